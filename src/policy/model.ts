@@ -1,0 +1,156 @@
+/** A checked policy: what the parser produces, and what the evaluator and the compiler read. */
+
+/** A path or name as the kernel sees it: one character per byte, so that it need not be UTF-8. */
+export type Bytes = string;
+
+export type Verb = 'read' | 'write' | 'run' | 'connect' | 'listen';
+export type Mode = 'enforce' | 'audit';
+
+/** Both ends included. A protocol without ports, such as ICMP, is judged as port 0. */
+export interface PortRange {
+  first: number;
+  last: number;
+}
+
+export type GlobToken =
+  | { kind: 'text'; text: Bytes }
+  /** `*`: any bytes of one name, or none. */
+  | { kind: 'star' }
+  /**
+   * `?` and `[]`: one character. `members` are ASCII. A negated class also takes a byte of 0xc0 or more,
+   * with any number of the bytes from 0x80 to 0xbf that follow it. `?` is a negated class with no members.
+   */
+  | { kind: 'class'; negated: boolean; members: Bytes };
+
+/** One name between slashes, or `**`: any number of names, none included. */
+export type Segment = { kind: 'name'; tokens: GlobToken[] } | { kind: 'any-depth' };
+
+/**
+ * A path and all beneath it. Braces are already expanded, so one written entry can give several.
+ * A pattern that may match anywhere is anchored at `root` and starts with `any-depth`.
+ * The name of an `abstract` unix socket is split at slashes like a path, and empty names are dropped.
+ */
+export interface PathEntry {
+  kind: 'path';
+  anchor: 'root' | 'home' | 'workspace' | 'abstract';
+  segments: Segment[];
+  /** As the user wrote it. */
+  text: string;
+}
+
+export interface NameEntry {
+  kind: 'name';
+  /** Lower-case ASCII, without `*.` or a final dot. */
+  name: string;
+  /** True for `*.name`: every name beneath it, and not the name itself. */
+  beneath: boolean;
+  ports: PortRange;
+  text: string;
+}
+
+export interface AddressEntry {
+  kind: 'address';
+  /** 4 or 16 bytes, zero past the prefix. A v4-mapped address is held as IPv4; no IPv6 entry covers IPv4. */
+  network: number[];
+  prefixLength: number;
+  ports: PortRange;
+  text: string;
+}
+
+export type Entry = PathEntry | NameEntry | AddressEntry;
+
+/** What `include` holds, less what `except` holds. A named list is one shared object wherever it is used. */
+export interface EntryList {
+  kind: 'list';
+  name?: string;
+  include: Member[];
+  except: Member[];
+}
+
+export type Member = Entry | EntryList;
+
+/** What a `when` may ask about a neighbourhood. */
+export interface Facts {
+  user: string;
+  uid: number;
+  groups: string[];
+  hostname: string;
+  exe: string;
+  argv: string[];
+  /** Empty where there is none. */
+  workspace: string;
+  tags: string[];
+  source: string;
+}
+
+export interface Condition {
+  source: string;
+  /** An error in the expression gives true: the rule applies. */
+  holds(facts: Facts): boolean;
+}
+
+interface RuleBase {
+  /** The rule's `id`, or else its sentence as written. Logs name the rule by this. */
+  id: string;
+  sentence: string;
+  /** Singular and lower case, such as `agent`. */
+  tags: string[];
+  mode: Mode;
+  when?: Condition;
+  because?: string;
+  /** Where the rule stands in its file, counted from 1. */
+  line: number;
+  column: number;
+}
+
+/** Forbids `object`, or with `outside` everything else; in both cases less `except`. */
+export interface AccessRule extends RuleBase {
+  kind: 'access';
+  verbs: Verb[];
+  outside: boolean;
+  object: Member;
+  except: Member[];
+}
+
+export interface BecomeRootRule extends RuleBase {
+  kind: 'become-root';
+}
+
+export type Rule = AccessRule | BecomeRootRule;
+
+export interface ProgramMatch {
+  exe?: string;
+  script?: string;
+  user?: string;
+  cgroup?: string;
+}
+
+export interface Policy {
+  rules: Rule[];
+  /** The policy's own lists and the built-in ones, by lower-case name. */
+  lists: Map<string, EntryList>;
+  /** Every tag that a neighbourhood may be given, the built-in ones included. */
+  tags: Map<string, { match: ProgramMatch[] }>;
+  classifier: { mode: Mode | 'off'; threshold: number };
+  environment: { drop: string[]; keep: string[] };
+}
+
+/** What gives `~` and `./` their meaning. Paths are absolute, with symbolic links resolved. */
+export interface Places {
+  /** Where `~` forbids, it means each of these and each directory directly in /home. */
+  homes: Bytes[];
+  /** Where `~` permits, it means this alone. */
+  ownHome?: Bytes;
+  workspace?: Bytes;
+  /** A git directory outside the workspace. What lies in it is judged as if it lay in `./.git`. */
+  gitDirectory?: Bytes;
+}
+
+export type Target =
+  /** A file or a unix socket. With several names (bind mounts), an entry covers it if it covers any. */
+  | { kind: 'path'; paths: Bytes[] }
+  | { kind: 'abstract'; name: Bytes }
+  /** `names` are those that the address was resolved from. Without `address`, only names are matched. */
+  | { kind: 'endpoint'; address?: number[]; port: number; names: string[] }
+  /** A look-up, which is refused if `connect` would be denied to that name on every port. */
+  | { kind: 'lookup'; name: string };
