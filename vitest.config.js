@@ -1,11 +1,28 @@
 import { defineConfig } from 'vitest/config';
 
+// Without isolation a kernel's test files run in turn in one worker, which boots the guest once.
+const guestProject = (kernel, groupOrder) => ({
+  test: {
+    name: `linux-${kernel}`,
+    include: ['test/vm/**/*.test.ts'],
+    env: { AGENTGUARD_TEST_KERNEL: kernel },
+    pool: 'forks',
+    isolate: false,
+    fileParallelism: false,
+    sequence: { groupOrder },
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
+  },
+});
+
 export default defineConfig({
   test: {
     projects: [
       {
         test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/vm/**'], testTimeout: 60_000 },
       },
+      guestProject('6.1', 1),
+      guestProject('6.12', 2),
     ],
   },
 });

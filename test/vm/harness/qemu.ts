@@ -1,0 +1,61 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { accessSync, constants, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Disk } from './disk.js';
+
+export interface Machine {
+  kernelDir: string;
+  initramfs: string;
+  cmdline: string;
+  disks: Disk[];
+  consoleLog: string;
+  extraArgs: string[];
+}
+
+// Ubuntu's kernels leave bpf out of their default list. A later lsm= overrides this one.
+const securityModules = 'lsm=landlock,lockdown,yama,apparmor,bpf';
+const baseCmdline = `console=ttyS0 loglevel=5 panic=-1 cryptomgr.notests ${securityModules}`;
+
+/** Starts QEMU with no network device. Its standard input and output reach the guest's command server. */
+export function startQemu(machine: Machine): ChildProcessWithoutNullStreams {
+  const args = [
+    ...(canUseKvm() ? ['-accel', 'kvm', '-cpu', 'host'] : ['-accel', 'tcg', '-cpu', 'max']),
+    ...['-smp', '2', '-m', '3072', '-nic', 'none', '-nodefaults', '-no-reboot', '-display', 'none'],
+    ...['-kernel', join(machine.kernelDir, 'vmlinuz'), '-initrd', machine.initramfs],
+    ...['-append', `${baseCmdline} ${machine.cmdline}`, '-serial', `file:${machine.consoleLog}`],
+    ...['-chardev', 'stdio,id=commands,signal=off', '-device', 'virtio-serial-pci'],
+    ...['-device', 'virtserialport,chardev=commands,nr=1'],
+    ...shareArgs('usr', '/usr'),
+    ...shareArgs('kernel', machine.kernelDir),
+    ...machine.disks.flatMap(diskArgs),
+    ...machine.extraArgs,
+  ];
+  return spawn('setpriv', ['--pdeathsig', 'KILL', 'qemu-system-x86_64', ...args]);
+}
+
+/** /dev/kvm can exist without hardware support, and then the guest hangs. */
+function canUseKvm(): boolean {
+  try {
+    accessSync('/dev/kvm', constants.R_OK | constants.W_OK);
+  } catch {
+    return false;
+  }
+  return /\b(vmx|svm)\b/.test(readFileSync('/proc/cpuinfo', 'utf8'));
+}
+
+function shareArgs(tag: string, dir: string): string[] {
+  const options = 'security_model=none,readonly=on,multidevs=remap';
+  return ['-virtfs', `local,path=${escapeCommas(dir)},mount_tag=${tag},${options}`];
+}
+
+function diskArgs({ name, file, readOnly }: Disk): string[] {
+  const options = `if=none,format=raw,cache=unsafe,readonly=${readOnly ? 'on' : 'off'}`;
+  return [
+    ...['-drive', `id=${name},file=${escapeCommas(file)},${options}`],
+    ...['-device', `virtio-blk-pci,drive=${name},serial=${name}`],
+  ];
+}
+
+function escapeCommas(path: string): string {
+  return path.replaceAll(',', ',,');
+}

@@ -1,0 +1,27 @@
+#!/bin/bash
+# Usage: build-initramfs.sh KERNEL_DIR FILE
+# Packs BusyBox, initramfs-init.sh and the modules needed to boot. The guest loads other modules on demand.
+set -euo pipefail
+kernel=$1
+output=$2
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+mkdir "$work"/{bin,dev,modules,root,sys}
+cp "$(command -v busybox)" "$work/bin/busybox"
+install -m 755 "$(dirname "$0")/initramfs-init.sh" "$work/init"
+
+modprobe --config /dev/null --dirname "$kernel" --set-version "$(ls "$kernel/lib/modules")" --show-depends --all \
+  virtio_pci virtio_blk virtio_console 9pnet_virtio 9p crc32c_generic ext4 veth overlay fuse loop |
+  awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
+  while read -r module; do
+    name=$(basename "${module%.ko*}").ko
+    case $module in
+    *.xz) xzcat "$module" ;;
+    *.zst) zstdcat "$module" ;;
+    *) cat "$module" ;;
+    esac >"$work/modules/$name"
+    echo "$name" >>"$work/modules/order"
+  done
+
+(cd "$work" && find . | cpio --quiet -o -H newc -R 0:0) >"$output"

@@ -1,0 +1,42 @@
+#!/bin/bash
+# Process 1: sets up the network, starts the mocks and the command server, and reaps orphans.
+set -eu
+export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
+
+python3 -I -S -B /opt/machine/command_server.py &
+server=$!
+
+cat /etc/hostname >/proc/sys/kernel/hostname
+echo /usr/local/sbin/modprobe >/proc/sys/kernel/modprobe
+echo '0 2147483647' >/proc/sys/net/ipv4/ping_group_range
+mount --make-rshared /
+
+ip -batch - <<COMMANDS
+netns add mocks
+link set lo up
+link add eth0 type veth peer name eth0 netns mocks
+link set eth0 addrgenmode none
+address add 192.0.2.2/24 dev eth0
+address add 2001:db8::2/64 dev eth0 nodad
+link set eth0 up
+route add default via 192.0.2.1
+route add default via 2001:db8::1
+COMMANDS
+
+# A local route makes every address in its range answer.
+ip -netns mocks -batch - <<COMMANDS
+link set lo up
+link set eth0 addrgenmode none
+address add 192.0.2.1/24 dev eth0
+address add 2001:db8::1/64 dev eth0 nodad
+link set eth0 up
+route add local 198.51.100.0/24 dev lo
+route add local 203.0.113.0/24 dev lo
+route add local 2001:db8:1::/64 dev lo
+COMMANDS
+
+nsenter --net=/run/netns/mocks sh -c '
+  echo 1 >/proc/sys/net/ipv6/ip_nonlocal_bind
+  exec node /opt/machine/mocks.cjs' &
+
+wait "$server"

@@ -1,0 +1,62 @@
+import { createServer as createHttpServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer, type Socket } from 'node:net';
+import { bindUdp, destinationOf, listenEverywhere } from './listen.js';
+import { hosts, ports } from './network.js';
+import type { Delivery } from './protocol.js';
+
+/** Plain HTTP that answers `ok`, and TCP and UDP sinks that echo. */
+export class WebMock {
+  received: Delivery[] = [];
+
+  async listen(): Promise<void> {
+    for (const port of ports.http) {
+      const server = createHttpServer((request, response) => this.#serveHttp(request, response));
+      server.on('connection', (socket) => this.#logConnection(socket));
+      await listenEverywhere(server, port);
+    }
+    await listenEverywhere(
+      createServer((socket) => this.#serveTcp(socket)),
+      ports.tcpSink,
+    );
+    for (const to of Object.values(hosts).flatMap(({ v4, v6 }) => [v4, v6])) await this.#serveUdp(to);
+  }
+
+  #logConnection(socket: Socket): Delivery {
+    const delivery: Delivery = { kind: 'tcp', ...destinationOf(socket), body: '' };
+    this.received.push(delivery);
+    return delivery;
+  }
+
+  #serveHttp(request: IncomingMessage, response: ServerResponse): void {
+    const { method = '', url = '', headers } = request;
+    const delivery: Delivery = {
+      kind: 'http',
+      ...destinationOf(request.socket),
+      method,
+      url,
+      headers,
+      body: '',
+    };
+    this.received.push(delivery);
+    request.setEncoding('utf8').on('data', (text) => {
+      delivery.body += text;
+    });
+    request.on('end', () => response.end('ok\n'));
+  }
+
+  #serveTcp(socket: Socket): void {
+    const delivery = this.#logConnection(socket);
+    socket.on('data', (bytes) => {
+      delivery.body += bytes;
+      socket.write(bytes);
+    });
+  }
+
+  async #serveUdp(to: string): Promise<void> {
+    const socket = await bindUdp(to, ports.udpSink);
+    socket.on('message', (bytes, sender) => {
+      this.received.push({ kind: 'udp', to, port: ports.udpSink, body: bytes.toString() });
+      if (sender.port !== 0) socket.send(bytes, sender.port, sender.address);
+    });
+  }
+}
