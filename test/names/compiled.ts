@@ -1,0 +1,23 @@
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { afterAll } from 'vitest';
+
+const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+
+/**
+ * Compiles src/ for one test file and returns the output's folder. Child processes and worker threads
+ * run outside vitest, so they need JavaScript, and dist/ may be stale.
+ */
+export function compileSources(): string {
+  // Inside the checkout, so that the output finds node_modules.
+  mkdirSync(join(ROOT, '.cache'), { recursive: true });
+  const folder = mkdtempSync(join(ROOT, '.cache', 'compiled-'));
+  afterAll(() => rmSync(folder, { recursive: true, force: true }));
+  spawnSync(join(ROOT, 'node_modules/.bin/tsc'), ['--noCheck', '--outDir', folder], {
+    cwd: ROOT,
+    stdio: 'inherit',
+  });
+  return folder;
+}
