@@ -1,0 +1,44 @@
+export interface JournalEvent {
+  /** ISO 8601. It is read back in UTC, to the millisecond. */
+  time: string;
+  verdict: 'denied' | 'would-deny' | 'allowed';
+  action: string;
+  target: string;
+  rule: string;
+  because?: string;
+  detail?: string;
+  dryRun: boolean;
+  count: number;
+  pid: number;
+  exe: string;
+  neighbourhood: number;
+  tags: string[];
+  /** Of the neighbourhood's user. */
+  uid: number;
+  /** Neighbourhood ids, outermost first, ending with `neighbourhood`. */
+  lineage: number[];
+}
+
+export type StoredEvent = JournalEvent & { id: number };
+
+export interface JournalFilter {
+  /** The id of the last event seen. */
+  after?: number;
+  /** ISO 8601; that moment is included. */
+  since?: string;
+  verdict?: string;
+  uid?: number;
+  /** That neighbourhood, or one nested in it. */
+  within?: number;
+  limit: number;
+}
+
+/** Over all that was ever written, pruned events included. */
+export interface Totals {
+  denied: number;
+  wouldDeny: number;
+  lastEvent: number;
+  lastNeighbourhood: number;
+}
+
+export const NO_TOTALS: Totals = { denied: 0, wouldDeny: 0, lastEvent: 0, lastNeighbourhood: 0 };

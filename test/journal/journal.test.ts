@@ -1,0 +1,102 @@
+import { statSync } from 'node:fs';
+import { expect, it, vi } from 'vitest';
+import type { JournalFilter } from '../../src/journal/journal.js';
+import { MAX_QUEUED_EVENTS, MAX_TEXT_LENGTH } from '../../src/journal/limits.js';
+import { event, openJournal } from './open-journal.js';
+
+it('keeps every field, hostile text included, across a reopening', async () => {
+  const { journal, file } = await openJournal();
+  const events = [
+    event(),
+    event({
+      target: "'); DROP TABLE events; --\0\n\x1b[2J\xff😀",
+      because: '',
+      detail: '@id',
+      tags: ['a"b', ''],
+    }),
+    event({ verdict: 'would-deny', dryRun: true, count: 4, neighbourhood: 2 ** 40, lineage: [2 ** 40] }),
+  ];
+  for (const each of events) journal.append(each);
+  await journal.close();
+  const reopened = (await openJournal(file)).journal;
+  expect(await reopened.read({ limit: 10 })).toStrictEqual(
+    events.map((each, index) => ({ ...each, id: index + 1 })),
+  );
+  expect(await reopened.counts()).toEqual({ denied: 2, wouldDeny: 4 });
+  expect(await reopened.lastNeighbourhood()).toBe(2 ** 40);
+  for (const suffix of ['', '-wal', '-shm']) expect(statSync(file + suffix).mode & 0o777).toBe(0o600);
+});
+
+it('folds events of one batch that differ only in time', async () => {
+  const { journal } = await openJournal();
+  const first = event();
+  for (const each of [first, event({ pid: 1 }), event({ time: '2026-01-01T00:00:01Z', count: 2 })])
+    journal.append(each);
+  expect(await journal.read({ limit: 10 })).toMatchObject([event({ count: 3 }), event({ pid: 1 })]);
+  expect(first.count).toBe(1);
+});
+
+it('filters and pages', async () => {
+  const { journal } = await openJournal();
+  journal.append(event());
+  journal.append(event({ verdict: 'allowed', uid: 0, neighbourhood: 15, lineage: [15] }));
+  journal.append(event({ time: '2026-01-02T00:00:00Z', neighbourhood: 6, lineage: [1, 5, 6] }));
+  const ids = async (filter: Partial<JournalFilter>) =>
+    (await journal.read({ limit: 10, ...filter })).map(({ id }) => id);
+  expect(await ids({ limit: 2 })).toEqual([1, 2]);
+  expect(await ids({ after: 2 })).toEqual([3]);
+  expect(await ids({ since: '2026-01-02T02:00:00+02:00' })).toEqual([3]);
+  expect(await ids({ verdict: 'allowed' })).toEqual([2]);
+  expect(await ids({ verdict: "' OR 1=1 --" })).toEqual([]);
+  expect(await ids({ uid: 0 })).toEqual([2]);
+  expect(await ids({ within: 5 })).toEqual([1, 3]);
+  expect(await ids({ within: 6, uid: 1000 })).toEqual([3]);
+  for (const bad of [{ uid: Number.NaN }, { limit: -1 }, { since: 'soon' }]) {
+    await expect(ids(bad)).rejects.toThrow(RangeError);
+  }
+});
+
+it('writes without being asked, and tells listeners until they leave', async () => {
+  const { journal } = await openJournal();
+  const gone = vi.fn();
+  journal.onWritten(gone)();
+  journal.append(event());
+  await new Promise<void>((resolve) => journal.onWritten(resolve));
+  expect(gone).not.toHaveBeenCalled();
+});
+
+it('writes or counts as lost every event of a flood', async () => {
+  const { journal } = await openJournal();
+  for (let pid = 0; pid < MAX_QUEUED_EVENTS + 100; pid++) journal.append(event({ pid, count: 2 }));
+  expect(journal.lost).toBe(200);
+  expect((await journal.counts()).denied).toBe(2 * MAX_QUEUED_EVENTS);
+});
+
+it('loses only the event that is invalid or late, and marks text that it shortens', async () => {
+  const { journal } = await openJournal();
+  journal.append(event({ time: 'never' }));
+  journal.append(event({ target: `/${'x'.repeat(100_000)}/.env` }));
+  const [stored] = await journal.read({ limit: 10 });
+  expect(stored?.target).toMatch(/^\/x+…x+\/\.env$/);
+  expect(stored?.target).toHaveLength(MAX_TEXT_LENGTH);
+  await journal.close();
+  journal.append(event());
+  expect(journal.lost).toBe(2);
+});
+
+it('drops the oldest events at its size limit, and keeps their totals', async () => {
+  const maxBytes = 500_000;
+  const { journal, file } = await openJournal(undefined, { maxBytes });
+  journal.append(event({ neighbourhood: 99, lineage: [99] }));
+  for (let pid = 1; pid < 20_000; pid++) {
+    journal.append(event({ pid }));
+    if (pid % 500 === 0) await journal.counts();
+  }
+  const kept = await journal.read({ limit: 20_000 });
+  expect(kept.length).toSatisfy((length: number) => length > 2000 && length < 5000);
+  expect(kept.at(-1)?.id).toBe(20_000);
+  expect(await journal.counts()).toEqual({ denied: 20_000, wouldDeny: 0 });
+  expect(await journal.lastNeighbourhood()).toBe(99);
+  await journal.close();
+  expect(statSync(file).size).toBeLessThan(1.3 * maxBytes);
+});
