@@ -63,6 +63,8 @@ export type Entry = PathEntry | NameEntry | AddressEntry;
 export interface EntryList {
   kind: 'list';
   name?: string;
+  /** What a built-in list is for. */
+  description?: string;
   include: Member[];
   except: Member[];
 }
@@ -85,6 +87,8 @@ export interface Facts {
 
 export interface Condition {
   source: string;
+  /** The facts that it asks about. If absent, it may ask about any. */
+  uses?: (keyof Facts)[];
   /** An error in the expression gives true: the rule applies. */
   holds(facts: Facts): boolean;
 }

@@ -1,0 +1,30 @@
+description: Sockets of services that start programs or connect for whoever asks, outside the caller's neighbourhood.
+
+include:
+  # Containers and virtual machines
+  - /run/{docker.sock,docker,podman,containerd,crio,buildkit,libvirt,k3s}
+  - /run/user/*/{docker.sock,docker,podman,containerd-rootless,buildkit,libvirt}
+  - ~/.docker/{desktop,run}
+  - /var/snap/lxd/common/lxd/unix.socket
+  - /var/lib/{lxd,incus}/unix.socket{,.user}
+  - /run/incus
+  - /run/snapd.socket
+  - 0.0.0.0/0:2375-2376
+  - "[::]/0:2375-2376"
+
+  # Service managers and message buses
+  - /run/systemd/{private,io.systemd.Manager}
+  - /run/dbus/system_bus_socket
+  - /run/user/*/{bus,systemd/private,systemd/io.systemd.Manager}
+  - /tmp/dbus-*
+  - "@/tmp/dbus-*"
+
+  # Terminals and editors
+  - /tmp/{tmux-*,zellij-*,nvim.*,emacs[0-9]*,vscode-ipc-*.sock}
+  - /run/screen
+  - /run/user/*/{tmux-*,zellij,wezterm,nvim.*,emacs,vscode-ipc-*.sock,vscode-*-main.sock}
+
+  # Desktops. Displays from :10 to :999 are left for Xvfb, which tests start for themselves.
+  - /tmp/.X11-unix/X{[0-9],10[0-9][0-9]}
+  - "@/tmp/.X11-unix/X{[0-9],10[0-9][0-9]}"
+  - /run/user/*/{sway-ipc.*,i3,hypr}

@@ -1,0 +1,6 @@
+description: The shared places for scratch files.
+
+include:
+  - /tmp
+  - /var/tmp
+  - /dev/shm

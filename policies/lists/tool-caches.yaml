@@ -1,0 +1,34 @@
+description: Where package managers and compilers keep downloads and build results, but not their settings or installed commands.
+
+include:
+  - ~/.cache
+
+  # JavaScript
+  - ~/.npm
+  - ~/.yarn/berry
+  - ~/.local/share/pnpm/store
+  - ~/.local/state/pnpm
+  - ~/.bun/install/cache
+
+  # Python
+  - ~/.local/share/{virtualenv,virtualenvs,uv/python}
+
+  # Rust
+  - ~/.cargo/{registry,git,.package-cache*,.global-cache*}
+
+  # Go
+  - ~/go/pkg
+  - ~/.config/go/telemetry
+
+  # The JVM and .NET
+  - ~/.m2/{repository,wrapper}
+  - ~/.gradle/{caches,wrapper,daemon,native,notifications,workers,.tmp}
+  - ~/.ivy2/cache
+  - ~/.nuget/packages
+
+  # C and Ruby
+  - ~/.ccache
+  - ~/.bundle/cache
+
+except:
+  - ~/.cache/huggingface/{token,stored_tokens}

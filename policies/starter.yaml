@@ -1,0 +1,50 @@
+# An agentguard policy. Rules only forbid, and their order never matters.
+#
+#   agentguard check                    finds mistakes in this file
+#   agentguard lists credential files   shows what a list holds
+#   sudo agentguard apply --audit       a dry run: logs what would be denied
+#   sudo agentguard apply               enforces it
+#   agentguard run -- claude            starts an agent under it
+version: 1
+
+lists:
+  # Every host that an agent may reach, beside servers that it starts itself.
+  allowlist:
+    - model apis
+    - package registries
+    # Anyone can receive data through a public code host. Remove those that you do not use.
+    - github.com:443
+    - github.com:22
+    - api.github.com:443
+    - codeload.github.com:443
+    - "*.githubusercontent.com:443"
+    # - localhost:5432
+  # The registries that this machine's package managers use. `agentguard init` fills this in.
+  package registries: []
+
+  # Credential files that a package manager needs in order to work. Agents can read any token in them.
+  package manager settings: []
+
+rules:
+  - rule: agents may not connect outside allowlist
+    because: Only listed hosts may be reached. Ask the user to add this one to the allowlist.
+
+  - rule: agents may not read credential files
+    except: [package manager settings]
+    because: Keys and tokens belong to the user.
+
+  - rule: agents may not write credential files
+    because: Keys and tokens belong to the user.
+
+  - rule: agents may not write startup files
+    because: These files run later, outside the agent's limits.
+
+  - rule: agents may not connect to control sockets
+    because: These services would act for the agent, outside its limits.
+
+  # Stricter rules, to try with a dry run first:
+  #
+  # - agents may not become root
+  # - agents may not write agent config
+  # - rule: agents may not write outside the workspace
+  #   except: [temp files, tool caches, agent state]

@@ -1,0 +1,51 @@
+import { isIP } from 'node:net';
+import ipaddr from 'ipaddr.js';
+
+const MAPPED_PREFIX = [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff];
+
+/** 4 or 16 bytes, with a v4-mapped address left as 16. Octal, hexadecimal and short IPv4 forms are refused. */
+export function parseAddressAsWritten(text: string): number[] | undefined {
+  const family = isIP(text);
+  if (family === 0 || text.includes('%')) return undefined;
+  if (family === 4) return text.split('.').map(Number);
+  // ipaddr.js would read `::1.2.3.4` as v4-mapped, which to the kernel it is not.
+  return ipaddr.IPv6.parse(/^::\d+\./.test(text) ? `0:0:0:0:0:0:${text.slice(2)}` : text).toByteArray();
+}
+
+/** Gives a v4-mapped address as IPv4, and any other as it is. */
+export function unmapAddress(address: number[]): number[] {
+  const mapped = address.length === 16 && MAPPED_PREFIX.every((byte, index) => address[index] === byte);
+  return mapped ? address.slice(MAPPED_PREFIX.length) : address;
+}
+
+export function parseAddress(text: string): number[] | undefined {
+  const address = parseAddressAsWritten(text);
+  return address && unmapAddress(address);
+}
+
+/** Without brackets. */
+export function formatAddress(address: number[]): string {
+  return ipaddr.fromByteArray(unmapAddress(address)).toString();
+}
+
+export function maskAddress(address: number[], prefixLength: number): number[] {
+  return address.map((byte, index) => {
+    const keptBits = Math.min(8, Math.max(0, prefixLength - index * 8));
+    return byte & (0xff00 >> keptBits);
+  });
+}
+
+export function inNetwork(address: number[], network: number[], prefixLength: number): boolean {
+  return (
+    address.length === network.length &&
+    maskAddress(address, prefixLength).every((byte, index) => byte === network[index])
+  );
+}
+
+export function isLoopback(address: number[]): boolean {
+  return ipaddr.fromByteArray(unmapAddress(address)).range() === 'loopback';
+}
+
+export function isLinkLocal(address: number[]): boolean {
+  return ipaddr.fromByteArray(unmapAddress(address)).range() === 'linkLocal';
+}

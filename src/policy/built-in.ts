@@ -1,0 +1,39 @@
+/** The one module of the policy language that reads files: those under policies/. */
+import { readdirSync, readFileSync } from 'node:fs';
+import { formatDiagnostics } from './diagnostics.js';
+import { ListReader } from './list-reader.js';
+import type { EntryList } from './model.js';
+import { Reporter } from './reporter.js';
+import { field, parseYaml, textField } from './yaml.js';
+
+const POLICIES = new URL('../../policies/', import.meta.url);
+
+function readList(file: string): EntryList {
+  const reporter = new Reporter(readFileSync(new URL(`lists/${file}`, POLICIES), 'utf8'));
+  const root = parseYaml(reporter);
+  const reader = new ListReader(reporter, new Map());
+  const list: EntryList = {
+    kind: 'list',
+    name: file.replace('.yaml', '').replaceAll('-', ' '),
+    description: textField(root, 'description')?.text,
+    include: reader.members(field(root, 'include')),
+    except: reader.members(field(root, 'except')),
+  };
+  if (reporter.diagnostics.length > 0)
+    throw new Error(formatDiagnostics(file, reporter.text, reporter.diagnostics));
+  return list;
+}
+
+let lists: EntryList[] | undefined;
+
+export function builtInLists(): Map<string, EntryList> {
+  lists ??= readdirSync(new URL('lists/', POLICIES))
+    .filter((file) => file.endsWith('.yaml'))
+    .sort()
+    .map(readList);
+  return new Map(lists.map((list) => [list.name ?? '', list]));
+}
+
+export function starterPolicy(): string {
+  return readFileSync(new URL('starter.yaml', POLICIES), 'utf8');
+}

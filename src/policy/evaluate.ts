@@ -1,0 +1,144 @@
+/** The reference evaluator: what a policy means. The kernel's tables are tested against it. */
+import { inNetwork, unmapAddress } from './address.js';
+import { matchesPathOrAncestor } from './glob-match.js';
+import { entriesOf } from './members.js';
+import type {
+  AccessRule,
+  Bytes,
+  Entry,
+  EntryList,
+  Facts,
+  Member,
+  NameEntry,
+  PathEntry,
+  Places,
+  Policy,
+  Rule,
+  Target,
+  Verb,
+} from './model.js';
+
+/** Whether being covered by an entry counts against an act or for it. It decides what `~` means. */
+export type Polarity = 'forbids' | 'permits';
+
+export function opposite(polarity: Polarity): Polarity {
+  return polarity === 'forbids' ? 'permits' : 'forbids';
+}
+
+function namesOf(path: Bytes): Bytes[] {
+  return path.split('/').filter((name) => name !== '');
+}
+
+/** The names that lead from `directory` to `path`: one way, or none. */
+function below(directory: Bytes | undefined, path: Bytes[]): Bytes[][] {
+  if (directory === undefined) return [];
+  const prefix = namesOf(directory);
+  return prefix.every((name, index) => path[index] === name) ? [path.slice(prefix.length)] : [];
+}
+
+/** Every way to spell `path` from the anchor. */
+function fromAnchor(
+  anchor: PathEntry['anchor'],
+  path: Bytes[],
+  places: Places,
+  polarity: Polarity,
+): Bytes[][] {
+  switch (anchor) {
+    case 'abstract':
+      return [];
+    case 'root':
+      return [path];
+    case 'workspace': {
+      if (places.workspace === undefined) return [];
+      const inGitDirectory = below(places.gitDirectory, path).map((names) => ['.git', ...names]);
+      return [...below(places.workspace, path), ...inGitDirectory];
+    }
+    case 'home': {
+      if (polarity === 'permits') return below(places.ownHome, path);
+      const inSlashHome = path[0] === 'home' && path.length >= 2 ? [path.slice(2)] : [];
+      return [...places.homes.flatMap((home) => below(home, path)), ...inSlashHome];
+    }
+  }
+}
+
+function coversName(entry: NameEntry, name: string): boolean {
+  return entry.beneath ? name.endsWith(`.${entry.name}`) : name === entry.name;
+}
+
+function entryCovers(entry: Entry, target: Target, places: Places, polarity: Polarity): boolean {
+  if (entry.kind === 'path') {
+    if (target.kind === 'abstract') {
+      return entry.anchor === 'abstract' && matchesPathOrAncestor(entry.segments, namesOf(target.name));
+    }
+    if (target.kind !== 'path') return false;
+    return target.paths
+      .flatMap((path) => fromAnchor(entry.anchor, namesOf(path), places, polarity))
+      .some((names) => matchesPathOrAncestor(entry.segments, names));
+  }
+  if (target.kind !== 'endpoint') return false;
+  if (target.port < entry.ports.first || target.port > entry.ports.last) return false;
+  if (entry.kind === 'name') return target.names.some((name) => coversName(entry, name));
+  return (
+    target.address !== undefined && inNetwork(unmapAddress(target.address), entry.network, entry.prefixLength)
+  );
+}
+
+/** `covers` for one target. It remembers each list's answer, since lists can share lists many times over. */
+export function coverageOf(target: Target, places: Places): (member: Member, polarity: Polarity) => boolean {
+  const known = { forbids: new Map<EntryList, boolean>(), permits: new Map<EntryList, boolean>() };
+  return function covered(member, polarity): boolean {
+    if (member.kind !== 'list') return entryCovers(member, target, places, polarity);
+    const answer =
+      known[polarity].get(member) ??
+      (member.include.some((included) => covered(included, polarity)) &&
+        !member.except.some((excepted) => covered(excepted, opposite(polarity))));
+    known[polarity].set(member, answer);
+    return answer;
+  };
+}
+
+/** A look-up has no port, so nothing covers it: ask `forbids`. */
+export function covers(member: Member, target: Target, places: Places, polarity: Polarity): boolean {
+  return coverageOf(target, places)(member, polarity);
+}
+
+/** One port from each stretch over which the rule's verdict on `name` cannot change. */
+function tellingPorts(rule: AccessRule, name: string): number[] {
+  const ports = new Set([0]);
+  for (const entry of entriesOf([rule.object, ...rule.except])) {
+    if (entry.kind === 'name' && coversName(entry, name))
+      ports.add(entry.ports.first).add(entry.ports.last + 1);
+  }
+  return [...ports].filter((port) => port <= 65535);
+}
+
+function speaksOf(rule: AccessRule, verb: Verb, target: Target): boolean {
+  if (!rule.verbs.includes(verb)) return false;
+  if (verb === 'listen') return target.kind === 'endpoint';
+  if (verb === 'connect') return target.kind === 'endpoint' || target.kind === 'lookup' || !rule.outside;
+  return target.kind === 'path';
+}
+
+export function forbids(rule: AccessRule, verb: Verb, target: Target, places: Places): boolean {
+  if (!speaksOf(rule, verb, target)) return false;
+  if (target.kind === 'lookup') {
+    return tellingPorts(rule, target.name).every((port) =>
+      forbids(rule, verb, { kind: 'endpoint', names: [target.name], port }, places),
+    );
+  }
+  const judged = verb === 'listen' && target.kind === 'endpoint' ? { ...target, names: [] } : target;
+  const covered = coverageOf(judged, places);
+  const inObject = covered(rule.object, rule.outside ? 'permits' : 'forbids');
+  return inObject !== rule.outside && !rule.except.some((member) => covered(member, 'permits'));
+}
+
+export function ruleApplies(rule: Rule, facts: Facts): boolean {
+  return rule.tags.some((tag) => facts.tags.includes(tag)) && (rule.when?.holds(facts) ?? true);
+}
+
+/** Every rule that forbids the act, in the policy's order, those in audit mode included. */
+export function evaluate(policy: Policy, facts: Facts, places: Places, verb: Verb, target: Target): Rule[] {
+  return policy.rules.filter(
+    (rule) => rule.kind === 'access' && ruleApplies(rule, facts) && forbids(rule, verb, target, places),
+  );
+}

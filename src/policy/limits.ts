@@ -1,0 +1,32 @@
+/** Bounds on a policy, far above real use, so that no file can make loading slow. docs/policy.md lists them. */
+export const LIMITS = {
+  fileBytes: 4 * 1024 * 1024,
+  yamlDepth: 32,
+  /** Counted with every alias written out. */
+  yamlValues: 200_000,
+  rules: 10_000,
+  tags: 1_000,
+  listDepth: 16,
+  /** Of a list, a tag or a rule's id. */
+  nameLength: 200,
+  entryLength: 4096,
+  bracesPerEntry: 32,
+  expansionsPerEntry: 1024,
+  /** These two are counted with every brace expanded. */
+  entries: 100_000,
+  entryCharacters: 2_000_000,
+  portRangesPerName: 8,
+  variablePatterns: 10_000,
+  conditionLength: 4096,
+  conditionCharacters: 200_000,
+  /** A regular expression's size is its length times its largest counted repetitions. */
+  regexSize: 10_000,
+  regexTotalSize: 100_000,
+  conditionSteps: 10_000_000,
+  errors: 100,
+  warnings: 100,
+} as const;
+
+export function formatCount(count: number): string {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ',');
+}

@@ -1,0 +1,151 @@
+import { quote } from './diagnostics.js';
+import { isListName, normaliseName, parseEntry } from './entry.js';
+import { formatCount, LIMITS } from './limits.js';
+import type { Entry, EntryList, Member } from './model.js';
+import type { Reporter, Span } from './reporter.js';
+import { didYouMean } from './suggest.js';
+import { field, itemsOf, pairsOf, type TextNode, type YamlNode } from './yaml.js';
+
+/** Stands in for what could not be read, so that one fault gives one message. */
+export const UNREADABLE: EntryList = { kind: 'list', include: [], except: [] };
+
+const NEEDS_CONFIG_STORE = 'untrusted config';
+
+interface Definition {
+  key: TextNode;
+  value: YamlNode;
+  list: EntryList;
+  /** How many lists deep it goes, itself included. Absent until it has been read. */
+  depth?: number;
+}
+
+/** Reads named lists, and the entries and list names that rules mention. */
+export class ListReader {
+  readonly lists: Map<string, EntryList>;
+  /** Where this file's own entries stand. */
+  readonly spans = new Map<Entry, Span>();
+  private readonly definitions = new Map<string, Definition>();
+  private readonly mentioned = new Set<string>();
+  private readonly beingRead: string[] = [];
+  private entryCharacters = 0;
+
+  constructor(
+    private readonly reporter: Reporter,
+    private readonly builtIn: Map<string, EntryList>,
+  ) {
+    this.lists = new Map(builtIn);
+  }
+
+  get unmentioned(): TextNode[] {
+    return [...this.definitions].filter(([name]) => !this.mentioned.has(name)).map(([, { key }]) => key);
+  }
+
+  define(section: YamlNode | undefined): void {
+    for (const { key, value } of pairsOf(section)) {
+      const name = normaliseName(key.text);
+      if (!this.isFreeName(name, key)) continue;
+      const list: EntryList = { kind: 'list', name, include: [], except: [] };
+      this.definitions.set(name, { key, value, list });
+      this.lists.set(name, list);
+    }
+    for (const [name, definition] of this.definitions) this.read(name, definition, definition.key);
+  }
+
+  members(node: YamlNode | undefined): Member[] {
+    return itemsOf(node).flatMap((item) =>
+      item.kind === 'text' ? this.resolve(item.text, item) : UNREADABLE,
+    );
+  }
+
+  resolve(written: string, span: Span): Member[] {
+    const text = /\\\s$/.test(written) ? written.trimStart() : written.trim();
+    if (isListName(text)) return [this.named(normaliseName(text), span)];
+    const warn = (message: string, suggestion?: string) => this.reporter.warn(span, message, suggestion);
+    const entries = this.reporter.attempt({ start: span.start, end: span.end, text }, () =>
+      parseEntry(text, warn),
+    );
+    for (const entry of entries ?? []) this.spans.set(entry, span);
+    this.entryCharacters += (entries?.length ?? 1) * text.length;
+    if (this.spans.size > LIMITS.entries || this.entryCharacters > LIMITS.entryCharacters) {
+      this.reporter.abandon(
+        span,
+        `the policy has more than ${formatCount(LIMITS.entries)} entries or ` +
+          `${formatCount(LIMITS.entryCharacters)} characters in them, with braces expanded`,
+        'list a directory, a "*." name or a network instead of its members',
+      );
+    }
+    return entries ?? [UNREADABLE];
+  }
+
+  private isFreeName(name: string, key: TextNode): boolean {
+    const refuse = (reason: string, suggestion: string) => {
+      this.reporter.error(key, `a list cannot be called ${quote(key.text)}: ${reason}`, suggestion);
+      return false;
+    };
+    if (this.builtIn.has(name) || name === NEEDS_CONFIG_STORE) {
+      return refuse('that list is built in', `call yours "my ${name}", and put "${name}" in it to extend it`);
+    }
+    if (this.definitions.has(name))
+      return refuse('another has that name', 'case and spacing make no difference');
+    if (name === '' || name.length > LIMITS.nameLength || /[\p{Cc}\p{Cf}]/u.test(name)) {
+      return refuse('that is no name', `use 1 to ${LIMITS.nameLength} visible characters`);
+    }
+    if (!isListName(name))
+      return refuse('it reads as an entry', 'use words with no dot, slash, colon or star');
+    if (/^(to|on|from|of|outside|and|or|nor)( |$)/.test(name)) {
+      return refuse('its first word belongs to the grammar of a rule', 'start it with another word');
+    }
+    return true;
+  }
+
+  private named(name: string, span: Span): EntryList {
+    const definition = this.definitions.get(name);
+    this.mentioned.add(name);
+    if (definition) return this.read(name, definition, span);
+    const builtIn = this.builtIn.get(name);
+    if (builtIn) return builtIn;
+    if (name === NEEDS_CONFIG_STORE) {
+      const message = `"${name}" needs the configuration store, and this release has none`;
+      this.reporter.error(span, message, 'to protect those files from change, forbid writing "agent config"');
+    } else if (name === '') this.reporter.error(span, 'an entry is empty', 'fill it in or remove it');
+    else {
+      const alternatives = /^\d+$/.test(name)
+        ? `a port goes after a host, as in "localhost:${name}". The lists are`
+        : `for a file, write ${quote(`**/${name}`)}. The lists are`;
+      this.reporter.error(
+        span,
+        `unknown list ${quote(name)}`,
+        didYouMean(name, this.lists.keys(), alternatives),
+      );
+    }
+    return UNREADABLE;
+  }
+
+  private read(name: string, definition: Definition, span: Span): EntryList {
+    const { list, value } = definition;
+    if (this.beingRead.includes(name)) {
+      const cycle = [...this.beingRead.slice(this.beingRead.indexOf(name)), name].join(' > ');
+      this.reporter.error(
+        span,
+        `the list ${quote(name)} includes itself: ${cycle}`,
+        'remove one of these mentions',
+      );
+      return UNREADABLE;
+    }
+    if (this.beingRead.length + (definition.depth ?? 1) > LIMITS.listDepth) {
+      const message = `lists are nested more than ${LIMITS.listDepth} deep`;
+      this.reporter.abandon(span, message, 'name the inner lists directly in the outer one');
+    }
+    if (definition.depth !== undefined) return list;
+    this.beingRead.push(name);
+    const include = value.kind === 'mapping' ? field(value, 'include') : value;
+    list.include = include && include.kind !== 'empty' ? this.members(include) : [UNREADABLE];
+    list.except = this.members(field(value, 'except'));
+    this.beingRead.pop();
+    const depthOf = (member: Member) =>
+      (member.kind === 'list' && this.definitions.get(member.name ?? '')?.depth) || 0;
+    definition.depth =
+      1 + [...list.include, ...list.except].reduce((most, next) => Math.max(most, depthOf(next)), 0);
+    return list;
+  }
+}

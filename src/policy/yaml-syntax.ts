@@ -1,0 +1,60 @@
+/** Turns the YAML parser's complaints into the slips that people make in a policy. */
+import type { YAMLException } from 'js-yaml';
+import { quote } from './diagnostics.js';
+import { LIMITS } from './limits.js';
+import type { Span } from './reporter.js';
+
+interface Explanation {
+  span: Span;
+  message: string;
+  suggestion: string;
+}
+
+const NON_PRINTABLE = /(?![\t\n\r\x85])[\p{Cc}\p{Cs}\ufffe\uffff]/u;
+
+function lineAround(text: string, offset: number): { start: number; line: string } {
+  const before = text.slice(0, offset);
+  const start = Math.max(before.lastIndexOf('\n'), before.lastIndexOf('\r')) + 1;
+  return { start, line: text.slice(start, start + LIMITS.entryLength).split(/[\r\n]/)[0] ?? '' };
+}
+
+function suggestFor(reason: string, line: string): string {
+  if (/escape|hexadecimal/.test(reason)) return 'use single quotes, in which a backslash is itself';
+  if (/quoted scalar/.test(reason)) return 'a quote on this line or above is not closed';
+  if (/[\u2018\u2019\u201c\u201d]/.test(line)) return 'replace the curly quotes with straight ones';
+  if (/^\s*```/.test(line)) return 'remove the Markdown fence';
+  if (/^(<{7}|={7}|>{7})/.test(line)) return 'resolve the merge conflict';
+  if (/^\s*[\u2013\u2014\u2022]/.test(line)) return 'start each item with a plain "- "';
+  if (/^\s*-[^\s-]/.test(line)) return 'put a space after the dash';
+  if (/^\s*[\w ]+:[^\s]/.test(line)) return 'put a space after the colon';
+  const value = /^\s*(?:- +(?:\w+: +)?|[\w ]+: +)(\S.*)$/.exec(line)?.[1]?.trim() ?? '';
+  if (/^(?:[@%`*!{]|\[[\da-f:]*:)/i.test(value) || /^[^"'[{].*: /.test(value)) {
+    return `put the value in quotes: ${value.includes('"') ? `'${value.slice(0, 200)}'` : quote(value)}`;
+  }
+  if (/^["']/.test(value)) return 'put the whole value in one pair of quotes';
+  if (/flow collection|node content/.test(reason) || value.startsWith('[')) {
+    return 'close each "[" and "{", separate items with commas, and quote any that holds [ ] { } or starts with @ or *';
+  }
+  return 'indent the items of a list alike, start each with "- ", and close each quote and bracket above';
+}
+
+export function explainSyntaxError(text: string, { reason, mark }: YAMLException): Explanation {
+  const offset = Math.min(mark?.position ?? 0, text.trimEnd().length);
+  const at = (start: number) => ({ start, end: start + 1 });
+  if (reason.includes('maxDepth')) {
+    const message = `the policy is nested more than ${LIMITS.yamlDepth} levels deep`;
+    return { span: at(offset), message, suggestion: 'a list includes another by its name' };
+  }
+  if (/non-printable|null byte|valid JSON character/.test(reason) && NON_PRINTABLE.test(text)) {
+    const span = at(text.search(NON_PRINTABLE));
+    return { span, message: 'the file holds a control character', suggestion: 'save it as plain UTF-8 text' };
+  }
+  const { start, line } = lineAround(text, offset);
+  const oddIndent = /^ *([\t\u00a0\u2000-\u200a\u3000])/.exec(line);
+  if (oddIndent) {
+    const message = `this line is indented with ${oddIndent[1] === '\t' ? 'a tab' : 'a non-ASCII space'}`;
+    return { span: at(start + oddIndent[0].length - 1), message, suggestion: 'YAML needs plain spaces' };
+  }
+  const message = `not valid YAML: ${reason.slice(0, 200)}`;
+  return { span: at(offset), message, suggestion: suggestFor(reason, line) };
+}
