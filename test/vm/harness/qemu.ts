@@ -14,12 +14,16 @@ export interface Machine {
 
 // Ubuntu's kernels leave bpf out of their default list. A later lsm= overrides this one.
 const securityModules = 'lsm=landlock,lockdown,yama,apparmor,bpf';
-const baseCmdline = `console=ttyS0 loglevel=5 panic=-1 cryptomgr.notests ${securityModules}`;
+// Under emulation, reading any clock but the TSC and zeroing huge pages are both slow.
+const speedUps = 'tsc=reliable transparent_hugepage=never cryptomgr.notests';
+const baseCmdline = `console=ttyS0 loglevel=5 panic=-1 ${speedUps} ${securityModules}`;
+// With these features emulated, Node programs on Linux 6.1 stall for tens of seconds in the kernel.
+const emulatedCpu = 'max,erms=off,pku=off,la57=off';
 
 /** Starts QEMU with no network device. Its standard input and output reach the guest's command server. */
 export function startQemu(machine: Machine): ChildProcessWithoutNullStreams {
   const args = [
-    ...(canUseKvm() ? ['-accel', 'kvm', '-cpu', 'host'] : ['-accel', 'tcg', '-cpu', 'max']),
+    ...(canUseKvm() ? ['-accel', 'kvm', '-cpu', 'host'] : ['-accel', 'tcg', '-cpu', emulatedCpu]),
     ...['-smp', '2', '-m', '3072', '-nic', 'none', '-nodefaults', '-no-reboot', '-display', 'none'],
     ...['-kernel', join(machine.kernelDir, 'vmlinuz'), '-initrd', machine.initramfs],
     ...['-append', `${baseCmdline} ${machine.cmdline}`, '-serial', `file:${machine.consoleLog}`],
