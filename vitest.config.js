@@ -5,6 +5,7 @@ const guestProject = (kernel, groupOrder) => ({
   test: {
     name: `linux-${kernel}`,
     include: ['test/vm/**/*.test.ts'],
+    exclude: process.env.AGENTGUARD_TEST_SLOW ? [] : ['**/*.slow.test.ts'],
     env: { AGENTGUARD_TEST_KERNEL: kernel },
     pool: 'forks',
     isolate: false,

@@ -1,11 +1,29 @@
-import { cp, realpath, symlink } from 'node:fs/promises';
+import { cp, readdir, realpath, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
+import { agentDisk } from './agent-disk.js';
+import { fingerprint } from './cache.js';
 import { type Disk, softwareDisk } from './disk.js';
 import { runOnHost } from './host.js';
 
+/** Unpacked and never installed, because installing them would start them on the host. */
+const serverPackages = ['openssh-server', 'nscd'];
+
 /** The disks under /opt. Node programs start far faster from a disk than over 9p. */
 export function softwareDisks(): Promise<Disk[]> {
-  return Promise.all([softwareDisk('node', process.version, copyNode)]);
+  return Promise.all([
+    softwareDisk('node', process.version, copyNode),
+    softwareDisk('servers', fingerprint(serverPackages.join()), unpackServers),
+    agentDisk('agents', 'standard'),
+    ...(process.env.AGENTGUARD_TEST_SLOW ? [agentDisk('slow-agents', 'slow')] : []),
+  ]);
+}
+
+async function unpackServers(dir: string): Promise<void> {
+  await runOnHost('apt-get', ['download', '-qq', '-o', 'APT::Sandbox::User=root', ...serverPackages], dir);
+  for (const file of await readdir(dir)) {
+    await runOnHost('dpkg-deb', ['-x', file, '.'], dir);
+    await rm(join(dir, file));
+  }
 }
 
 /** The host's own Node, wherever it is installed, since the addons are built for it. */

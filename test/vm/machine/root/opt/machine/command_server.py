@@ -12,12 +12,13 @@ import pwd
 import queue
 import select
 import socket
+import struct
 import subprocess
 import termios
 import threading
 import time
 
-PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/opt/extras/usr/sbin"
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 CHUNK_BYTES = 65536
 
 
@@ -93,9 +94,7 @@ class Command:
     @staticmethod
     def open_terminal(size):
         master, slave = os.openpty()
-        fcntl.ioctl(master, termios.TIOCSWINSZ, b"".join(
-            number.to_bytes(2, "little") for number in (size["rows"], size["columns"], 0, 0)
-        ))
+        fcntl.ioctl(master, termios.TIOCSWINSZ, struct.pack("4H", size["rows"], size["columns"], 0, 0))
         return (os.dup(master), master), (slave, slave, slave)
 
     @staticmethod
