@@ -81,7 +81,7 @@ except:
   - ~/.npm/{_cacache,_npx}
   - ~/.cache/{pip,uv,yarn,pnpm,node,deno,composer,pre-commit,opencode}
   - ~/.bun/install/cache
-  - ~/.cargo/{registry,git}
+  - ~/.cargo/{registry,git}* # cargo makes each under a longer name, then renames it
   - ~/go/pkg/mod
   - /tmp/pip-*
 

@@ -15,7 +15,7 @@ include:
   - ~/.local/share/{systemd,applications,dbus-1}
 
   # Settings that name commands
-  - ~/.ssh
+  - ~/.ssh/*
   - ~/.gnupg/{gpg,gpg-agent}.conf
   - ~/.gitconfig
   - ~/.config/git/config
@@ -37,8 +37,8 @@ include:
   - /etc/{sudoers,sudoers.d,pam.d,gitconfig}
   - /etc/ssh/{sshd_config,sshd_config.d,sshrc}
   - /usr/{lib,local/lib}/systemd/{system,user}
-  - /run/systemd/system
-  - /run/user/*/systemd/user
+  - /run/systemd/{system,user}*
+  - /run/user/*/systemd/{user*,transient,generator*}
   - /var/spool/cron
 
 except:

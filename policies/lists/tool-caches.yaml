@@ -14,7 +14,7 @@ include:
   - ~/.local/share/{virtualenv,virtualenvs,uv/python}
 
   # Rust
-  - ~/.cargo/{registry,git,.package-cache*,.global-cache*}
+  - ~/.cargo/{registry,git,.package-cache,.global-cache}*
 
   # Go
   - ~/go/pkg

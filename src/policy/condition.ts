@@ -129,10 +129,7 @@ export class ConditionCompiler {
       throw new Mistake(message, 'put fewer loops inside each other');
     }
     const uses = FACT_NAMES.filter((name) => nodes.some((node) => node.op === 'id' && node.args === name));
-    if (uses.length > 0)
-      return { source: source.trim(), uses, holds: (facts) => evaluateOrApply(program, facts) };
-    let constant: boolean | undefined;
-    return { source: source.trim(), uses, holds: (facts) => (constant ??= evaluateOrApply(program, facts)) };
+    return { source: source.trim(), uses, holds: (facts) => evaluateOrApply(program, facts) };
   }
 
   private prepareCall(node: ASTNode): void {

@@ -92,7 +92,7 @@ export function parseEntry(text: string, warn: Warn = () => {}): Entry[] {
   }
   if (/\p{Cf}|[^\S ]/u.test(text))
     warn(`${quote(text)} holds an invisible character`, 'type the entry again');
-  if (isPathPattern(text) || (text.startsWith('{') && isPathPattern(text.slice(1)))) {
+  if (isPathPattern(text) || /^\{(\/|\*\*\/|[~.][/,])/.test(text)) {
     if (/\{[^{}]*, /.test(text)) warn('a space after a comma in braces is part of the name', 'remove it');
     if (/\/\$(\{\w+\}|[A-Z_]+\b)/.test(text))
       warn('variables are not expanded in a policy', 'use * or the value');

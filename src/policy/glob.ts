@@ -7,6 +7,7 @@ import type { GlobToken } from './model.js';
 import { Mistake } from './reporter.js';
 
 const TOKEN = /\*+|\?|\[[!^]?(?:\\.|[^\\])(?:\\.|[^\\\]])*\]|\\.|[^*?[\\]+|./gsu;
+const ASCII = String.fromCharCode(...Array(128).keys());
 
 function countBraces(pattern: string): number {
   let depth = 0;
@@ -38,6 +39,9 @@ export function expandBraces(pattern: string): string[] {
   if (expansions.length === max) {
     throw tooMany(`expands to more than ${formatCount(LIMITS.expansionsPerEntry)} entries`);
   }
+  if (expansions.reduce((total, { length }) => total + length, 0) > LIMITS.charactersPerEntry) {
+    throw tooMany(`expands to more than ${formatCount(LIMITS.charactersPerEntry)} characters`);
+  }
   return expansions.map((expansion) => expansion.replaceAll('\x02', '\\\\').replaceAll('\x03', '$'));
 }
 
@@ -52,15 +56,12 @@ function parseClass(written: string): GlobToken {
   const body = written.slice(negated ? 2 : 1, -1);
   if (body === '')
     throw new Mistake(`${quote(written)} holds no character`, 'write \\[ for the bracket itself');
-  const members = new Set<string>();
+  let members = '';
   for (const [range, first = '', last = first] of body.matchAll(/\\?(.)(?:-\\?(.))?/gs)) {
     if (last < first) throw new Mistake(`the range ${range} runs backwards`, `write ${last}-${first}`);
-    for (let code = first.charCodeAt(0); code <= last.charCodeAt(0); code++) {
-      members.add(String.fromCharCode(code));
-    }
+    members += ASCII.slice(first.charCodeAt(0), last.charCodeAt(0) + 1);
   }
-  members.delete('/');
-  return { kind: 'class', negated, members: [...members].sort().join('') };
+  return { kind: 'class', negated, members };
 }
 
 function literalOf(piece: string, name: string): string {
@@ -80,7 +81,7 @@ function literalOf(piece: string, name: string): string {
 export function parseGlob(name: string): GlobToken[] {
   if (!/[*?[\\]/.test(name)) return [{ kind: 'text', text: toBytes(name) }];
   const tokens: GlobToken[] = [];
-  for (const [piece] of name.matchAll(TOKEN)) {
+  for (const piece of name.match(TOKEN) ?? []) {
     const previous = tokens.at(-1);
     if (piece.startsWith('*')) tokens.push({ kind: 'star' });
     else if (piece === '?') tokens.push({ kind: 'class', negated: true, members: '' });

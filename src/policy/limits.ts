@@ -1,6 +1,6 @@
 /** Bounds on a policy, far above real use, so that no file can make loading slow. docs/policy.md lists them. */
 export const LIMITS = {
-  fileBytes: 4 * 1024 * 1024,
+  fileBytes: 2 * 1024 * 1024,
   yamlDepth: 32,
   /** Counted with every alias written out. */
   yamlValues: 200_000,
@@ -12,13 +12,16 @@ export const LIMITS = {
   entryLength: 4096,
   bracesPerEntry: 32,
   expansionsPerEntry: 1024,
-  /** These two are counted with every brace expanded. */
+  charactersPerEntry: 100_000,
+  /** These three are counted with every brace expanded. */
   entries: 100_000,
   entryCharacters: 2_000_000,
+  /** Names between slashes, and wildcards. */
+  pathParts: 250_000,
   portRangesPerName: 8,
   variablePatterns: 10_000,
   conditionLength: 4096,
-  conditionCharacters: 200_000,
+  conditionCharacters: 100_000,
   /** A regular expression's size is its length times its largest counted repetitions. */
   regexSize: 10_000,
   regexTotalSize: 100_000,

@@ -2,7 +2,7 @@ import { quote } from './diagnostics.js';
 import { isListName, normaliseName, parseEntry } from './entry.js';
 import { formatCount, LIMITS } from './limits.js';
 import type { Entry, EntryList, Member } from './model.js';
-import type { Reporter, Span } from './reporter.js';
+import { Mistake, type Reporter, type Span } from './reporter.js';
 import { didYouMean } from './suggest.js';
 import { field, itemsOf, pairsOf, type TextNode, type YamlNode } from './yaml.js';
 
@@ -10,6 +10,18 @@ import { field, itemsOf, pairsOf, type TextNode, type YamlNode } from './yaml.js
 export const UNREADABLE: EntryList = { kind: 'list', include: [], except: [] };
 
 const NEEDS_CONFIG_STORE = 'untrusted config';
+
+/** `introduction` leads the names of the known lists, where none of them is close. */
+export function unknownList(name: string, known: Iterable<string>, introduction: string): Mistake {
+  if (name === '') return new Mistake('an entry is empty', 'fill it in or remove it');
+  if (name !== NEEDS_CONFIG_STORE) {
+    return new Mistake(`unknown list ${quote(name)}`, didYouMean(name, known, introduction));
+  }
+  return new Mistake(
+    `"${name}" needs the configuration store, and this release has none`,
+    'to protect those files from change, forbid writing "agent config"',
+  );
+}
 
 interface Definition {
   key: TextNode;
@@ -27,7 +39,8 @@ export class ListReader {
   private readonly definitions = new Map<string, Definition>();
   private readonly mentioned = new Set<string>();
   private readonly beingRead: string[] = [];
-  private entryCharacters = 0;
+  private characters = 0;
+  private pathParts = 0;
 
   constructor(
     private readonly reporter: Reporter,
@@ -59,22 +72,31 @@ export class ListReader {
 
   resolve(written: string, span: Span): Member[] {
     const text = /\\\s$/.test(written) ? written.trimStart() : written.trim();
-    if (isListName(text)) return [this.named(normaliseName(text), span)];
+    if (isListName(text)) return [this.named(text, span)];
     const warn = (message: string, suggestion?: string) => this.reporter.warn(span, message, suggestion);
     const entries = this.reporter.attempt({ start: span.start, end: span.end, text }, () =>
       parseEntry(text, warn),
     );
     for (const entry of entries ?? []) this.spans.set(entry, span);
-    this.entryCharacters += (entries?.length ?? 1) * text.length;
-    if (this.spans.size > LIMITS.entries || this.entryCharacters > LIMITS.entryCharacters) {
+    this.characters += (entries?.length ?? 1) * text.length;
+    this.pathParts += (entries?.length ?? 1) * (text.match(/[/*?[]/g)?.length ?? 0);
+    this.checkTotals(span);
+    return entries ?? [UNREADABLE];
+  }
+
+  private checkTotals(span: Span): void {
+    const check = (total: number, limit: number, what: string) => {
+      if (total <= limit) return;
+      const message = `the policy has more than ${formatCount(limit)} ${what}, with braces expanded`;
       this.reporter.abandon(
         span,
-        `the policy has more than ${formatCount(LIMITS.entries)} entries or ` +
-          `${formatCount(LIMITS.entryCharacters)} characters in them, with braces expanded`,
+        message,
         'list a directory, a "*." name or a network instead of its members',
       );
-    }
-    return entries ?? [UNREADABLE];
+    };
+    check(this.spans.size, LIMITS.entries, 'entries');
+    check(this.characters, LIMITS.entryCharacters, 'characters in its entries');
+    check(this.pathParts, LIMITS.pathParts, 'slashes and wildcards');
   }
 
   private isFreeName(name: string, key: TextNode): boolean {
@@ -98,26 +120,18 @@ export class ListReader {
     return true;
   }
 
-  private named(name: string, span: Span): EntryList {
+  private named(written: string, span: Span): EntryList {
+    const name = normaliseName(written);
     const definition = this.definitions.get(name);
     this.mentioned.add(name);
     if (definition) return this.read(name, definition, span);
     const builtIn = this.builtIn.get(name);
     if (builtIn) return builtIn;
-    if (name === NEEDS_CONFIG_STORE) {
-      const message = `"${name}" needs the configuration store, and this release has none`;
-      this.reporter.error(span, message, 'to protect those files from change, forbid writing "agent config"');
-    } else if (name === '') this.reporter.error(span, 'an entry is empty', 'fill it in or remove it');
-    else {
-      const alternatives = /^\d+$/.test(name)
-        ? `a port goes after a host, as in "localhost:${name}". The lists are`
-        : `for a file, write ${quote(`**/${name}`)}. The lists are`;
-      this.reporter.error(
-        span,
-        `unknown list ${quote(name)}`,
-        didYouMean(name, this.lists.keys(), alternatives),
-      );
-    }
+    const fallback = /^\d+$/.test(name)
+      ? `a port goes after a host, as in "localhost:${name}". The lists are`
+      : `for a file, write ${quote(`**/${written}`)}. The lists are`;
+    const { message, suggestion } = unknownList(name, this.lists.keys(), fallback);
+    this.reporter.error(span, message, suggestion);
     return UNREADABLE;
   }
 

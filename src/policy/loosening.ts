@@ -23,7 +23,10 @@ function forbidsAtLeast(current: Rule, old: Rule, prover: SubsetProver): boolean
 
 /** A rule's successor has its id or its object, wherever it stands and however it is worded. */
 function marksOf(rule: Rule): string[] {
-  return [`id ${rule.id}`, rule.kind === 'access' ? `object ${writtenMembers([rule.object])}` : rule.kind];
+  if (rule.kind !== 'access') return [`${rule.kind} ${rule.when?.source}`, rule.kind];
+  // The narrowest mark comes first, so that an unchanged rule is found at once among many like it.
+  const exact = JSON.stringify([rule.id, rule.when?.source, writtenMembers(rule.except)]);
+  return [exact, `id ${rule.id}`, `object ${writtenMembers([rule.object])}`];
 }
 
 function losesRule(before: Policy, after: Policy): boolean {

@@ -38,7 +38,8 @@ function adviceOn(entry: Entry | undefined, verb: Verb): string {
   if (verb === 'listen') return '"listen" takes addresses, as in localhost:8080 or 0.0.0.0/0';
   if (verb === 'connect')
     return '"connect outside" takes hosts and addresses; limit sockets with "connect to"';
-  if (entry?.kind === 'name') return `for a file of that name anywhere, write ${quote(`**/${entry.text}`)}`;
+  if (entry?.kind === 'name' && entry.ports.first === 0)
+    return `for a file of that name anywhere, write ${quote(`**/${entry.text}`)}`;
   return `"${verb}" takes paths, which start with /, ~/, ./ or **/; for the network, use "connect"`;
 }
 

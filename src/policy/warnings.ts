@@ -143,7 +143,9 @@ export function warnOfGaps(placed: PlacedRule[], reporter: Reporter): void {
   warnOfTwoOutsideRules(rules, reporter);
   warnOfIdleRules(rules, reporter);
   for (const { rule, sentence } of placed) {
-    if (rule.when?.uses?.length === 0 && !rule.when.holds(NO_FACTS)) {
+    // A condition that calls nothing has no loop, so it is cheap to try.
+    const isPlainConstant = rule.when?.uses?.length === 0 && !/\w\s*\(/.test(rule.when.source);
+    if (isPlainConstant && !rule.when?.holds(NO_FACTS)) {
       reporter.warn(
         sentence,
         'this rule can never match: its "when" is always false',

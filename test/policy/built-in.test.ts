@@ -1,0 +1,141 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { builtInLists, starterPolicy } from '../../src/policy/built-in.js';
+import type { Verb } from '../../src/policy/model.js';
+import { denies, diagnosticsOf, endpoint, file, policyOf } from './support.js';
+
+const EXAMPLES = new URL('../../policies/examples/', import.meta.url);
+const example = (name: string) => readFileSync(new URL(name, EXAMPLES), 'utf8');
+const starter = await policyOf(starterPolicy());
+
+function at(path: string) {
+  return file(path.replace(/^~/, '/home/dev').replace(/^\./, '/home/dev/app'));
+}
+
+function acts(verbs: Verb[], paths: string): [Verb, string][] {
+  return verbs.flatMap((verb) =>
+    paths
+      .trim()
+      .split(/\s+/)
+      .map((path): [Verb, string] => [verb, path]),
+  );
+}
+
+test('each list is described and flat, since nesting costs the kernel a gate', () => {
+  expect(builtInLists().size).toBe(11);
+  for (const { description, include, except } of builtInLists().values()) {
+    expect(description).toBeTruthy();
+    expect([...include, ...except].filter(({ kind }) => kind === 'list')).toEqual([]);
+  }
+});
+
+test('the starter and the examples have no errors or warnings', async () => {
+  for (const source of [starterPolicy(), ...readdirSync(EXAMPLES).map(example)]) {
+    expect(await diagnosticsOf(source)).toEqual([]);
+  }
+});
+
+test("the starter's stricter rules work once uncommented", async () => {
+  const policy = await policyOf(starterPolicy().replace(/# (- agents|- rule| {2}except)/g, '$1'));
+  expect(policy.rules).toHaveLength(starter.rules.length + 3);
+});
+
+describe('under the starter policy', () => {
+  test('secrets, startup files and control sockets are closed', () => {
+    const closed = [
+      ...acts(
+        ['read', 'write'],
+        `~/.ssh/id_ed25519 ~/.ssh/work/key ~/.ssh/authorized_keys ~/.aws/credentials /home/other/.aws/config
+         /root/.kube/config ~/.netrc ~/.npmrc ~/.git-credentials ~/.config/gh/hosts.yml ~/.cargo/credentials.toml
+         ~/.gnupg/private-keys-v1.d/a.key ~/.cache/huggingface/token ./.env ./api/.env.production /srv/b/.env.local
+         ./.env/token /home/vendor/.ssh/id_rsa`,
+      ),
+      ...acts(
+        ['write'],
+        `~/.bashrc ~/.zshenv ~/.ssh/config ~/.gitconfig ~/.config/systemd/user/a.service ~/.config/autostart/a.desktop
+         ./.git/hooks/pre-commit ./.git/modules/lib/hooks/post-checkout /srv/remote.git/hooks/update
+         ./.vscode/tasks.json /etc/cron.d/a /etc/ld.so.preload`,
+      ),
+      ...acts(
+        ['connect'],
+        '/run/docker.sock /run/user/1000/podman/podman.sock /run/user/1000/bus /tmp/tmux-1000/default',
+      ),
+    ];
+    expect(closed.filter(([verb, path]) => !denies(starter, verb, at(path)))).toEqual([]);
+  });
+
+  test.each<[string, [Verb, string][]]>([
+    [
+      'git',
+      acts(
+        ['read', 'write'],
+        `./.git/hooks ./.git/hooks/pre-commit.sample ./.git/config ./.git/config.lock ./.git/refs/heads/hooks/a
+         ./.git/worktrees/b/HEAD /srv/remote.git/hooks/update.sample /tmp/clone/.vscode/settings.json ./src/hooks/a.ts`,
+      ),
+    ],
+    [
+      'caches',
+      acts(
+        ['read', 'write'],
+        '~/.npm/_cacache/a ~/.cache/pip/a ~/.cargo/.package-cache ~/.local/bin/black /tmp/cc1.o',
+      ),
+    ],
+    [
+      'names that only look dangerous',
+      acts(
+        ['read', 'write'],
+        `./.env.example ./.env.local.sample ./.envrc ./node_modules/a/.env ./node_modules/a/.vscode/tasks.json
+         ./.venv/lib/python3.11/site-packages/a/.env ~/.cargo/registry/src/a/b/.env ~/go/pkg/mod/a/.env.test
+         /tmp/pip-install-x/a/.env ./.env/bin/python ./vendor/a/.env`,
+      ),
+    ],
+    [
+      "an agent's own login",
+      acts(
+        ['read', 'write'],
+        `~/.claude/.credentials.json ~/.claude.json.lock ~/.claude.json.tmp.1.a ~/.codex/auth.json ~/.codex/.env
+         ~/.gemini/oauth_creds.json ~/.local/share/opencode/auth.json ~/.config/opencode/opencode.json`,
+      ),
+    ],
+    [
+      'ssh and key agents',
+      [
+        ...acts(
+          ['read'],
+          '~/.ssh ~/.ssh/config ~/.ssh/id_ed25519.pub ~/.gnupg/pubring.kbx /etc/ssl/certs/a.pem',
+        ),
+        ...acts(['write'], '~/.ssh ~/.ssh/known_hosts ~/.ssh/known_hosts.old'),
+        ...acts(['connect'], '/tmp/ssh-abc/agent.1 ~/.ssh/agent/s.1 /run/user/1000/gnupg/S.gpg-agent.ssh'),
+      ],
+    ],
+    [
+      "the agents' own sandboxes",
+      acts(
+        ['write'],
+        `./.aws ./.codex ./.agents ./.bashrc ./.gitconfig ./.vscode ./.mcp.json ./.claude/settings.json
+         ./.claude/hooks ./.git/config.worktree ./.git/glab-cli ~/.config/git/ignore`,
+      ),
+    ],
+    ['shells', acts(['read'], '~/.bashrc ~/.profile ~/.gitconfig ./.git/hooks/pre-commit /etc/shadow')],
+  ])('%s work', (_, open) => {
+    expect(open.filter(([verb, path]) => denies(starter, verb, at(path)))).toEqual([]);
+  });
+
+  test('models are reached, and other hosts and local ports are not', () => {
+    expect(denies(starter, 'connect', endpoint(undefined, 443, 'api.anthropic.com'))).toBe(false);
+    expect(denies(starter, 'connect', endpoint(undefined, 443, 'evil.example'))).toBe(true);
+    expect(denies(starter, 'connect', endpoint('127.0.0.1', 5432))).toBe(true);
+    expect(denies(starter, 'connect', endpoint('169.254.169.254', 80))).toBe(true);
+  });
+});
+
+test('agents keep their state when they may write only the workspace', async () => {
+  const policy = await policyOf(example('strict-workspace.yaml'));
+  const state = acts(
+    ['write'],
+    `~/.claude.json.tmp.1.a ~/.claude.lock ~/.claude/projects/a ~/.codex/state_5.sqlite ~/.gemini/tmp/a
+     ~/.local/state/opencode/a ~/.cache/opencode/a /tmp/cc-socks/1.sock ~/.npm/_logs/a`,
+  );
+  expect(state.filter(([verb, path]) => denies(policy, verb, at(path)))).toEqual([]);
+  expect(denies(policy, 'write', at('~/.cargo/bin/cargo'))).toBe(true);
+});
