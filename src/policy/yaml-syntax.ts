@@ -55,6 +55,12 @@ export function explainSyntaxError(text: string, { reason, mark }: YAMLException
     const message = `this line is indented with ${oddIndent[1] === '\t' ? 'a tab' : 'a non-ASCII space'}`;
     return { span: at(start + oddIndent[0].length - 1), message, suggestion: 'YAML needs plain spaces' };
   }
+  // The parser notices this only on a later line.
+  const oddSeparator = /^[ \w]*[:-][\u00a0\u2000-\u200a\u3000]/m.exec(text.slice(0, start + line.length));
+  if (oddSeparator) {
+    const span = at(oddSeparator.index + oddSeparator[0].length - 1);
+    return { span, message: 'this is a non-ASCII space', suggestion: 'YAML needs plain spaces' };
+  }
   const message = `not valid YAML: ${reason.slice(0, 200)}`;
   return { span: at(offset), message, suggestion: suggestFor(reason, line) };
 }

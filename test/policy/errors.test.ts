@@ -123,6 +123,7 @@ describe('a wrong file', () => {
     ['rules: []\nlists:\n  a:\n    - /a\n    -\n', '-', 'has no value', 'remove it'],
     ['rules: []\nlists:\n  a:\n    /a\n    /b', '/a', 'several paths', 'its own item'],
     ['rules:\n\t- agents may not read /a', '\t', 'a tab', 'spaces'],
+    ['mode:\u00a0audit\nrules: []', '\u00a0', 'non-ASCII space', 'plain spaces'],
     ['rules: [a\u0000b]', '\u0000', 'control character', 'UTF-8'],
     ['rules:\n  - agents may not read: /a', 'agents may not read', 'colon', '- rule:'],
     [`${rule}excpet: [/b]`, 'excpet', 'unknown key', '"except"'],

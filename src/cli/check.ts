@@ -1,0 +1,46 @@
+import { CompileError, compilePolicy } from '../compile/compile.js';
+import { surveyHost } from '../host/survey.js';
+import { type Diagnostic, printable } from '../policy/diagnostics.js';
+import { loadPolicy } from '../policy/load.js';
+import type { Policy } from '../policy/model.js';
+import { EXIT } from './exit.js';
+import {
+  countOf,
+  DEFAULT_POLICY_PATH,
+  invalidPolicy,
+  printDiagnostics,
+  readPolicyBytes,
+} from './policy-file.js';
+
+/** What keeps the policy from fitting the kernel's tables, if anything does. */
+function compileErrors(policy: Policy): Diagnostic[] {
+  try {
+    compilePolicy(policy, surveyHost(policy));
+    return [];
+  } catch (error) {
+    if (!(error instanceof CompileError)) throw error;
+    const { line = 1, column = 1, sentence = ' ' } = error.rule ?? {};
+    return [{ severity: 'error', message: error.message, line, column, length: sentence.length }];
+  }
+}
+
+export async function check(
+  path = DEFAULT_POLICY_PATH,
+  { json = false }: { json?: boolean } = {},
+): Promise<number> {
+  const { policy, text, diagnostics: found } = await loadPolicy(await readPolicyBytes(path));
+  const diagnostics = [...found, ...(policy ? compileErrors(policy) : [])];
+  const valid = diagnostics.every(({ severity }) => severity !== 'error');
+  const rules = policy?.rules.length;
+  if (json) {
+    const placed = diagnostics.map((diagnostic) => ({ file: path, ...diagnostic }));
+    console.log(JSON.stringify({ file: path, valid, rules, diagnostics: placed }));
+    return valid ? EXIT.yes : EXIT.usage;
+  }
+  printDiagnostics(path, text, diagnostics);
+  if (!valid) throw invalidPolicy(path, diagnostics);
+  console.log(
+    `${printable(path)} is valid: ${countOf(rules ?? 0, 'rule')}, ${countOf(diagnostics.length, 'warning')}`,
+  );
+  return EXIT.yes;
+}

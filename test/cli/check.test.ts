@@ -1,0 +1,68 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync, symlinkSync, truncateSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { expect, test } from 'vitest';
+import { check } from '../../src/cli/check.js';
+import { readPolicyFile } from '../../src/cli/policy-file.js';
+import { enterScratch, outcomeOf } from './policy-commands.js';
+
+const POLICIES = fileURLToPath(new URL('../../policies/', import.meta.url));
+
+test.each(['starter.yaml', ...readdirSync(`${POLICIES}examples`).map((name) => `examples/${name}`)])(
+  '%s fits the kernel',
+  async (name) => {
+    expect(await outcomeOf(() => check(POLICIES + name))).toMatchObject({ code: 0, stderr: '' });
+  },
+);
+
+test('warnings go to standard error and leave the policy valid', async () => {
+  enterScratch({ 'policy.yaml': 'rules:\n  - agents may not connect outside model apis\n' });
+  expect(await outcomeOf(() => check())).toEqual({
+    code: 0,
+    stdout: './policy.yaml is valid: 1 rule, 1 warning\n',
+    stderr: expect.stringContaining('./policy.yaml:2:5: warning: egress is limited'),
+  });
+});
+
+test('errors give exit 2, in text and in JSON', async () => {
+  enterScratch({ 'a.yaml': 'rules:\n  - agents may not read nothing\n  - robots may not run /a\n' });
+  const stderr = expect.stringMatching(/a.yaml:2:25: error.*a.yaml:3:5: error.*a.yaml has 2 errors/s);
+  expect(await outcomeOf(() => check('a.yaml'))).toEqual({ code: 2, stdout: '', stderr });
+  expect(await outcomeOf(() => readPolicyFile('a.yaml').then(() => 0))).toEqual({
+    code: 2,
+    stdout: '',
+    stderr,
+  });
+  const { code, stdout } = await outcomeOf(() => check('a.yaml', { json: true }));
+  expect(code).toBe(2);
+  expect(JSON.parse(stdout)).toMatchObject({
+    valid: false,
+    diagnostics: [{ file: 'a.yaml', line: 2 }, { line: 3 }],
+  });
+});
+
+test('refuses a policy that the tables cannot hold', async () => {
+  enterScratch({ 'policy.yaml': `rules:\n  - agents may not read /*a${'?'.repeat(30)}\n` });
+  expect(await outcomeOf(() => check())).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('automaton states'),
+  });
+});
+
+test.each([
+  ['missing', 'agentguard init'],
+  ['.', 'it is a directory'],
+  ['fifo', 'pipe, socket or device'],
+  ['/dev/zero', 'pipe, socket or device'],
+  ['huge', 'larger than 2 MiB'],
+  ['loop', 'too many symbolic links'],
+])('says why it cannot read %s', async (path, reason) => {
+  enterScratch({ huge: '' });
+  truncateSync('huge', 2 ** 32);
+  symlinkSync('loop', 'loop');
+  execFileSync('mkfifo', ['fifo']);
+  expect(await outcomeOf(() => check(path))).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining(reason),
+  });
+});
