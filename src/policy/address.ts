@@ -1,15 +1,16 @@
-import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
 
 const MAPPED_PREFIX = [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff];
 
 /** 4 or 16 bytes, with a v4-mapped address left as 16. Octal, hexadecimal and short IPv4 forms are refused. */
 export function parseAddressAsWritten(text: string): number[] | undefined {
-  const family = isIP(text);
-  if (family === 0 || text.includes('%')) return undefined;
-  if (family === 4) return text.split('.').map(Number);
+  const lastPart = text.slice(text.lastIndexOf(':') + 1);
+  if (text.includes('.') && !ipaddr.IPv4.isValidFourPartDecimal(lastPart)) return undefined;
+  if (text.includes('.') && text === lastPart) return text.split('.').map(Number);
+  if (/%|:::|[^:.]{5}/.test(text)) return undefined;
   // ipaddr.js would read `::1.2.3.4` as v4-mapped, which to the kernel it is not.
-  return ipaddr.IPv6.parse(/^::\d+\./.test(text) ? `0:0:0:0:0:0:${text.slice(2)}` : text).toByteArray();
+  const spelled = text.includes('.') && text === `::${lastPart}` ? `0:0:0:0:0:0:${lastPart}` : text;
+  return ipaddr.IPv6.isValid(spelled) ? ipaddr.IPv6.parse(spelled).toByteArray() : undefined;
 }
 
 /** Gives a v4-mapped address as IPv4, and any other as it is. */
