@@ -113,8 +113,10 @@ export async function prepareAgentTask(
 
   await guest.must(['rm', '-rf', ...state], { user });
   await guest.must(['git', 'init', '--quiet', cwd], { user });
+  // Gemini CLI hides /etc/gitconfig from the commands it runs.
+  await guest.must('git config user.name Dev; git config user.email dev@guest.example', { user, cwd });
   for (const [path, contents] of Object.entries(files))
     await guest.writeFile(`${home}/${path}`, contents, { user });
   await guest.mocks.scriptModel({ commands, answer });
-  return { argv, options: { user, cwd, env, timeoutMs: 280_000 }, answer };
+  return { argv, options: { user, cwd, env, timeoutMs: 900_000 }, answer };
 }

@@ -11,6 +11,7 @@ echo /usr/local/sbin/modprobe >/proc/sys/kernel/modprobe
 echo '0 2147483647' >/proc/sys/net/ipv4/ping_group_range
 mount --make-rshared /
 
+# Neighbour discovery needs the link-local addresses; generated ones would not be usable at once.
 ip -batch - <<COMMANDS
 netns add mocks
 link set lo up
@@ -18,6 +19,7 @@ link add eth0 type veth peer name eth0 netns mocks
 link set eth0 addrgenmode none
 address add 192.0.2.2/24 dev eth0
 address add 2001:db8::2/64 dev eth0 nodad
+address add fe80::2/64 dev eth0 nodad
 link set eth0 up
 route add default via 192.0.2.1
 route add default via 2001:db8::1
@@ -29,6 +31,7 @@ link set lo up
 link set eth0 addrgenmode none
 address add 192.0.2.1/24 dev eth0
 address add 2001:db8::1/64 dev eth0 nodad
+address add fe80::1/64 dev eth0 nodad
 link set eth0 up
 route add local 198.51.100.0/24 dev lo
 route add local 203.0.113.0/24 dev lo
