@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * All of agentguard's programs, as one object. Each header builds on those before it.
+ *
+ * No hook takes the previous program's return value. The trampoline stops at the first program that
+ * returns an error, so ours run only when that value is 0 and cannot undo another's denial; and the
+ * value's position moves whenever a hook gains a parameter.
+ */
+#include "kernel.h"
+#include "abi.h"
+#include "maps.h"
+#include "decision.h"
+#include "automaton.h"
+#include "paths.h"
+#include "report.h"
+#include "devices.h"
+#include "file_rules.h"
+#include "address_rules.h"
+
+#include "tasks.bpf.c"
+#include "files.bpf.c"
+#include "exec.bpf.c"
+#include "guards.bpf.c"
+#include "ioctls.bpf.c"
+#include "mounts.bpf.c"
+#include "sockets.bpf.c"
+#include "steering.bpf.c"
+#include "network.bpf.c"
+
+char LICENSE[] SEC("license") = "GPL";

@@ -1,0 +1,291 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The working memory of one decision, and the views that it is made under.
+ *
+ * A path does not fit on a BPF stack, and per-CPU memory is not safe in a program that can be
+ * preempted, so a decision claims a slot from a pool. Most functions here are global and take the
+ * slot: the verifier checks a global function once, and does not track what is in map memory,
+ * which keeps it from unrolling each loop.
+ */
+#pragma once
+
+#define DECISION_SLOTS 512
+#define PATH_BYTES 32768
+#define NAME_BYTES 1024 /* FUSE_NAME_MAX; most file systems stop at 255 */
+#define MAX_VIEWS (CHANNELS * MAX_NESTING)
+
+/* A rename or a link has two. */
+enum side {
+	SOURCE,
+	DESTINATION,
+	SIDES,
+};
+
+enum storage {
+	STORAGE_PLACED,	  /* it has a name on the host */
+	STORAGE_UNPLACED, /* it may have one, but the name is not known */
+	STORAGE_MEMORY,	  /* a pipe, a memfd and the like */
+	STORAGE_OWN,	  /* on a memory file system that a neighbourhood mounted */
+};
+
+/* The rules that one channel holds for one neighbourhood in the caller's lineage. */
+struct view {
+	gates_t gates;
+	__u32 generation;
+	__u32 neighbourhood;
+	__u32 channel;
+	__u32 level;
+};
+
+/* What the automata say of one target under one view. */
+struct finding {
+	struct state_info seen;
+	__u64 states;	/* a digest of the states where they stopped */
+	gates_t holds;	/* for the target itself */
+	gates_t always; /* for it and all beneath it */
+	gates_t maybe;	/* for it or anything beneath it */
+};
+
+struct gate_inputs {
+	struct feed here;	/* for the target itself */
+	struct feed everywhere; /* for it and all beneath it */
+	struct feed somewhere;	/* for it or anything beneath it */
+};
+
+/* The first objection on a channel. */
+struct outcome {
+	gates_t gates;
+	__u32 generation;
+	__u16 error;
+	__u8 verb;
+	__u8 reason;
+	__u8 side;
+	__u8 quiet;
+};
+
+/* All that starts at zero. */
+struct act {
+	__u32 neighbourhood;
+	__u32 pid;
+	__u32 view_count;
+	__u32 target_kind;
+	__u32 number;
+	__u32 flags;
+	__u32 spare_outside; /* `outside` rules do not apply */
+	__u32 moves_mount_source;
+	struct address address;
+	__u64 dentries[SIDES];
+	__u64 text; /* kernel address of a target that is not a file */
+	__u32 text_length;
+	struct outcome outcomes[CHANNELS];
+};
+
+struct decision {
+	__u64 claimed;
+	__u64 fence;
+	struct act act;
+	struct view views[MAX_VIEWS];
+	struct finding findings[SIDES][MAX_VIEWS];
+
+	/* Loop state. */
+	struct view view;
+	struct finding finding;
+	struct gate_inputs inputs;
+	gates_t changed;
+	gates_t settled;
+	__u64 cursor;
+	__u32 state;
+	__u32 offset;
+	__u32 differs;
+	__u32 names_read;
+	struct mount_range mounts;
+
+	/* The target is bytes[start] up to bytes[PATH_BYTES]; the rest is slack for the verifier.
+	 */
+	__u32 storage;
+	__u32 fs;
+	__u32 start;
+	__u8 bytes[PATH_BYTES + EVENT_TARGET_BYTES];
+
+	struct event event;
+	__u8 event_bytes[EVENT_TARGET_BYTES + EVENT_EXE_BYTES];
+};
+
+MAP(decisions, BPF_MAP_TYPE_ARRAY, __u32, struct decision, DECISION_SLOTS, 0);
+
+/* bpf_loop() hands its callback only memory on the stack. */
+struct loop {
+	struct decision *d;
+	const void *over;
+};
+
+/* Bounds an index in a way that clang cannot optimise out of the verifier's sight. */
+#define BOUND(value, limit)                                                                        \
+	({                                                                                         \
+		__u64 bounded = (value);                                                           \
+		asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(bounded) : "i"((limit)-1));     \
+		bounded;                                                                           \
+	})
+
+static __always_inline void *find_table(__u32 generation)
+{
+	__u32 slot = generation % GENERATION_SLOTS;
+
+	return bpf_map_lookup_elem(&generations, &slot);
+}
+
+static __always_inline struct table_header *find_header(__u32 generation)
+{
+	void *table = find_table(generation);
+
+	return table ? first_entry(table) : NULL;
+}
+
+/* 0 where the layer has no policy. */
+static __always_inline __u32 live_generation(__u32 layer)
+{
+	void *table = bpf_map_lookup_elem(&live, &layer);
+	struct table_header *header = table ? first_entry(table) : NULL;
+
+	return header ? header->generation : 0;
+}
+
+static __always_inline void count_lost_event(void)
+{
+	__u64 *lost = first_entry(&lost_events);
+
+	if (lost)
+		__sync_fetch_and_add(lost, 1);
+}
+
+static __always_inline void add_view(struct decision *d, __u32 channel, gates_t gates)
+{
+	struct view *view = &d->views[BOUND(d->act.view_count, MAX_VIEWS)];
+
+	if (!gates)
+		return;
+	*view = d->view;
+	view->channel = channel;
+	view->gates = gates;
+	d->act.view_count++;
+}
+
+__noinline int add_views(struct decision *d, __u32 layer)
+{
+	struct binding_key key;
+	struct binding *binding;
+
+	if (!d)
+		return 0;
+	key.generation = d->view.generation;
+	key.neighbourhood = d->view.neighbourhood;
+	binding = bpf_map_lookup_elem(&bindings, &key);
+
+	if (layer == LAYER_DRY_RUN) {
+		add_view(d, CHANNEL_DRY_RUN, binding ? binding->audited : 0);
+	} else {
+		/* Where the daemon has not said which rules apply, all do. */
+		add_view(d, CHANNEL_ENFORCED, binding ? binding->enforced : ~0ULL);
+		add_view(d, CHANNEL_AUDITED, binding ? binding->audited : 0);
+	}
+	return 0;
+}
+
+/* Returns the slot, or -1. Each CPU starts its search at a slot of its own. */
+__noinline int claim_slot(void)
+{
+	__u32 first = bpf_get_smp_processor_id() * 37;
+
+	for (__u32 i = 0; i < DECISION_SLOTS; i++) {
+		__u32 slot = (first + i) % DECISION_SLOTS;
+		struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
+
+		if (d && !__sync_val_compare_and_swap(&d->claimed, 0, 1))
+			return slot;
+	}
+	return -1;
+}
+
+/* A nested neighbourhood is held to the rules of each one around it, with that one's workspace. */
+__noinline int load_views(struct decision *d, __u32 id)
+{
+	struct neighbourhood *neighbourhood = find_neighbourhood(id);
+
+	if (!d || !neighbourhood)
+		return -1;
+	__builtin_memset(&d->act, 0, sizeof(d->act));
+	d->act.neighbourhood = id;
+	d->act.pid = current_pid();
+
+	for (__u32 layer = 0; layer < LAYERS; layer++) {
+		d->view.generation = live_generation(layer);
+		if (!d->view.generation)
+			continue;
+		for (__u32 level = 0; level < MAX_NESTING && level < neighbourhood->depth;
+		     level++) {
+			d->view.level = level;
+			d->view.neighbourhood = neighbourhood->lineage[level];
+			add_views(d, layer);
+		}
+	}
+	return 0;
+}
+
+static __always_inline void release(struct decision *d)
+{
+	__sync_lock_test_and_set(&d->claimed, 0);
+}
+
+/* Ends with conclude(). If it gives NULL, the hook returns undecided(). */
+static __always_inline struct decision *begin(__u32 id)
+{
+	__u32 slot = claim_slot();
+	struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
+
+	if (d && load_views(d, id)) {
+		release(d);
+		return NULL;
+	}
+	return d;
+}
+
+/* Fails closed, except that a dry run alone never blocks. */
+static __always_inline int undecided(void)
+{
+	count_lost_event();
+	return live_generation(LAYER_APPLIED) ? -ENOMEM : 0;
+}
+
+/* Makes each view in turn d->view. */
+#define FOR_EACH_VIEW(d, index)                                                                    \
+	for (__u32 index = 0; index < MAX_VIEWS && index < (d)->act.view_count &&                  \
+			      ((d)->view = (d)->views[index], 1);                                  \
+	     index++)
+
+/* Records that these gates of d->view object, unless its channel has an objection already. */
+static __always_inline struct outcome *object(struct decision *d, gates_t gates, __u8 verb,
+					      __u8 reason)
+{
+	struct outcome *outcome = &d->act.outcomes[BOUND(d->view.channel, CHANNELS)];
+
+	gates &= d->view.gates;
+	if (!gates || outcome->gates)
+		return NULL;
+	outcome->gates = gates;
+	outcome->generation = d->view.generation;
+	outcome->error = EPERM;
+	outcome->verb = verb;
+	outcome->reason = reason;
+	return outcome;
+}
+
+/* The rules of d->view that have this verb. A table that is gone forbids everything. */
+static __always_inline gates_t verb_gates(struct decision *d, __u32 verb)
+{
+	struct table_header *header = find_header(d->view.generation);
+
+	if (!header)
+		return d->view.gates;
+	return d->view.gates & header->verbs[BOUND(verb, VERBS)] &
+	       (d->act.spare_outside ? ~header->outside : ~0ULL);
+}

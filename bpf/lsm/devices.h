@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Tells harmless devices from raw ones, and a neighbourhood's terminals from other people's. */
+#pragma once
+
+#define PTMX DEVICE(5, 2)
+
+struct terminal_key {
+	__u32 fs;
+	__u32 device;
+};
+
+struct terminal {
+	__u64 unlocked; /* boot time, in ns */
+	__u64 tree;	/* of the process that unlocked it, or 0 */
+};
+
+/* A pseudo-terminal cannot be opened until it is unlocked, so an entry is never a past one's. */
+LRU(terminals, struct terminal_key, struct terminal, 8192);
+
+static __always_inline struct terminal_key terminal_key(struct inode *inode)
+{
+	return (struct terminal_key){BPF_CORE_READ(inode, i_sb, s_dev),
+				     BPF_CORE_READ(inode, i_rdev)};
+}
+
+static __always_inline __u32 tree_of(__u32 id)
+{
+	struct neighbourhood *neighbourhood = find_neighbourhood(id);
+
+	return neighbourhood ? neighbourhood->lineage[0] : 0;
+}
+
+static __always_inline void note_unlocked_terminal(struct file *master, __u32 id)
+{
+	struct tty_file_private *private = BPF_CORE_READ(master, private_data);
+	struct dentry *slave = BPF_CORE_READ(private, tty, link, driver_data);
+	struct terminal_key key = terminal_key(BPF_CORE_READ(slave, d_inode));
+	struct terminal terminal = {.unlocked = bpf_ktime_get_boot_ns(), .tree = tree_of(id)};
+
+	bpf_map_update_elem(&terminals, &key, &terminal, BPF_ANY);
+}
+
+/* Its own is the one that its tree was started on, and each that the tree made. */
+static __always_inline bool is_own_terminal(__u32 id, struct inode *inode)
+{
+	struct neighbourhood *outermost = find_neighbourhood(tree_of(id));
+	struct terminal_key key = terminal_key(inode);
+	struct terminal *terminal = bpf_map_lookup_elem(&terminals, &key);
+
+	if (!outermost)
+		return false;
+	if (terminal && terminal->tree == outermost->lineage[0])
+		return true;
+	/* The number of a terminal that was closed goes to the next one. */
+	return outermost->terminal_fs == key.fs && outermost->terminal == key.device &&
+	       (!terminal || terminal->unlocked < outermost->started);
+}
+
+/* Major and minor numbers are those of Documentation/admin-guide/devices.txt. */
+static __always_inline bool is_terminal(__u32 device)
+{
+	__u32 major = DEVICE_MAJOR(device);
+
+	return major == 4 || major == 7 || device == DEVICE(5, 1) || (major >= 136 && major <= 143);
+}
+
+/* mem, kmem and port; input; SCSI generic; uinput. */
+static __always_inline bool is_raw_device(__u32 device)
+{
+	return device == DEVICE(1, 1) || device == DEVICE(1, 2) || device == DEVICE(1, 4) ||
+	       DEVICE_MAJOR(device) == 13 || DEVICE_MAJOR(device) == 21 ||
+	       device == DEVICE(10, 223);
+}
+
+/* null, zero, full, random, urandom, tty and ptmx. */
+static __always_inline bool stores_nothing(__u32 device)
+{
+	return device == DEVICE(1, 3) || device == DEVICE(1, 5) ||
+	       (device >= DEVICE(1, 7) && device <= DEVICE(1, 9)) || device == DEVICE(5, 0) ||
+	       device == PTMX;
+}

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * read and write. Access is judged when a file is opened, so a descriptor that the neighbourhood
+ * inherits or is sent keeps working. Other hard links that a file already has are other names.
+ */
+
+#define FMODE_READ 0x1
+#define FMODE_WRITE 0x2
+#define FMODE_CREATED 0x100000
+#define O_TRUNC 01000
+#define ATTR_FORCE (1 << 9)
+#define ATTR_OPEN (1 << 15)
+#define RENAME_EXCHANGE (1 << 1)
+#define PF_IO_WORKER 0x10
+
+static __always_inline int check_write(struct dentry *dentry, __u32 extra)
+{
+	__u32 id = current_neighbourhood();
+
+	return id ? check_path(id, dentry, VERB(VERB_WRITE) | extra) : 0;
+}
+
+/* Pipes and memfds are on such mounts, and so are the layers that overlayfs opens for the caller.
+ */
+static __always_inline bool is_kernel_mount(struct vfsmount *mnt)
+{
+	struct mount *mount = CONTAINER(mnt, struct mount, mnt);
+
+	return (long)BPF_CORE_READ(mount, mnt_ns) == -EINVAL; /* MNT_NS_INTERNAL */
+}
+
+static __always_inline bool is_own_proc_entry(__u32 id, struct inode *inode)
+{
+	struct proc_inode *entry = CONTAINER(inode, struct proc_inode, vfs_inode);
+	struct hlist_node *link;
+
+	if (BPF_CORE_READ(inode, i_sb, s_magic) != PROC_SUPER_MAGIC)
+		return false;
+	link = BPF_CORE_READ(entry, pid, tasks[0].first);
+	return link &&
+	       shared_depth(id, neighbourhood_of(CONTAINER(link, struct task_struct, pid_links)));
+}
+
+/* The guard that keeps this file from the neighbourhood, or 0. */
+__noinline int device_guard(__u32 id, __u64 address)
+{
+	struct inode *inode = (struct inode *)address;
+	__u32 type = BPF_CORE_READ(inode, i_mode) & S_IFMT;
+	__u32 device = BPF_CORE_READ(inode, i_rdev);
+
+	if (type == S_IFBLK || (type == S_IFCHR && is_raw_device(device)))
+		return REASON_DEVICE;
+	if (type == S_IFCHR && is_terminal(device) && !is_own_terminal(id, inode))
+		return REASON_TERMINAL;
+	return 0;
+}
+
+__noinline int is_not_stored(__u32 id, __u64 address)
+{
+	struct inode *inode = (struct inode *)address;
+	__u32 device = BPF_CORE_READ(inode, i_rdev);
+
+	if ((BPF_CORE_READ(inode, i_mode) & S_IFMT) == S_IFCHR)
+		return stores_nothing(device) ||
+		       (is_terminal(device) && is_own_terminal(id, inode));
+	return is_own_proc_entry(id, inode);
+}
+
+SEC("lsm/file_open")
+int BPF_PROG(on_open, struct file *file)
+{
+	__u32 id = current_neighbourhood();
+	__u32 mode, guard, verbs = 0;
+	struct dentry *dentry;
+	__u64 inode;
+
+	if (!id || is_kernel_mount(BPF_CORE_READ(file, f_path.mnt)))
+		return 0;
+	dentry = BPF_CORE_READ(file, f_path.dentry);
+	inode = (__u64)BPF_CORE_READ(file, f_inode);
+	guard = device_guard(id, inode);
+	if (guard) {
+		int error = refuse(id, guard, dentry, NULL);
+
+		if (error)
+			return error;
+	}
+
+	mode = BPF_CORE_READ(file, f_mode);
+	/* Access mode 3 opens for neither, but allows ioctls. */
+	if (mode & FMODE_READ || !(mode & FMODE_WRITE))
+		verbs |= VERB(VERB_READ);
+	/* on_create has judged a file that this call made. */
+	if ((mode & FMODE_WRITE || BPF_CORE_READ(file, f_flags) & O_TRUNC) &&
+	    !(mode & FMODE_CREATED))
+		verbs |= VERB(VERB_WRITE);
+	if (is_not_stored(id, inode))
+		verbs |= SPARE_OUTSIDE;
+	return check_path(id, dentry, verbs);
+}
+
+SEC("lsm/path_mknod")
+int BPF_PROG(on_create, const struct path *dir, struct dentry *dentry, __u16 mode, __u32 device)
+{
+	__u32 id = current_neighbourhood();
+
+	/* O_CREAT asks here before it looks, and nothing can be made in /proc. */
+	if (!id || BPF_CORE_READ(dentry, d_sb, s_magic) == PROC_SUPER_MAGIC)
+		return 0;
+	/* Some raw devices are known only by their names in /dev. Device 0 is a whiteout. */
+	if (((mode & S_IFMT) == S_IFBLK || (mode & S_IFMT) == S_IFCHR) && device) {
+		int error = refuse(id, REASON_DEVICE, dentry, NULL);
+
+		if (error)
+			return error;
+	}
+	return check_path(id, dentry, VERB(VERB_WRITE));
+}
+
+SEC("lsm/path_mkdir")
+int BPF_PROG(on_mkdir, const struct path *dir, struct dentry *dentry)
+{
+	return check_write(dentry, 0);
+}
+
+SEC("lsm/path_rmdir")
+int BPF_PROG(on_rmdir, const struct path *dir, struct dentry *dentry)
+{
+	return check_write(dentry, 0);
+}
+
+SEC("lsm/path_unlink")
+int BPF_PROG(on_unlink, const struct path *dir, struct dentry *dentry)
+{
+	return check_write(dentry, file_type(dentry) == S_IFLNK ? AS_SYMLINK : 0);
+}
+
+SEC("lsm/path_symlink")
+int BPF_PROG(on_symlink, const struct path *dir, struct dentry *dentry)
+{
+	return check_write(dentry, AS_SYMLINK);
+}
+
+SEC("lsm/path_link")
+int BPF_PROG(on_link, struct dentry *from, const struct path *dir, struct dentry *to)
+{
+	__u32 id = current_neighbourhood();
+
+	return id ? check_move(id, from, to, false) : 0;
+}
+
+SEC("lsm/path_rename")
+int BPF_PROG(on_rename, const struct path *from_dir, struct dentry *from, const struct path *to_dir,
+	     struct dentry *to, unsigned int flags)
+{
+	__u32 id = current_neighbourhood();
+
+	return id ? check_move(id, from, to, flags & RENAME_EXCHANGE) : 0;
+}
+
+/*
+ * overlayfs repeats a change on its upper layer, under its mounter's credentials; the caller's own
+ * name for the file has been judged by then. The only other way to these hooks with borrowed
+ * credentials is io_uring, which makes such changes in a worker.
+ */
+static __always_inline int check_attributes(struct dentry *dentry)
+{
+	struct task_struct *task = current_task();
+	__u32 id = neighbourhood_of(task);
+
+	if (!id || (BPF_CORE_READ(task, cred) != BPF_CORE_READ(task, real_cred) &&
+		    !(BPF_CORE_READ(task, flags) & PF_IO_WORKER)))
+		return 0;
+	/* A terminal's owner sets its mode and times in the course of using it. */
+	if (BPF_CORE_READ(dentry, d_sb, s_magic) == DEVPTS_SUPER_MAGIC &&
+	    is_own_terminal(id, BPF_CORE_READ(dentry, d_inode)))
+		return check_path(id, dentry, VERB(VERB_WRITE) | SPARE_OUTSIDE);
+	return check_path(id, dentry, VERB(VERB_WRITE));
+}
+
+/* truncate, chmod, chown and times. O_TRUNC, and a write that clears setuid, follow an open. */
+static __always_inline int check_setattr(struct dentry *dentry, struct iattr *change)
+{
+	return change->ia_valid & (ATTR_OPEN | ATTR_FORCE) ? 0 : check_attributes(dentry);
+}
+
+SEC("lsm/inode_setattr")
+int BPF_PROG(on_setattr, struct dentry *dentry, struct iattr *change)
+{
+	return check_setattr(dentry, change);
+}
+
+SEC("lsm/inode_setattr")
+int BPF_PROG(on_setattr_idmap, void *idmap, struct dentry *dentry, struct iattr *change)
+{
+	return check_setattr(dentry, change);
+}
+
+#define ATTRIBUTE_HOOK(hook)                                                                       \
+	SEC("lsm/inode_" #hook)                                                                    \
+	int BPF_PROG(on_##hook, void *idmap, struct dentry *dentry)                                \
+	{                                                                                          \
+		return check_attributes(dentry);                                                   \
+	}
+
+ATTRIBUTE_HOOK(setxattr)
+ATTRIBUTE_HOOK(removexattr)
+ATTRIBUTE_HOOK(set_acl)
+ATTRIBUTE_HOOK(remove_acl)

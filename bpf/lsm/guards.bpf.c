@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * What no limited neighbourhood may do to other processes or to the kernel, whatever its user.
+ * agentguard's own files are guarded by path, as rules that the compiler adds to every policy.
+ */
+
+#define PTRACE_MODE_NOAUDIT 0x04
+#define F_SETOWN 8
+#define F_SETOWN_EX 15
+#define CAP_SYS_ADMIN 21
+#define CAP_PERFMON 38
+#define READING_MODULE 2
+#define READING_KEXEC_INITRAMFS 4
+
+/* An inner neighbourhood is kept from the outer one too, which has fewer limits. */
+static __always_inline int check_reach(struct task_struct *target, __u32 reason, bool quiet)
+{
+	__u32 id = current_neighbourhood();
+	__u32 target_id;
+	struct decision *d;
+
+	if (!id)
+		return 0;
+	target_id = neighbourhood_of(target);
+	if (target_id == id)
+		return 0;
+	d = begin(id);
+	if (!d)
+		return undecided();
+	d->act.target_kind = TARGET_PROCESS;
+	d->act.number = BPF_CORE_READ(target, tgid);
+	object_to_all(d, VERB_GUARD, reason, shared_depth(id, target_id));
+	if (quiet)
+		keep_quiet(d);
+	return conclude(d);
+}
+
+/* With `cred`, a driver is sending on another task's behalf. Signal 0 only asks who is there. */
+SEC("lsm/task_kill")
+int BPF_PROG(on_signal, struct task_struct *target, void *info, int signal, const struct cred *cred)
+{
+	return cred ? 0 : check_reach(target, REASON_SIGNAL, !signal);
+}
+
+/* A low limit on CPU time kills as surely as a signal. */
+SEC("lsm/task_setrlimit")
+int BPF_PROG(on_set_limit, struct task_struct *target)
+{
+	if (BPF_CORE_READ(target, tgid) == current_pid())
+		return 0;
+	return check_reach(target, REASON_SIGNAL, false);
+}
+
+/* Also process_vm_readv, pidfd_getfd, setns, and mem, environ, fd and root under /proc. */
+SEC("lsm/ptrace_access_check")
+int BPF_PROG(on_trace, struct task_struct *target, unsigned int mode)
+{
+	return check_reach(target, REASON_TRACE, mode & PTRACE_MODE_NOAUDIT);
+}
+
+static __always_inline int check_guard(__u32 reason)
+{
+	__u32 id = current_neighbourhood();
+
+	return id ? refuse(id, reason, NULL, NULL) : 0;
+}
+
+static __always_inline bool is_own_pid(int number)
+{
+	struct task_struct *task = current_task();
+	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+	void *numbers = (void *)pid + bpf_core_field_offset(struct pid, numbers);
+	struct upid *innermost =
+		numbers + BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
+
+	return number == BPF_CORE_READ(innermost, nr);
+}
+
+/* A file's owner gets any signal that F_SETSIG names, and the hook for that does not know who
+ * asked. */
+SEC("lsm/file_fcntl")
+int BPF_PROG(on_fcntl, struct file *file, unsigned int command, unsigned long owner)
+{
+	if (command == F_SETOWN_EX || (command == F_SETOWN && (int)owner && !is_own_pid(owner)))
+		return check_guard(REASON_SIGNAL);
+	return 0;
+}
+
+SEC("lsm/bpf")
+int BPF_PROG(on_bpf)
+{
+	return check_guard(REASON_BPF);
+}
+
+/* With these capabilities, perf samples any process without asking ptrace_access_check. */
+SEC("lsm/perf_event_open")
+int BPF_PROG(on_perf)
+{
+	struct task_struct *task = current_task();
+
+	if (host_capabilities(BPF_CORE_READ(task, cred)) &
+	    (1ULL << CAP_SYS_ADMIN | 1ULL << CAP_PERFMON))
+		return check_guard(REASON_TRACE);
+	return 0;
+}
+
+/* init_module and kexec_load. Firmware, which a driver may want on the caller's time, is left. */
+SEC("lsm/kernel_load_data")
+int BPF_PROG(on_load_code, int kind)
+{
+	return kind >= READING_MODULE && kind <= READING_KEXEC_INITRAMFS
+		       ? check_guard(REASON_KERNEL)
+		       : 0;
+}
+
+/* finit_module and kexec_file_load. */
+SEC("lsm/kernel_read_file")
+int BPF_PROG(on_load_code_file, struct file *file, int kind)
+{
+	return kind >= READING_MODULE && kind <= READING_KEXEC_INITRAMFS
+		       ? check_guard(REASON_KERNEL)
+		       : 0;
+}
+
+/* All that the kernel's lockdown would refuse: kcore, I/O ports, MSRs, kprobes, debugfs and more.
+ */
+SEC("lsm/locked_down")
+int BPF_PROG(on_lockdown)
+{
+	return check_guard(REASON_KERNEL);
+}

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Keeps a neighbourhood's mounts from changing a verdict. Files are named by the host's mounts, so
+ * it may not change those, directly or by propagation. In a namespace of its own it may bind what
+ * it likes, and mount any file system that cannot show another's files under new names.
+ */
+
+#define MS_REMOUNT 32
+#define MS_BIND 4096
+#define MS_MOVE 8192
+#define MS_PROPAGATION (0xf << 17)
+
+static __always_inline struct mount *real_mount(struct vfsmount *mnt)
+{
+	return CONTAINER(mnt, struct mount, mnt);
+}
+
+static __always_inline bool is_hosts(struct mount *mount)
+{
+	struct settings *host = first_entry(&settings);
+
+	return !host || BPF_CORE_READ(mount, mnt_ns, ns.inum) == host->host_mounts;
+}
+
+static __always_inline bool may_reach_host(struct mount *mount)
+{
+	return is_hosts(mount) || BPF_CORE_READ(mount, mnt_group_id);
+}
+
+__noinline int is_harmless_type(__u64 address)
+{
+	char type[8] = {};
+
+	bpf_probe_read_kernel_str(type, sizeof(type), (void *)address);
+#define IS(name) !__builtin_memcmp(type, (char[8]){name}, sizeof(type))
+	return IS("tmpfs") || IS("ramfs") || IS("devpts") || IS("proc") || IS("sysfs") ||
+	       IS("mqueue") || IS("cgroup2");
+#undef IS
+}
+
+static __always_inline int check_type(__u32 id, const char *type)
+{
+	return is_harmless_type(address_of(type)) ? 0 : refuse(id, REASON_MOUNT, NULL, type);
+}
+
+SEC("lsm/sb_mount")
+int BPF_PROG(on_mount, const char *source, const struct path *point, const char *type,
+	     unsigned long flags)
+{
+	__u32 id = current_neighbourhood();
+	struct mount *mount;
+	bool attaches;
+
+	if (!id)
+		return 0;
+	mount = real_mount(BPF_CORE_READ(point, mnt));
+	/* path_mount() tests the flags in this order. */
+	attaches = !(flags & MS_REMOUNT) && (flags & MS_BIND || !(flags & MS_PROPAGATION));
+	if (attaches ? may_reach_host(mount) : is_hosts(mount))
+		return refuse(id, REASON_MOUNT, BPF_CORE_READ(point, dentry), NULL);
+	if (attaches && !(flags & (MS_BIND | MS_MOVE)))
+		return check_type(id, type);
+	return 0;
+}
+
+SEC("lsm/move_mount")
+int BPF_PROG(on_move_mount, const struct path *from, const struct path *to)
+{
+	__u32 id = current_neighbourhood();
+
+	if (!id || !may_reach_host(real_mount(BPF_CORE_READ(to, mnt))))
+		return 0;
+	return refuse(id, REASON_MOUNT, BPF_CORE_READ(to, dentry), NULL);
+}
+
+SEC("lsm/sb_umount")
+int BPF_PROG(on_unmount, struct vfsmount *mnt)
+{
+	__u32 id = current_neighbourhood();
+	struct mount *mount = real_mount(mnt);
+
+	if (!id || !(may_reach_host(mount) || may_reach_host(BPF_CORE_READ(mount, mnt_parent))))
+		return 0;
+	return refuse(id, REASON_MOUNT, BPF_CORE_READ(mnt, mnt_sb, s_root), NULL);
+}
+
+SEC("lsm/sb_pivotroot")
+int BPF_PROG(on_pivot_root, const struct path *old_root, const struct path *new_root)
+{
+	__u32 id = current_neighbourhood();
+
+	if (!id || !is_hosts(real_mount(BPF_CORE_READ(new_root, mnt))))
+		return 0;
+	return refuse(id, REASON_MOUNT, BPF_CORE_READ(new_root, dentry), NULL);
+}
+
+/* A superblock's options are shared by every namespace. */
+SEC("lsm/sb_remount")
+int BPF_PROG(on_remount, struct super_block *sb)
+{
+	__u32 id = current_neighbourhood();
+	__u32 fs = BPF_CORE_READ(sb, s_dev);
+
+	if (!id || bpf_map_lookup_elem(&own_file_systems, &fs))
+		return 0;
+	return refuse(id, REASON_MOUNT, BPF_CORE_READ(sb, s_root), NULL);
+}
+
+/* fsopen skips sb_mount, and overlayfs touches its work directory before sb_kern_mount. */
+SEC("lsm/fs_context_parse_param")
+int BPF_PROG(on_mount_option, struct fs_context *context)
+{
+	__u32 id = current_neighbourhood();
+
+	/* The kernel makes a submount by itself when anyone walks into one, as on NFS. */
+	if (!id || BPF_CORE_READ(context, sb_flags) & (SB_SUBMOUNT | SB_KERNMOUNT))
+		return 0;
+	return check_type(id, BPF_CORE_READ(context, fs_type, name));
+}
+
+SEC("lsm/sb_kern_mount")
+int BPF_PROG(on_new_mount, struct super_block *sb)
+{
+	__u32 id = current_neighbourhood();
+	__u32 fs = BPF_CORE_READ(sb, s_dev);
+	unsigned long magic = BPF_CORE_READ(sb, s_magic);
+	const char *type = BPF_CORE_READ(sb, s_type, name);
+
+	if (!id)
+		return 0;
+	/* Each mount of these starts empty. devtmpfs has tmpfs's magic, but not its name. */
+	if ((magic == TMPFS_MAGIC || magic == RAMFS_MAGIC || magic == DEVPTS_SUPER_MAGIC) &&
+	    is_harmless_type(address_of(type)))
+		bpf_map_update_elem(&own_file_systems, &fs, &id, BPF_ANY);
+	return check_type(id, type);
+}
+
+/* The device number is about to be free for another file system. */
+SEC("lsm/sb_delete")
+int BPF_PROG(forget_file_system, struct super_block *sb)
+{
+	__u32 fs = BPF_CORE_READ(sb, s_dev);
+
+	bpf_map_delete_elem(&file_systems, &fs);
+	bpf_map_delete_elem(&own_file_systems, &fs);
+	return 0;
+}

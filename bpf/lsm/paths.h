@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Gives a file its names on the host.
+ *
+ * The name comes from the superblock and the chain of dentries, placed through the daemon's table
+ * of the host's mounts. The caller's own mounts, root directory and spelling play no part, so it
+ * cannot forge them. A file that the host mounts in several places has each of those names.
+ *
+ * Each dentry is read consistently, but the chain is not read at one instant. That is enough
+ * against the caller, which can only move a directory between places that no rule tells apart.
+ */
+#pragma once
+
+/* One round for each name, which takes two bytes or more, and the rest to wait out renames. */
+#define WALK_ROUNDS (1 << 20)
+
+enum relation {
+	UNRELATED,
+	BENEATH, /* or the prefix itself */
+	ABOVE,
+};
+
+/* BPF has no read barrier, but an atomic exchange is fully ordered. */
+static __always_inline __u32 read_sequence(struct decision *d, struct dentry *dentry)
+{
+	__u32 sequence = 1;
+
+	__sync_lock_test_and_set(&d->fence, 0);
+	bpf_core_read(&sequence, sizeof(sequence), &dentry->d_seq);
+	__sync_lock_test_and_set(&d->fence, 0);
+	return sequence;
+}
+
+static long prepend_name(__u32 round, struct loop *loop)
+{
+	struct decision *d = loop->d;
+	struct dentry *dentry = (struct dentry *)d->cursor;
+	__u32 sequence = read_sequence(d, dentry);
+	struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+	__u32 length = BPF_CORE_READ(dentry, d_name.len);
+	const void *name = BPF_CORE_READ(dentry, d_name.name);
+	long failed;
+
+	if (parent == dentry) {
+		/* A file opened by handle may not be connected to its directory. */
+		if (dentry == BPF_CORE_READ(dentry, d_sb, s_root) ||
+		    !(BPF_CORE_READ(dentry, d_flags) & DCACHE_DISCONNECTED))
+			d->storage = STORAGE_PLACED;
+		return 1;
+	}
+	/* Leave room in front for a mount point. */
+	if (length > NAME_BYTES || d->start < PREFIX_BYTES + length + 1)
+		return 1;
+	failed = bpf_probe_read_kernel(&d->bytes[BOUND(d->start - length - 1, PATH_BYTES)],
+				       BOUND(length, NAME_BYTES + 1), name);
+	if (sequence & 1 || sequence != read_sequence(d, dentry))
+		return 0;
+	if (failed)
+		return 1;
+	d->bytes[BOUND(d->start - 1, PATH_BYTES)] = '/';
+	d->start -= length + 1;
+	d->cursor = (__u64)parent;
+	return 0;
+}
+
+/* Spells out a dentry's path within its file system. An unfinished walk leaves it unplaced. */
+__noinline int spell_path(struct decision *d, __u64 address)
+{
+	struct dentry *dentry = (struct dentry *)address;
+	struct super_block *sb = BPF_CORE_READ(dentry, d_sb);
+	unsigned long magic = BPF_CORE_READ(sb, s_magic);
+	struct mount_range *mounts;
+	struct loop loop;
+	__u32 fs;
+
+	if (!d)
+		return 0;
+	d->fs = magic == PROC_SUPER_MAGIC ? FS_PROC
+		: magic == SYSFS_MAGIC	  ? FS_SYS
+					  : BPF_CORE_READ(sb, s_dev);
+	d->storage = STORAGE_UNPLACED;
+	d->start = PATH_BYTES;
+	d->cursor = address;
+	loop = (struct loop){d};
+	bpf_loop(WALK_ROUNDS, prepend_name, &loop, 0);
+
+	/* 6.1 takes no key from a global function's argument. */
+	fs = d->fs;
+	mounts = bpf_map_lookup_elem(&file_systems, &fs);
+	if (mounts)
+		d->mounts = *mounts;
+	else if (BPF_CORE_READ(sb, s_flags) & (SB_KERNMOUNT | SB_NOUSER))
+		d->storage = STORAGE_MEMORY;
+	else if (bpf_map_lookup_elem(&own_file_systems, &fs))
+		d->storage = STORAGE_OWN;
+	else
+		d->storage = STORAGE_UNPLACED;
+	return 0;
+}
+
+static long compare_byte(__u32 index, struct loop *loop)
+{
+	const struct prefix *prefix = loop->over;
+	struct decision *d = loop->d;
+
+	d->differs = d->bytes[BOUND(d->start + index, PATH_BYTES)] !=
+		     (__u8)prefix->bytes[BOUND(index, PREFIX_BYTES)];
+	return d->differs ? 1 : 0;
+}
+
+/* Where the target lies, seen from the prefix. */
+__noinline int relate(struct decision *d, const struct prefix *prefix)
+{
+	struct loop loop;
+	__u32 length;
+
+	if (!d || !prefix || prefix->length == NO_PREFIX)
+		return UNRELATED;
+	length = PATH_BYTES - d->start;
+	d->differs = 0;
+	loop = (struct loop){d, prefix};
+	bpf_loop(length < prefix->length ? length : prefix->length, compare_byte, &loop, 0);
+	if (d->differs)
+		return UNRELATED;
+	return length < prefix->length ? ABOVE : BENEATH;
+}
+
+static __always_inline void read_from(struct decision *d, const struct prefix *anchor, __u32 start,
+				      __u32 start_above)
+{
+	int relation = relate(d, anchor);
+
+	if (relation == BENEATH)
+		run_automaton(d, start, d->start + anchor->length);
+	else if (relation == ABOVE)
+		run_automaton(d, start_above, PATH_BYTES);
+}
+
+static __always_inline void replace_prefix(struct decision *d, const struct prefix *from,
+					   const struct prefix *to)
+{
+	d->start += from->length - to->length;
+	bpf_probe_read_kernel(&d->bytes[BOUND(d->start, PATH_BYTES)],
+			      BOUND(to->length, PREFIX_BYTES + 1), to->bytes);
+}
+
+static long read_placement(__u32 index, struct loop *loop)
+{
+	const struct neighbourhood *neighbourhood = loop->over;
+	struct decision *d = loop->d;
+	__u32 id = d->mounts.first + index;
+	struct placement *mount = bpf_map_lookup_elem(&placements, &id);
+	int relation;
+
+	if (!mount) {
+		d->names_read = 0;
+		return 1;
+	}
+	relation = relate(d, &mount->root);
+	if (relation == ABOVE ||
+	    (relation == BENEATH && d->start + mount->root.length == PATH_BYTES))
+		d->act.moves_mount_source = true;
+	if (relation != BENEATH)
+		return 0;
+
+	replace_prefix(d, &mount->root, &mount->point);
+	run_automaton(d, START_ROOT, d->start);
+	read_from(d, &neighbourhood->home, START_HOME, START_ABOVE_HOME);
+	read_from(d, &neighbourhood->workspace, START_WORKSPACE, START_ABOVE_WORKSPACE);
+	read_from(d, &neighbourhood->git_directory, START_GIT_DIRECTORY, START_ABOVE_WORKSPACE);
+	replace_prefix(d, &mount->point, &mount->root);
+	d->names_read++;
+	return 0;
+}
+
+/* Fills d->finding for the path that spell_path() left. Every rule holds for an unplaced file. */
+static __always_inline void find_path(struct decision *d)
+{
+	struct loop loop = {d, find_neighbourhood(d->view.neighbourhood)};
+
+	clear_finding(d);
+	if (d->storage == STORAGE_MEMORY || d->storage == STORAGE_OWN)
+		return;
+	d->names_read = 0;
+	if (d->storage == STORAGE_PLACED && loop.over)
+		bpf_loop(d->mounts.count, read_placement, &loop, 0);
+
+	if (d->names_read) {
+		settle_gates(d);
+	} else {
+		d->storage = STORAGE_UNPLACED;
+		d->finding.holds = ~0ULL;
+	}
+}

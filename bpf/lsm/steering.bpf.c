@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Look-ups. Under an enforced rule about names, all that a neighbourhood sends to port 53 goes to
+ * agentguard's resolver, and the answer seems to come from the server that was asked. The resolver
+ * listens on a privileged port, so with the daemon dead look-ups fail and nobody can answer in its
+ * place. A dry run steers nothing: it copies the answers to the daemon.
+ */
+
+#define PASS 1
+#define MAX_ANSWER_BYTES EVENT_TARGET_BYTES
+
+/* A program may touch only the fields of its own family, so `ipv6` is always a constant. */
+static __always_inline struct address get_address(struct bpf_sock_addr *ctx, const bool ipv6)
+{
+	if (!ipv6)
+		return from_ipv4(ctx->user_ip4);
+	return (struct address){
+		{ctx->user_ip6[0], ctx->user_ip6[1], ctx->user_ip6[2], ctx->user_ip6[3]}};
+}
+
+static __always_inline void set_endpoint(struct bpf_sock_addr *ctx, const bool ipv6,
+					 const struct address *address, __u16 port)
+{
+	ctx->user_port = bpf_htons(port);
+	if (!ipv6) {
+		ctx->user_ip4 = address->words[3];
+		return;
+	}
+	ctx->user_ip6[0] = address->words[0];
+	ctx->user_ip6[1] = address->words[1];
+	ctx->user_ip6[2] = address->words[2];
+	ctx->user_ip6[3] = address->words[3];
+}
+
+/* In another network namespace the resolver's address is not ours; the query is refused there. */
+static __always_inline bool steer(struct bpf_sock_addr *ctx, const bool ipv6)
+{
+	struct socket_mark *mark;
+	struct address resolver;
+	__u32 id, port;
+
+	if (ctx->user_port != bpf_htons(DNS_PORT) ||
+	    (ctx->protocol != IPPROTO_UDP && ctx->protocol != IPPROTO_TCP))
+		return false;
+	id = current_neighbourhood();
+	port = resolver_port();
+	if (!id || !port)
+		return false;
+	mark = bpf_sk_storage_get(&sockets, ctx->sk, 0, 0);
+	if (!mark || !mark->in_host_network || !wants_steering(id))
+		return false;
+	mark->steered = true;
+	mark->asked = get_address(ctx, ipv6);
+	resolver = loopback_like(&mark->asked);
+	set_endpoint(ctx, ipv6, &resolver, port);
+	return true;
+}
+
+static __always_inline bool is_resolver(const struct socket_mark *mark,
+					const struct address *address, __u32 port)
+{
+	return mark->steered && port == resolver_port() &&
+	       (is_ipv4(address) ? address->words[3] == V4_LOOPBACK : is_ipv6(address, 1));
+}
+
+static __always_inline int disguise_resolver(struct bpf_sock_addr *ctx, const bool ipv6)
+{
+	struct socket_mark *mark = bpf_sk_storage_get(&sockets, ctx->sk, 0, 0);
+	struct address peer = get_address(ctx, ipv6);
+
+	if (mark && is_resolver(mark, &peer, bpf_ntohs(ctx->user_port)))
+		set_endpoint(ctx, ipv6, &mark->asked, DNS_PORT);
+	return PASS;
+}
+
+SEC("cgroup/sendmsg4")
+int steer_query4(struct bpf_sock_addr *ctx)
+{
+	steer(ctx, false);
+	return PASS;
+}
+
+SEC("cgroup/sendmsg6")
+int steer_query6(struct bpf_sock_addr *ctx)
+{
+	steer(ctx, true);
+	return PASS;
+}
+
+#define DISGUISE_HOOK(hook, ipv6)                                                                  \
+	SEC("cgroup/" #hook)                                                                       \
+	int disguise_##hook(struct bpf_sock_addr *ctx)                                             \
+	{                                                                                          \
+		return disguise_resolver(ctx, ipv6);                                               \
+	}
+
+DISGUISE_HOOK(recvmsg4, false)
+DISGUISE_HOOK(recvmsg6, true)
+DISGUISE_HOOK(getpeername4, false)
+DISGUISE_HOOK(getpeername6, true)
+
+/* The headers of a packet. Ports are 0 unless TCP or UDP follows the IP header directly. */
+struct packet {
+	struct address source;
+	struct address destination;
+	__u16 source_port;
+	__u16 destination_port;
+	__u16 protocol;
+	__u16 payload;
+};
+
+static __always_inline bool parse_packet(struct __sk_buff *skb, struct packet *packet)
+{
+	__u8 start[10], tcp_header_words;
+	__u16 ports[2];
+
+	if (bpf_skb_load_bytes(skb, 0, start, sizeof(start)))
+		return false;
+	if (start[0] >> 4 == 4) {
+		packet->source = packet->destination = from_ipv4(0);
+		packet->protocol = start[9];
+		packet->payload = (start[0] & 0xf) * 4;
+		if (bpf_skb_load_bytes(skb, 12, &packet->source.words[3], 4) ||
+		    bpf_skb_load_bytes(skb, 16, &packet->destination.words[3], 4))
+			return false;
+	} else {
+		packet->protocol = start[6];
+		packet->payload = 40;
+		if (bpf_skb_load_bytes(skb, 8, &packet->source, 2 * sizeof(struct address)))
+			return false;
+	}
+	if (packet->protocol != IPPROTO_UDP && packet->protocol != IPPROTO_TCP)
+		return true;
+
+	if (bpf_skb_load_bytes(skb, packet->payload, ports, sizeof(ports)))
+		return false;
+	packet->source_port = bpf_ntohs(ports[0]);
+	packet->destination_port = bpf_ntohs(ports[1]);
+	if (packet->protocol == IPPROTO_UDP) {
+		packet->payload += 8;
+		return true;
+	}
+	if (bpf_skb_load_bytes(skb, packet->payload + 12, &tcp_header_words, 1))
+		return false;
+	packet->payload += (tcp_header_words >> 4) * 4;
+	return true;
+}
+
+/* The resolver sees only a source address, so the kernel tells the daemon whose that is. */
+static __always_inline void note_asker(struct __sk_buff *skb, const struct packet *packet,
+				       const struct socket_mark *mark)
+{
+	struct asker_key key = {packet->source, packet->source_port, 0, packet->protocol};
+	struct asker asker = {mark->neighbourhood, mark->pid};
+
+	if (packet->protocol == IPPROTO_UDP &&
+	    !bpf_skb_load_bytes(skb, packet->payload, &key.id, 2))
+		key.id = bpf_ntohs(key.id);
+	bpf_map_update_elem(&askers, &key, &asker, BPF_ANY);
+}
+
+__noinline int note_answer(struct decision *d)
+{
+	if (d && d->view.channel != CHANNEL_ENFORCED)
+		object(d, name_gates(d), VERB_CONNECT, REASON_SEEN_ANSWER);
+	return 0;
+}
+
+/* The copy is in the ring before the program can read the answer, and so before it can connect. */
+SEC("cgroup_skb/ingress")
+int copy_answer(struct __sk_buff *skb)
+{
+	struct bpf_sock *sk = skb->sk;
+	struct packet packet = {};
+	struct socket_mark *mark;
+	struct decision *d;
+	__u64 length;
+
+	mark = sk ? bpf_sk_storage_get(&sockets, sk, 0, 0) : NULL;
+	if (!mark || !parse_packet(skb, &packet) || skb->len <= packet.payload)
+		return PASS;
+	if (packet.source_port != DNS_PORT &&
+	    !is_resolver(mark, &packet.source, packet.source_port))
+		return PASS;
+	d = begin(mark->neighbourhood);
+	if (!d)
+		return PASS;
+
+	d->act.pid = mark->pid;
+	d->act.target_kind = TARGET_DNS_ANSWER;
+	d->act.flags = packet.protocol == IPPROTO_TCP ? EVENT_OVER_TCP : 0;
+	length = BOUND(skb->len - packet.payload - 1, MAX_ANSWER_BYTES) + 1;
+	if (!bpf_skb_load_bytes(skb, packet.payload, d->event_bytes, length))
+		d->act.text_length = length;
+	FOR_EACH_VIEW (d, index)
+		note_answer(d);
+	conclude(d);
+	return PASS;
+}

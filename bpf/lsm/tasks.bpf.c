@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Membership. A task gets its parent's neighbourhood before it first runs and keeps it until it is
+ * freed. The only change is joining a neighbourhood that is nested in its own, so nobody leaves.
+ */
+
+static __always_inline void count_member(__u32 id, __s64 change)
+{
+	struct neighbourhood *neighbourhood = find_neighbourhood(id);
+
+	if (neighbourhood)
+		__sync_fetch_and_add(&neighbourhood->members, change);
+}
+
+SEC("lsm/task_alloc")
+int BPF_PROG(inherit_membership, struct task_struct *task)
+{
+	__u32 id = current_neighbourhood();
+	__u64 key = (__u64)task;
+	long error;
+
+	if (!id)
+		return 0;
+	error = bpf_map_update_elem(&members, &key, &id, BPF_NOEXIST);
+	if (!error)
+		count_member(id, 1);
+	/* During an upgrade two copies of this program run, and the first has done it. */
+	else if (neighbourhood_of(task) != id)
+		return -EAGAIN;
+	return 0;
+}
+
+SEC("lsm/task_free")
+int BPF_PROG(drop_membership, struct task_struct *task)
+{
+	__u32 id = neighbourhood_of(task);
+	__u64 key = (__u64)task;
+
+	if (id && !bpf_map_delete_elem(&members, &key))
+		count_member(id, -1);
+	return 0;
+}
+
+static __always_inline int describe_status(void)
+{
+	__u32 applied = live_generation(LAYER_APPLIED);
+	struct table_header *header = applied ? find_header(applied) : NULL;
+	__u32 status = 0;
+
+	if (header)
+		status |= header->enforces ? STATUS_APPLIED | STATUS_ENFORCING : STATUS_APPLIED;
+	if (live_generation(LAYER_DRY_RUN))
+		status |= STATUS_DRY_RUN;
+	if (current_neighbourhood())
+		status |= STATUS_CALLER_TAGGED;
+	return -(STATUS_ERRNO + status);
+}
+
+/* `run` calls this just before exec. The answer proves to it that the hooks are being called. */
+SEC("lsm/task_prctl")
+int BPF_PROG(join_neighbourhood, int option, unsigned long wanted)
+{
+	struct neighbourhood *neighbourhood;
+	__u64 key = (__u64)current_task();
+	__u32 id = wanted, outer;
+
+	if (option != PRCTL_JOIN)
+		return 0;
+	if (!id)
+		return describe_status();
+	neighbourhood = find_neighbourhood(id);
+	if (!neighbourhood || neighbourhood->founder != current_pid())
+		return -ESRCH;
+	outer = current_neighbourhood();
+	if (outer != (neighbourhood->depth > 1
+			      ? neighbourhood->lineage[BOUND(neighbourhood->depth - 2, MAX_NESTING)]
+			      : 0))
+		return -EPERM;
+	if (bpf_map_update_elem(&members, &key, &id, BPF_ANY))
+		return -EAGAIN;
+	/* In this order, so that the daemon never sees it joined and empty. */
+	count_member(id, 1);
+	neighbourhood->founder = 0;
+	count_member(outer, -1);
+	return -JOINED;
+}
