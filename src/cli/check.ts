@@ -1,16 +1,11 @@
 import { CompileError, compilePolicy } from '../compile/compile.js';
 import { surveyHost } from '../host/survey.js';
 import { type Diagnostic, printable } from '../policy/diagnostics.js';
-import { loadPolicy } from '../policy/load.js';
+import { type LoadResult, loadPolicy } from '../policy/load.js';
 import type { Policy } from '../policy/model.js';
 import { EXIT } from './exit.js';
-import {
-  countOf,
-  DEFAULT_POLICY_PATH,
-  invalidPolicy,
-  printDiagnostics,
-  readPolicyBytes,
-} from './policy-file.js';
+import { countOf } from './output.js';
+import { DEFAULT_POLICY_PATH, invalidPolicy, printDiagnostics, readPolicyBytes } from './policy-file.js';
 
 /** What keeps the policy from fitting the kernel's tables, if anything does. */
 function compileErrors(policy: Policy): Diagnostic[] {
@@ -24,13 +19,19 @@ function compileErrors(policy: Policy): Diagnostic[] {
   }
 }
 
+/** The policy is absent unless it both loads and compiles. */
+export async function checkPolicyFile(path: string): Promise<LoadResult> {
+  const { policy, text, diagnostics } = await loadPolicy(await readPolicyBytes(path));
+  const errors = policy ? compileErrors(policy) : [];
+  return { policy: errors.length > 0 ? undefined : policy, text, diagnostics: [...diagnostics, ...errors] };
+}
+
 export async function check(
   path = DEFAULT_POLICY_PATH,
   { json = false }: { json?: boolean } = {},
 ): Promise<number> {
-  const { policy, text, diagnostics: found } = await loadPolicy(await readPolicyBytes(path));
-  const diagnostics = [...found, ...(policy ? compileErrors(policy) : [])];
-  const valid = diagnostics.every(({ severity }) => severity !== 'error');
+  const { policy, text, diagnostics } = await checkPolicyFile(path);
+  const valid = policy !== undefined;
   const rules = policy?.rules.length;
   if (json) {
     const placed = diagnostics.map((diagnostic) => ({ file: path, ...diagnostic }));

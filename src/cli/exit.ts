@@ -1,3 +1,7 @@
+import { Refusal } from '../control/protocol.js';
+import { KernelError } from '../kernel/addon.js';
+import { printable } from '../policy/diagnostics.js';
+
 export const EXIT = {
   yes: 0,
   no: 1,
@@ -16,4 +20,14 @@ export class CommandError extends Error {
   ) {
     super(message);
   }
+}
+
+/** Only a mistake in agentguard itself shows a stack. */
+export function failureOf(error: unknown): { message: string; exitCode: number } {
+  if (!(error instanceof Error)) return { message: String(error), exitCode: EXIT.cannot };
+  const message = error.message.split('\n').map(printable).join('\n');
+  if (error instanceof CommandError) return { message, exitCode: error.exitCode };
+  if (error instanceof Refusal) return { message, exitCode: EXIT[error.kind] };
+  const expected = error instanceof KernelError || 'code' in error;
+  return { message: expected ? message : (error.stack ?? message), exitCode: EXIT.cannot };
 }

@@ -1,11 +1,10 @@
 import { spawnSync } from 'node:child_process';
-import { statSync } from 'node:fs';
 import { homedir, hostname } from 'node:os';
 import { builtInRules } from '../compile/built-in-rules.js';
 import { withLinks } from '../compile/links.js';
 import { realPath } from '../host/real-path.js';
 import { surveyHost } from '../host/survey.js';
-import { findWorkspace, type Workspace } from '../host/workspace.js';
+import type { Workspace } from '../host/workspace.js';
 import { fromBytes, toBytes } from '../policy/bytes.js';
 import { printable, quote } from '../policy/diagnostics.js';
 import { evaluate, forbids, ruleApplies } from '../policy/evaluate.js';
@@ -16,6 +15,7 @@ import { findTag } from '../policy/tags.js';
 import { CommandError, EXIT } from './exit.js';
 import { parseQuestion, type Question } from './explain-target.js';
 import { DEFAULT_POLICY_PATH, readPolicyFile } from './policy-file.js';
+import { chooseWorkspace } from './workspace-option.js';
 
 export interface ExplainOptions {
   policy?: string;
@@ -45,14 +45,6 @@ function parseTag(written: string, { tags }: Policy): string {
   if (!tag)
     throw usageError(`unknown tag ${quote(written)}; ${didYouMean(written, tags.keys(), 'the tags are')}`);
   return tag;
-}
-
-function chooseWorkspace(directory: string | undefined): Workspace {
-  if (directory === undefined) return findWorkspace('.');
-  try {
-    if (statSync(directory).isDirectory()) return findWorkspace(directory, { chosen: true });
-  } catch {}
-  throw usageError(`--workspace ${directory} is not a directory`);
 }
 
 function factsOfCaller(policy: Policy, tags: string[], { workspace = '' }: Workspace): Facts {

@@ -6,6 +6,7 @@ import { LIMITS } from '../policy/limits.js';
 import { loadPolicy, TOO_LARGE } from '../policy/load.js';
 import type { Policy } from '../policy/model.js';
 import { CommandError, EXIT } from './exit.js';
+import { countOf, wantsColour } from './output.js';
 
 export const DEFAULT_POLICY_PATH = './policy.yaml';
 
@@ -45,13 +46,9 @@ export async function readPolicyBytes(path: string): Promise<Buffer> {
 }
 
 export function printDiagnostics(path: string, text: string, diagnostics: Diagnostic[]): void {
-  const colour = Boolean(process.stderr.isTTY) && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+  const colour = wantsColour(process.stderr);
   if (diagnostics.length > 0)
     process.stderr.write(`${formatDiagnostics(path, text, diagnostics, { colour })}\n`);
-}
-
-export function countOf(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 export function invalidPolicy(path: string, diagnostics: Diagnostic[]): CommandError {

@@ -46,14 +46,9 @@ function matcherFor(patterns: string[]): (name: string) => boolean {
   return (name) => globs.some((tokens) => matchesName(tokens, toBytes(name)));
 }
 
-/** The variables that `run` hands on: all but those that `drop` matches and `keep` does not. */
-export function filterEnvironment(
-  environment: Policy['environment'],
-  env: Record<string, string | undefined>,
-): Record<string, string> {
+/** Whether `run` hands on a variable of this name: it does unless `drop` matches and `keep` does not. */
+export function handsOn(environment: Policy['environment']): (name: string) => boolean {
   const dropped = matcherFor(environment.drop);
   const kept = matcherFor(environment.keep);
-  const handedOn = (pair: [string, string | undefined]): pair is [string, string] =>
-    pair[1] !== undefined && (!dropped(pair[0]) || kept(pair[0]));
-  return Object.fromEntries(Object.entries(env).filter(handedOn));
+  return (name) => !dropped(name) || kept(name);
 }

@@ -78,9 +78,12 @@ function entryCovers(entry: Entry, target: Target, places: Places, polarity: Pol
   if (target.kind !== 'endpoint') return false;
   if (target.port < entry.ports.first || target.port > entry.ports.last) return false;
   if (entry.kind === 'name') return target.names.some((name) => coversName(entry, name));
-  return (
-    target.address !== undefined && inNetwork(unmapAddress(target.address), entry.network, entry.prefixLength)
-  );
+  if (target.address === undefined) return false;
+  const address = unmapAddress(target.address);
+  // Listening on 0.0.0.0 is listening on every IPv4 address, and on :: on every address of both families.
+  const onEvery = target.listening && address.every((byte) => byte === 0);
+  if (onEvery && polarity === 'forbids') return entry.network.length <= address.length;
+  return inNetwork(address, entry.network, entry.prefixLength);
 }
 
 /** `covers` for one target. It remembers each list's answer, since lists can share lists many times over. */
@@ -126,7 +129,8 @@ export function forbids(rule: AccessRule, verb: Verb, target: Target, places: Pl
       forbids(rule, verb, { kind: 'endpoint', names: [target.name], port }, places),
     );
   }
-  const judged = verb === 'listen' && target.kind === 'endpoint' ? { ...target, names: [] } : target;
+  const judged =
+    verb === 'listen' && target.kind === 'endpoint' ? { ...target, names: [], listening: true } : target;
   const covered = coverageOf(judged, places);
   const inObject = covered(rule.object, rule.outside ? 'permits' : 'forbids');
   return inObject !== rule.outside && !rule.except.some((member) => covered(member, 'permits'));

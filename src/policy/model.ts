@@ -155,6 +155,6 @@ export type Target =
   | { kind: 'path'; paths: Bytes[] }
   | { kind: 'abstract'; name: Bytes }
   /** `names` are those that the address was resolved from. Without `address`, only names are matched. */
-  | { kind: 'endpoint'; address?: number[]; port: number; names: string[] }
+  | { kind: 'endpoint'; address?: number[]; port: number; names: string[]; listening?: boolean }
   /** A look-up, which is refused if `connect` would be denied to that name on every port. */
   | { kind: 'lookup'; name: string };

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { formatAddress, isLinkLocal, isLoopback, parseAddress } from '../../src/policy/address.js';
 import { fromBytes, toBytes } from '../../src/policy/bytes.js';
-import { filterEnvironment } from '../../src/policy/environment.js';
+import { handsOn } from '../../src/policy/environment.js';
 import { evaluate } from '../../src/policy/evaluate.js';
 import type { Target } from '../../src/policy/model.js';
 import { denies, endpoint, FACTS, file, PLACES, policyOf } from './support.js';
@@ -175,12 +175,9 @@ describe('which rules apply', () => {
 });
 
 test('keep wins over drop, and names keep their case', () => {
-  const env = { AWS_KEY: '1', aws_key: '2', GH_TOKEN: '3', NPM_TOKEN: '4', PATH: '5', UNSET: undefined };
-  expect(filterEnvironment({ drop: ['AWS_*', '*_{TOKEN,SECRET}'], keep: ['GH_TOKEN'] }, env)).toStrictEqual({
-    aws_key: '2',
-    GH_TOKEN: '3',
-    PATH: '5',
-  });
+  const names = ['AWS_KEY', 'aws_key', 'GH_TOKEN', 'NPM_TOKEN', 'PATH'];
+  const isHandedOn = handsOn({ drop: ['AWS_*', '*_{TOKEN,SECRET}'], keep: ['GH_TOKEN'] });
+  expect(names.filter(isHandedOn)).toEqual(['aws_key', 'GH_TOKEN', 'PATH']);
 });
 
 test('bytes come back as text, with what is not UTF-8 spelled out', () => {

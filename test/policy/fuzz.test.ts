@@ -5,7 +5,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { starterPolicy } from '../../src/policy/built-in.js';
 import { formatDiagnostics, LINE_BREAK } from '../../src/policy/diagnostics.js';
 import { diffPolicies } from '../../src/policy/diff.js';
-import { filterEnvironment } from '../../src/policy/environment.js';
+import { handsOn } from '../../src/policy/environment.js';
 import { evaluate } from '../../src/policy/evaluate.js';
 import { loadPolicy } from '../../src/policy/load.js';
 import { FACTS, file, PLACES, sourceOf } from './support.js';
@@ -110,7 +110,7 @@ async function expectSoundResult(source: string | object) {
   expect(policy.rules).toEqual(
     expect.arrayContaining(evaluate(policy, FACTS, PLACES, 'connect', file('/a/é'))),
   );
-  expect(filterEnvironment(policy.environment, {})).toEqual({});
+  expect(handsOn(policy.environment)('PATH')).toBeTypeOf('boolean');
 }
 
 beforeAll(() => expectSoundResult(ruleWith({ when: 'uid == 0' })));

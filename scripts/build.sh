@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Builds dist/: the TypeScript, the schema validator and the BPF object. Loads nothing.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+clang=${CLANG:-$(command -v clang-16 || command -v clang || true)}
+if [ -z "$clang" ] || [ ! -e /usr/include/bpf/bpf_helpers.h ]; then
+  echo "agentguard: the build needs clang 14 or later and libbpf-dev; scripts/setup.sh installs them" >&2
+  exit 1
+fi
+
+rm -rf dist
+mkdir dist
+# The kernel's headers want asm/, which Debian keeps under the machine's triplet.
+"$clang" -target bpf -mcpu=v3 -O2 -g -Wall -Werror -fdebug-prefix-map="$PWD"=. \
+  -idirafter "/usr/include/$(uname -m)-linux-gnu" \
+  -c bpf/lsm/agentguard.bpf.c -o dist/agentguard.bpf.o &
+bpf=$!
+node_modules/.bin/tsc
+node scripts/build-schema.js
+wait "$bpf"
+chmod +x dist/cli/main.js
+
+# `apply` restarts a daemon whose release differs from its own.
+release=$(find dist policies native package.json -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum)
+echo "${release:0:16}" >dist/release

@@ -1,0 +1,73 @@
+import { resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import { ask } from '../control/client.js';
+import { ensureDaemon } from '../daemon/launch.js';
+import { isRootsAlone } from '../host/ownership.js';
+import { requireSupport } from '../kernel/support.js';
+import { printable } from '../policy/diagnostics.js';
+import type { Policy } from '../policy/model.js';
+import { checkPolicyFile } from './check.js';
+import { CommandError, EXIT } from './exit.js';
+import { countOf, type JsonOption, printJson } from './output.js';
+import { DEFAULT_POLICY_PATH, invalidPolicy, printDiagnostics } from './policy-file.js';
+import { requireRoot } from './privilege.js';
+
+interface ApplyOptions extends JsonOption {
+  audit?: boolean;
+  yes?: boolean;
+}
+
+/** An agent may have edited a file that its user can write, and only a person at a terminal can tell. */
+async function confirmLoosening(path: string): Promise<void> {
+  const warning = `This loosens the policy, and users other than root can change ${path}.`;
+  if (!process.stdin.isTTY) {
+    throw new CommandError(`${warning} Nothing was applied; read the changes, then add --yes`, EXIT.no);
+  }
+  process.stderr.write(`${printable(warning)} Apply it? [y/N] `);
+  const lines = createInterface({ input: process.stdin });
+  const { value: answer = '' } = await lines[Symbol.asyncIterator]().next();
+  lines.close();
+  if (!/^y(es)?$/i.test(answer.trim())) throw new CommandError('nothing was applied', EXIT.no);
+}
+
+function describe({ rules }: Policy, dryRun: boolean): string {
+  if (dryRun)
+    return `Dry run of ${countOf(rules.length, 'rule')}: it blocks nothing. "agentguard log" shows what it would deny.`;
+  const enforced = rules.filter(({ mode }) => mode === 'enforce').length;
+  const auditing = enforced < rules.length ? ` Auditing ${countOf(rules.length - enforced, 'rule')}.` : '';
+  if (enforced === 0) return `Applied, and enforcing nothing: no rule is in enforce mode.${auditing}`;
+  return `Enforcing ${countOf(enforced, 'rule')} on what "agentguard run" starts.${auditing}`;
+}
+
+export async function apply(
+  path = DEFAULT_POLICY_PATH,
+  { audit = false, yes, json }: ApplyOptions = {},
+): Promise<number> {
+  const { policy, text, diagnostics } = await checkPolicyFile(path);
+  printDiagnostics(path, text, diagnostics);
+  if (!policy) throw invalidPolicy(path, diagnostics);
+  requireRoot('apply');
+  // The daemon makes the full check before it loads anything.
+  requireSupport({ types: false });
+  await ensureDaemon();
+
+  // The text that was checked and shown is the text that is sent: the file is not read again.
+  const request = { text, source: resolve(path), dryRun: audit };
+  const { lines, loosens } = await ask('preview', request);
+  const asks = loosens && !audit && !yes && !isRootsAlone(path);
+  if (lines.length > 0 && (!json || asks)) (json ? console.error : console.log)(lines.join('\n'));
+  if (asks) await confirmLoosening(path);
+
+  const { endedDryRun } = await ask('apply', request);
+  if (json)
+    printJson({
+      file: request.source,
+      dryRun: audit,
+      rules: policy.rules.length,
+      changes: lines,
+      loosens,
+      endedDryRun,
+    });
+  else console.log(describe(policy, audit) + (endedDryRun ? ' The dry run has ended.' : ''));
+  return EXIT.yes;
+}

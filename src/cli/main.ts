@@ -1,0 +1,119 @@
+#!/usr/bin/env node
+/** The command line. Each command's code is imported only when it runs, since `run` stands before every agent. */
+import { Command, CommanderError, Option } from 'commander';
+import { version } from '../host/release.js';
+import { EXIT, failureOf } from './exit.js';
+
+const program = new Command('agentguard')
+  .description('Holds AI agents to a policy in plain sentences, enforced by the kernel.')
+  .version(version())
+  .enablePositionalOptions()
+  .showSuggestionAfterError()
+  .exitOverride()
+  .addHelpText(
+    'after',
+    '\nExample:\n  agentguard init\n  sudo agentguard apply\n  agentguard run -- claude\n\n' +
+      'Exit codes: 0 yes, 1 no, 2 bad usage or policy, 3 cannot do it here.',
+  );
+
+function command(usage: string, description: string, ...examples: string[]): Command {
+  return program
+    .command(usage)
+    .description(description)
+    .addHelpText('after', `\nExample:\n${examples.map((example) => `  ${example}`).join('\n')}`);
+}
+
+/** A command that reports. */
+function report(usage: string, description: string, ...examples: string[]): Command {
+  return command(usage, description, ...examples).option('--json', 'print JSON, one object a line');
+}
+
+function exitWith(code: number): void {
+  process.exitCode = code;
+}
+
+report('init [policy]', 'write a starter policy, by default to ./policy.yaml', 'agentguard init')
+  .option('--force', 'overwrite the file if it exists')
+  .action(async (path, options) => exitWith(await (await import('./init.js')).init(path, options)));
+
+report('check [policy]', 'validate and compile a policy', 'agentguard check policy.yaml').action(
+  async (path, options) => exitWith(await (await import('./check.js')).check(path, options)),
+);
+
+report(
+  'explain <verb> <target>',
+  'give the verdict on one act and the rule behind it, without a kernel; exit 1 if denied',
+  'agentguard explain --as agent write ~/.aws/credentials',
+  'agentguard explain --as agent connect api.github.com:443',
+)
+  .option('--policy <policy>', 'the policy file (default: ./policy.yaml)')
+  .option('--as <tag>', 'the tag of whoever acts (default: agent)')
+  .option('--workspace <dir>', 'their workspace (default: inferred as by run)')
+  .action(async (verb, target, options) =>
+    exitWith(await (await import('./explain.js')).explain(verb, target, options)),
+  );
+
+report('lists [name...]', 'show the lists, or what one holds', 'agentguard lists credential files')
+  .option('--policy <policy>', 'the policy file (default: ./policy.yaml, if there is one)')
+  .action(async (name, options) => exitWith(await (await import('./lists.js')).lists(name, options)));
+
+report(
+  'doctor',
+  'say whether this kernel can enforce, and how to fix it; exit 3 if not',
+  'agentguard doctor',
+).action(async (options) => exitWith((await import('./doctor.js')).doctor(options)));
+
+report(
+  'apply [policy]',
+  'enforce a policy, in one step; starts the daemon if need be (root)',
+  'sudo agentguard apply policy.yaml',
+  'sudo agentguard apply --audit stricter.yaml',
+)
+  .option('--audit', 'a dry run beside the enforced policy: log what would be denied, and block nothing')
+  .option('-y, --yes', 'do not ask before loosening the policy')
+  .action(async (path, options) => exitWith(await (await import('./apply.js')).apply(path, options)));
+
+report('off', 'remove everything from the kernel and stop the daemon (root)', 'sudo agentguard off')
+  .option('--audit', 'end only the dry run')
+  .action(async (options) => exitWith(await (await import('./off.js')).off(options)));
+
+const run = command(
+  'run <command...>',
+  "run a command in a new neighbourhood; the terminal, signals and exit status are the command's own",
+  'agentguard run -- claude',
+  'agentguard run --as "dev tool" --workspace ~/src/app -- npm test',
+)
+  .usage('[options] -- <command...>')
+  .option('--as <tag>', 'the tag to give it', 'agent')
+  .option('--workspace <dir>', 'its workspace (default: this directory, or the git work tree around it)')
+  .passThroughOptions()
+  .action(async (argv, options) => (await import('./run.js')).run(argv, options));
+
+report('status', 'show what is really enforced; exit 1 if nothing is', 'agentguard status').action(
+  async (options) => exitWith(await (await import('./status.js')).status(options)),
+);
+
+report('ps', 'show the neighbourhoods, as a tree', 'agentguard ps').action(async (options) =>
+  exitWith(await (await import('./ps.js')).ps(options)),
+);
+
+report('log', 'show what was denied, or would have been', 'agentguard log --since 10m --verdict denied')
+  .option('-f, --follow', 'keep printing new events')
+  .option('--since <time>', 'an age such as 30s, 10m, 2h or 7d, or an ISO 8601 time')
+  .addOption(new Option('--verdict <verdict>', 'only these').choices(['denied', 'would-deny', 'allowed']))
+  .action(async (options) => exitWith(await (await import('./log.js')).log(options)));
+
+const isRun = process.argv[2] === run.name();
+try {
+  // `run` leaves the standard streams untouched: opening one would make a pipe non-blocking for its command.
+  if (!isRun) process.stdout.on('error', () => process.exit(process.exitCode));
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    exitWith(error.exitCode === 0 ? EXIT.yes : isRun ? EXIT.runFailed : EXIT.usage);
+  } else {
+    const { message, exitCode } = failureOf(error);
+    process.stderr.write(`agentguard: ${message}\n`);
+    exitWith(isRun && exitCode < EXIT.runFailed ? EXIT.runFailed : exitCode);
+  }
+}

@@ -1,0 +1,47 @@
+import { existsSync, renameSync, rmSync } from 'node:fs';
+import { ask } from '../control/client.js';
+import { ensureDaemon, stopDaemon } from '../daemon/launch.js';
+import {
+  APPLIED_POLICY,
+  CONTROL_SOCKET,
+  DRY_RUN_POLICY,
+  HANDOVER_DIRECTORY,
+  RETIRED_POLICY,
+  RUNTIME_COPY,
+} from '../host/locations.js';
+import { kernelStatus } from '../kernel/caller.js';
+import { unloadPrograms } from '../kernel/programs.js';
+import { EXIT } from './exit.js';
+import { type JsonOption, printJson } from './output.js';
+import { requireRoot } from './privilege.js';
+
+/** The journal stays, and so does a copy of the policy. */
+async function removeEverything({ keepPolicy }: { keepPolicy: boolean }): Promise<void> {
+  const releaseLock = await stopDaemon();
+  try {
+    if (!keepPolicy && existsSync(APPLIED_POLICY)) renameSync(APPLIED_POLICY, RETIRED_POLICY);
+    await unloadPrograms();
+    for (const path of [DRY_RUN_POLICY, HANDOVER_DIRECTORY, CONTROL_SOCKET, RUNTIME_COPY]) {
+      rmSync(path, { recursive: true, force: true });
+    }
+  } finally {
+    releaseLock();
+  }
+}
+
+export async function off({ audit = false, json }: JsonOption & { audit?: boolean }): Promise<number> {
+  requireRoot('off');
+  const before = kernelStatus();
+  if (audit && before.applied) {
+    await ensureDaemon();
+    await ask('endDryRun', {});
+  } else {
+    await removeEverything({ keepPolicy: audit });
+  }
+
+  const { enforcing, dryRun } = kernelStatus();
+  if (json) printJson({ enforcing, dryRun });
+  else if (audit) console.log(before.dryRun ? 'The dry run has ended.' : 'There was no dry run.');
+  else console.log(before.hooked ? 'agentguard is off: nothing is enforced.' : 'agentguard was already off.');
+  return EXIT.yes;
+}

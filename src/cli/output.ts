@@ -1,0 +1,44 @@
+/** Writing to standard output. Names and paths come from confined processes, so all text is made printable. */
+import { styleText } from 'node:util';
+import { printable } from '../policy/diagnostics.js';
+
+export interface JsonOption {
+  json?: boolean;
+}
+
+export type Colour = 'red' | 'green' | 'yellow' | 'dim';
+
+export function wantsColour(stream: NodeJS.WriteStream): boolean {
+  return Boolean(stream.isTTY) && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+}
+
+export function paint(colour: Colour, text: string): string {
+  return wantsColour(process.stdout)
+    ? styleText(colour, printable(text), { validateStream: false })
+    : printable(text);
+}
+
+/** JSON leaves these controls raw, and a terminal would act on them. */
+const RAW_CONTROLS = /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g;
+
+export function printJson(value: object): void {
+  const spellOut = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  console.log(JSON.stringify(value).replace(RAW_CONTROLS, spellOut));
+}
+
+export function printTable(rows: string[][]): void {
+  const cells = rows.map((row) => row.map(printable));
+  const width = (column: number): number => Math.max(...cells.map((row) => row[column]?.length ?? 0));
+  const widths = (cells[0] ?? []).map((_, column) => width(column));
+  for (const row of cells)
+    console.log(
+      row
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('  ')
+        .trimEnd(),
+    );
+}
+
+export function countOf(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}

@@ -1,0 +1,93 @@
+/** Joins a new neighbourhood, then becomes the command. Nothing stands between the command and its caller. */
+import { accessSync, constants, realpathSync, statSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+import { ask, NoDaemon } from '../control/client.js';
+import { MAX_ARGUMENT_LENGTH, MAX_ARGUMENTS, type Requests, type RunRequest } from '../control/protocol.js';
+import { rawPath } from '../host/real-path.js';
+import { addon } from '../kernel/addon.js';
+import { joinNeighbourhood, kernelStatus } from '../kernel/caller.js';
+import { fromBytes } from '../policy/bytes.js';
+import type { Bytes, Policy } from '../policy/model.js';
+import { CommandError, EXIT } from './exit.js';
+import {
+  inheritedDescriptors,
+  inheritedEnvironment,
+  inheritedTerminal,
+  lastArguments,
+} from './inheritance.js';
+import { chooseWorkspace } from './workspace-option.js';
+
+function note(message: string): void {
+  writeSync(2, `agentguard: ${message}\n`);
+}
+
+/** Only for `ps` and `when`: the exec makes its own search. */
+function findProgram(name: string): string {
+  const directories = (process.env.PATH ?? '/usr/bin:/bin').split(':');
+  for (const candidate of name.includes('/')
+    ? [name]
+    : directories.map((directory) => join(directory, name))) {
+    try {
+      accessSync(candidate, constants.X_OK);
+      if (statSync(candidate).isFile()) return realpathSync(candidate);
+    } catch {
+      // Not in this directory.
+    }
+  }
+  return name.slice(0, MAX_ARGUMENT_LENGTH);
+}
+
+async function found(request: RunRequest): Promise<Requests['run']['result']> {
+  try {
+    return await ask('run', request);
+  } catch (error) {
+    if (!(error instanceof NoDaemon) || kernelStatus().hooked) throw error;
+    (await import('../kernel/support.js')).requireSupport({ types: false });
+    throw new CommandError(
+      'no policy is loaded, so nothing was run; "sudo agentguard apply" loads one',
+      EXIT.runFailed,
+    );
+  }
+}
+
+async function handOn(environment: Policy['environment']): Promise<Bytes[]> {
+  const inherited = inheritedEnvironment();
+  if (environment.drop.length === 0) return inherited;
+  const { handsOn } = await import('../policy/environment.js');
+  const isHandedOn = handsOn(environment);
+  return inherited.filter((variable) => isHandedOn(fromBytes(variable.split('=', 1)[0] as Bytes)));
+}
+
+export async function run(argv: string[], options: { as: string; workspace?: string }): Promise<never> {
+  const [program = ''] = argv;
+  const descriptors = inheritedDescriptors();
+  const workspace = chooseWorkspace(options.workspace);
+  const { id, environment, enforced } = await found({
+    ...workspace,
+    tag: options.as,
+    exe: findProgram(program),
+    argv: argv.slice(0, MAX_ARGUMENTS).map((argument) => argument.slice(0, MAX_ARGUMENT_LENGTH)),
+    terminal: inheritedTerminal(),
+  });
+  if (!enforced) note('no enforced rule applies to this neighbourhood, so nothing will be blocked');
+  if (!workspace.workspace)
+    note('no workspace, because this is a home or lies above one; --workspace names one');
+
+  // Everything is read before joining, since the rules may forbid reading agentguard's own code.
+  const command = lastArguments(argv.length).map(rawPath);
+  const variables = (await handOn(environment)).map(rawPath);
+  const native = addon();
+  if (!joinNeighbourhood(id)) {
+    throw new CommandError(
+      'the kernel did not tag this process, so nothing was run; try "agentguard doctor"',
+      EXIT.runFailed,
+    );
+  }
+  try {
+    return native.execute(command, variables, descriptors);
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    if (code === 'ENOENT') throw new CommandError(`${program}: command not found`, EXIT.notFound);
+    throw new CommandError(message, EXIT.notExecutable);
+  }
+}

@@ -1,0 +1,160 @@
+/**
+ * The subset construction. Most nodes of a large policy have only literal edges, so a state lists
+ * just the bytes that those name, and falls back on the state of its wildcard nodes for the rest.
+ */
+import { CompileError } from './error.js';
+import { type ByteSet, emptyInfo, type Info, mergeInfo, type Node } from './nfa.js';
+
+export const MAX_STATES = 400_000;
+/** Nodes visited. Wildcards can multiply work without adding many states. */
+const MAX_WORK = 12_000_000;
+
+export interface State {
+  bytes: number[];
+  targets: State[];
+  /** For any other byte: its target, or with `fallsBack` a state to ask instead. Absent means dead. */
+  otherwise?: State;
+  fallsBack: boolean;
+  info?: Info;
+  /** Set when the table is packed. */
+  cell: number;
+}
+
+/** The nodes and all that they also reach, in order of id. */
+export function closure(nodes: Node[]): Node[] {
+  if (nodes.length === 1 && !nodes[0]?.also) return nodes;
+  const reached = new Set(nodes);
+  for (const node of reached) if (node.also) for (const other of node.also) reached.add(other);
+  return [...reached].sort((one, other) => one.id - other.id);
+}
+
+export function advance(nodes: Node[], byte: number): Node[] {
+  const next: Node[] = [];
+  for (const { bytes, targets, wild } of nodes) {
+    const literal = bytes.indexOf(byte);
+    if (literal >= 0) next.push(targets[literal] as Node);
+    if (wild) for (const { set, target } of wild) if (set[byte]) next.push(target);
+  }
+  return closure(next);
+}
+
+function combinedInfo(nodes: Node[]): Info | undefined {
+  let combined: Info | undefined;
+  for (const { info } of nodes) {
+    if (!info) continue;
+    combined ??= emptyInfo();
+    mergeInfo(combined, info);
+  }
+  return combined;
+}
+
+export class Dfa {
+  readonly states: State[] = [];
+  private readonly known = new Map<string, State>();
+  private readonly unexpanded: { state: State; nodes: Node[] }[] = [];
+  private readonly setIds = new Map<ByteSet, number>();
+  private readonly partitions = new Map<string, number[][]>();
+  private work = 0;
+
+  /** The state for these nodes, with every state that it leads to. Undefined is the dead state. */
+  build(nodes: Node[]): State | undefined {
+    const start = this.stateFor(closure(nodes));
+    for (let next = this.unexpanded.pop(); next; next = this.unexpanded.pop())
+      this.expand(next.state, next.nodes);
+    return start;
+  }
+
+  private stateFor(nodes: Node[]): State | undefined {
+    if (nodes.length === 0) return undefined;
+    let key = '';
+    for (const { id } of nodes) key += String.fromCharCode(id & 0xffff, id >> 16);
+    let state = this.known.get(key);
+    if (state) return state;
+    if (this.states.length === MAX_STATES) throw tooComplex();
+    state = {
+      bytes: [],
+      targets: [],
+      otherwise: undefined,
+      fallsBack: false,
+      info: combinedInfo(nodes),
+      cell: 0,
+    };
+    this.states.push(state);
+    this.known.set(key, state);
+    this.unexpanded.push({ state, nodes });
+    return state;
+  }
+
+  private target(nodes: Node[], byte: number): State | undefined {
+    this.work += nodes.length + 8;
+    if (this.work > MAX_WORK) throw tooComplex();
+    return this.stateFor(advance(nodes, byte));
+  }
+
+  private expand(state: State, nodes: Node[]): void {
+    const wild = nodes.filter((node) => node.wild);
+    const fallsBack = wild.length > 0 && wild.length < nodes.length;
+    for (const node of nodes) {
+      if (fallsBack && node.wild) continue;
+      for (const byte of node.bytes) {
+        if (state.bytes.includes(byte)) continue;
+        state.bytes.push(byte);
+        state.targets.push(this.target(nodes, byte) as State);
+      }
+    }
+    if (fallsBack) {
+      state.fallsBack = true;
+      // Not their closure: what they also reach is among the literal nodes.
+      state.otherwise = this.stateFor(wild);
+    } else if (wild.length > 0) {
+      this.expandWild(state, nodes);
+    }
+  }
+
+  /** The largest group of bytes becomes the default. The others get edges. */
+  private expandWild(state: State, nodes: Node[]): void {
+    const literal = new Set(state.bytes);
+    for (const [index, group] of this.partition(nodes).entries()) {
+      const sample = group.find((byte) => !literal.has(byte));
+      if (sample === undefined) continue;
+      const target = this.target(nodes, sample);
+      if (index === 0) state.otherwise = target;
+      if (target === state.otherwise) continue;
+      this.work += group.length;
+      for (const byte of group) {
+        if (literal.has(byte)) continue;
+        state.bytes.push(byte);
+        state.targets.push(target ?? DEAD);
+      }
+    }
+  }
+
+  /** Groups the bytes that no wildcard edge of these nodes tells apart, largest group first. */
+  private partition(nodes: Node[]): number[][] {
+    const sets = [...new Set(nodes.flatMap(({ wild }) => (wild ?? []).map(({ set }) => set)))];
+    for (const set of sets) if (!this.setIds.has(set)) this.setIds.set(set, this.setIds.size);
+    const key = sets.map((set) => this.setIds.get(set)).join();
+    let groups = this.partitions.get(key);
+    if (!groups) {
+      this.work += 256 * sets.length;
+      const bySignature = new Map<string, number[]>();
+      for (let byte = 0; byte < 256; byte++) {
+        const signature = sets.map((set) => set[byte]).join('');
+        if (!bySignature.get(signature)?.push(byte)) bySignature.set(signature, [byte]);
+      }
+      groups = [...bySignature.values()].sort((one, other) => other.length - one.length);
+      this.partitions.set(key, groups);
+    }
+    return groups;
+  }
+}
+
+/** Never packed, so its cell stays 0. */
+const DEAD: State = { bytes: [], targets: [], fallsBack: false, cell: 0 };
+
+function tooComplex(): CompileError {
+  return new CompileError(
+    `the policy's wildcards need more automaton states than the kernel's tables hold (${MAX_STATES}, or fewer ` +
+      'where many patterns overlap). Use fewer patterns with `*` in the middle of a name or `**` in the middle of a path',
+  );
+}

@@ -1,0 +1,97 @@
+/**
+ * The control socket. A client sends one line of JSON. The daemon answers with any number of
+ * `item` lines, then one `result` or `error`.
+ */
+import type { StoredEvent } from '../journal/event.js';
+import type { Terminal } from '../kernel/membership.js';
+import type { Bytes, Policy } from '../policy/model.js';
+
+export const PROTOCOL_VERSION = 1;
+
+/** What `when` sees of a command line. */
+export const MAX_ARGUMENTS = 256;
+export const MAX_ARGUMENT_LENGTH = 2048;
+
+export interface PolicySummary {
+  source: string;
+  appliedAt: string;
+  rules: { rule: string; mode: string }[];
+}
+
+export interface DaemonStatus {
+  daemonPid: number;
+  release: string;
+  policy?: PolicySummary;
+  dryRunPolicy?: PolicySummary;
+  neighbourhoods: number;
+  denied: number;
+  wouldDeny: number;
+  lostEvents: number;
+  /** What is not working, in sentences. */
+  faults: string[];
+}
+
+export interface NeighbourhoodSummary {
+  id: number;
+  parent: number | null;
+  pid: number;
+  exe: string;
+  user: string;
+  workspace: string | null;
+  tags: { name: string; source: string }[];
+  tasks: number;
+  /** An enforced rule applies to it. */
+  limited: boolean;
+}
+
+export interface RunRequest {
+  tag: string;
+  exe: string;
+  argv: string[];
+  workspace?: Bytes;
+  gitDirectory?: Bytes;
+  terminal?: Terminal;
+}
+
+export interface PolicyRequest {
+  text: string;
+  /** The file's name, for `status`. */
+  source: string;
+  dryRun: boolean;
+}
+
+export interface LogRequest {
+  since?: string;
+  verdict?: string;
+  follow: boolean;
+}
+
+type Empty = Record<string, never>;
+
+export interface Requests {
+  status: { send: Empty; result: DaemonStatus };
+  ps: { send: Empty; result: NeighbourhoodSummary[] };
+  log: { send: LogRequest; result: Empty; item: StoredEvent };
+  run: { send: RunRequest; result: { id: number; environment: Policy['environment']; enforced: boolean } };
+  preview: { send: PolicyRequest; result: { lines: string[]; loosens: boolean } };
+  apply: { send: PolicyRequest; result: { endedDryRun: boolean } };
+  endDryRun: { send: Empty; result: Empty };
+  stop: { send: Empty; result: Empty };
+}
+
+export type RequestName = keyof Requests;
+export type Item<Name extends RequestName> = Requests[Name] extends { item: infer Each } ? Each : never;
+
+/** `usage` is the caller's mistake; `cannot` is the machine's or the daemon's. */
+export type RefusalKind = 'usage' | 'cannot';
+
+export class Refusal extends Error {
+  constructor(
+    readonly kind: RefusalKind,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export type Reply = { item: unknown } | { result: unknown } | { error: string; kind: RefusalKind };

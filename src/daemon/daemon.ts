@@ -1,0 +1,117 @@
+/** Wires the daemon's parts together. None of them is needed for a verdict on a file or a listed address. */
+import type { Logger } from 'pino';
+import { JOURNAL } from '../host/locations.js';
+import { Journal } from '../journal/journal.js';
+import { LAYERS } from '../kernel/abi.js';
+import { EventRing } from '../kernel/events.js';
+import { Membership } from '../kernel/membership.js';
+import { MountTable } from '../kernel/mount-table.js';
+import { Network } from '../kernel/network.js';
+import { loadPrograms } from '../kernel/programs.js';
+import { Tables } from '../kernel/tables.js';
+import { Leases } from '../names/leases.js';
+import { ResolverProcess } from '../names/resolver-process.js';
+import { Registry } from '../neighbourhoods/registry.js';
+import { EventPump } from './event-pump.js';
+import { Faults } from './faults.js';
+import { Lookups } from './lookups.js';
+import { Pairing } from './pairing.js';
+import { Policies } from './policies.js';
+
+/** Privileged, so that no user can answer in the resolver's place. IANA has assigned none of them. */
+const RESOLVER_PORTS = [732, 733, 734, 735, 736, 737, 738, 739];
+const NOBODY = 65534;
+const TIDY_INTERVAL_MS = 1000;
+
+export interface Daemon {
+  log: Logger;
+  faults: Faults;
+  membership: Membership;
+  registry: Registry;
+  policies: Policies;
+  journal: Journal;
+  pump: EventPump;
+  /** Brings the kernel's view of mounts, addresses and the hosts file up to date. */
+  observeHost(): void;
+  /** Forgets the neighbourhoods that have ended. */
+  reap(): void;
+  /** Resolves once every event so far has been handed to the journal. */
+  catchUp(): Promise<void>;
+  /** Leaves the kernel as it is. */
+  stop(): Promise<void>;
+}
+
+export async function startDaemon(log: Logger): Promise<Daemon> {
+  const faults = new Faults(log);
+  const opening = Journal.open(JOURNAL, { failed: (error) => faults.report('journal', error) });
+  loadPrograms();
+  const journal = await opening;
+
+  const membership = new Membership();
+  const network = new Network();
+  const mounts = new MountTable();
+  const leases = new Leases(network);
+  const registry = new Registry(membership, await journal.lastNeighbourhood());
+  const policies = new Policies({ tables: new Tables(), membership, network, registry, leases });
+  const lookups = new Lookups({ network, registry, policies, leases, journal });
+  const resolver = await ResolverProcess.start(
+    { ports: RESOLVER_PORTS, uid: NOBODY },
+    {
+      admit: (query, name, searchDomains) => lookups.admit(query, name, searchDomains),
+      resolved: (tree, answer) => lookups.resolved(tree, answer),
+      listening: (port) => network.configure(port),
+      failed: (error) => faults.report('resolver', error),
+    },
+  );
+  const pairing = new Pairing(journal, leases, resolver, (error) => faults.report('dry run', error));
+  const pump = new EventPump({ ring: new EventRing(), mounts, registry, policies, leases, pairing, journal });
+
+  const observeHost = (): void => {
+    faults.attempt('mounts', () => mounts.update());
+    faults.attempt('addresses', () => network.updateHostAddresses());
+    faults.attempt('hosts file', () => leases.readHostsFile());
+  };
+  const reap = (): void => {
+    const ended = registry.findEnded();
+    // Their last events are in the ring, and need their records.
+    if (ended.length > 0) pump.drain();
+    for (const id of ended) {
+      policies.unbind(id);
+      registry.remove(id);
+    }
+  };
+  const tidy = (): void => {
+    const lives = (tree: number): boolean => registry.get(tree) !== undefined;
+    faults.attempt('neighbourhoods', reap);
+    faults.attempt('names', () => {
+      leases.tidy(lives);
+      pairing.tidy(lives);
+    });
+  };
+  const catchUp = (): Promise<void> => {
+    pump.drain();
+    return pairing.settled();
+  };
+
+  observeHost();
+  // The ring may hold events of both of the last daemon's policies, so neither is replaced before both are read.
+  const resumed = (layer: string) => (error: Error) =>
+    faults.report(`${layer} policy`, error, { lasting: true });
+  for (const layer of LAYERS) await policies.recall(layer).catch(resumed(layer));
+  policies.onSwap = () => pump.drain();
+  for (const layer of LAYERS) await policies.resume(layer).catch(resumed(layer));
+  pump.start();
+  mounts.onChange(() => faults.attempt('mounts', () => mounts.update()));
+  const ticker = setInterval(() => {
+    observeHost();
+    tidy();
+  }, TIDY_INTERVAL_MS);
+
+  const stop = async (): Promise<void> => {
+    clearInterval(ticker);
+    await catchUp();
+    tidy();
+    await Promise.all([resolver.stop(), journal.close()]);
+  };
+  return { log, faults, membership, registry, policies, journal, pump, observeHost, reap, catchUp, stop };
+}

@@ -1,0 +1,39 @@
+/** What has gone wrong in the daemon, so that `status` can say so. A fault never stops enforcement. */
+import type { Logger } from 'pino';
+
+/** How long `status` shows a fault that has not come back. */
+const SHOWN_MS = 10 * 60 * 1000;
+
+export class Faults {
+  private readonly bySubject = new Map<string, { message: string; until: number }>();
+
+  constructor(private readonly log: Logger) {}
+
+  /** A lasting fault is shown until it is cleared. One that repeats is logged once. */
+  report(subject: string, error: Error, { lasting = false } = {}): void {
+    if (this.bySubject.get(subject)?.message !== error.message) this.log.error({ err: error }, subject);
+    this.bySubject.set(subject, {
+      message: error.message,
+      until: lasting ? Infinity : Date.now() + SHOWN_MS,
+    });
+  }
+
+  clear(subject: string): void {
+    this.bySubject.delete(subject);
+  }
+
+  attempt(subject: string, work: () => void): void {
+    try {
+      work();
+      this.clear(subject);
+    } catch (error) {
+      this.report(subject, error as Error);
+    }
+  }
+
+  current(): string[] {
+    return [...this.bySubject].flatMap(([subject, { message, until }]) =>
+      until > Date.now() ? [`${subject}: ${message}`] : [],
+    );
+  }
+}

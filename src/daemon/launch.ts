@@ -1,0 +1,63 @@
+/** Starts and stops the daemon, from the command line's side. */
+import { spawn } from 'node:child_process';
+import { chmodSync, closeSync, mkdirSync, openSync } from 'node:fs';
+import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { askIfRunning } from '../control/client.js';
+import { Refusal } from '../control/protocol.js';
+import { DAEMON_LOG, STATE_DIRECTORY } from '../host/locations.js';
+import { releaseId } from '../host/release.js';
+import { kernelStatus } from '../kernel/caller.js';
+import { takeLock } from './lock.js';
+import { trustedRuntime } from './runtime.js';
+
+const STOP_TIMEOUT_MS = 60_000;
+
+function refuseInsideNeighbourhood(): void {
+  if (kernelStatus().callerTagged) {
+    throw new Refusal('cannot', 'the daemon cannot be started or stopped from inside a neighbourhood');
+  }
+}
+
+/** Resolves with the daemon's lock held, and a way to let go of it. The kernel goes on enforcing. */
+export async function stopDaemon(): Promise<() => void> {
+  refuseInsideNeighbourhood();
+  const deadline = Date.now() + STOP_TIMEOUT_MS;
+  // Asked again and again, since a daemon that holds the lock may not be serving yet.
+  const release = await takeLock(async () => {
+    await askIfRunning('stop', {}).catch(() => {});
+    return Date.now() > deadline;
+  });
+  if (!release) throw new Refusal('cannot', `the daemon does not stop; see ${DAEMON_LOG}`);
+  return release;
+}
+
+async function spawnDaemon(): Promise<void> {
+  mkdirSync(STATE_DIRECTORY, { recursive: true });
+  chmodSync(STATE_DIRECTORY, 0o700);
+  const { node, root } = trustedRuntime();
+  const log = openSync(DAEMON_LOG, 'a', 0o600);
+  // Nothing of the caller's goes along: NODE_OPTIONS and the like would load code.
+  const daemon = spawn(node, [`${root}/dist/daemon/main.js`], {
+    cwd: '/',
+    env: { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' },
+    detached: true,
+    stdio: ['ignore', log, log, 'pipe'],
+  });
+  closeSync(log);
+  daemon.unref();
+  const said = await new Promise<string>((resolve) => {
+    daemon.once('error', (error) => resolve(error.message));
+    text(daemon.stdio[3] as Readable).then(resolve, () => {});
+  });
+  if (said !== 'ready') throw new Refusal('cannot', said || `the daemon did not start; see ${DAEMON_LOG}`);
+}
+
+/** A daemon of another release is replaced, with no gap in enforcement. */
+export async function ensureDaemon(): Promise<void> {
+  const running = await askIfRunning('status', {});
+  if (running?.release === releaseId()) return;
+  refuseInsideNeighbourhood();
+  if (running) (await stopDaemon())();
+  await spawnDaemon();
+}

@@ -1,0 +1,87 @@
+/** The daemon runs as root, so it runs only code that root alone can change: a user's agent can change the rest. */
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { PACKAGE_PARTS, PACKAGE_ROOT, RUNTIME_COPY } from '../host/locations.js';
+import { isRootsAlone, isWritableByRootAlone } from '../host/ownership.js';
+
+export interface Runtime {
+  node: string;
+  root: string;
+}
+
+/** Sources, documents and what a compiler left behind. */
+const NOT_RUN = /(^(node_modules|obj|obj\.target|\.deps|deps|tests?)|\.(c|cc|cpp|h|hpp|o|a|map|md|ts))$/;
+
+function findPackage(name: string, from: string): string {
+  const candidate = join(from, 'node_modules', name);
+  if (existsSync(join(candidate, 'package.json'))) return candidate;
+  if (from === '/') throw new Error(`agentguard's dependency ${name} is not installed`);
+  return findPackage(name, dirname(from));
+}
+
+/** Each dependency's directory, by its place in a copy: shared where it can be, nested where versions differ. */
+function dependencies(): Map<string, string> {
+  const places = new Map([['', PACKAGE_ROOT]]);
+  for (const [place, directory] of places) {
+    const manifest = JSON.parse(readFileSync(join(directory, 'package.json'), 'utf8'));
+    for (const name of Object.keys(manifest.dependencies ?? {})) {
+      const found = findPackage(name, directory);
+      const shared = join('node_modules', name);
+      places.set((places.get(shared) ?? found) === found ? shared : join(place, shared), found);
+    }
+  }
+  places.delete('');
+  return places;
+}
+
+/** Calls `visit` with each file and directory that is needed, and its place in a copy, until that says no. */
+function everyPart(visit: (source: string, place: string, top: boolean) => boolean): boolean {
+  const walk = (source: string, place: string, top: boolean): boolean =>
+    visit(source, place, top) &&
+    (!statSync(source).isDirectory() ||
+      readdirSync(source).every(
+        (name) => NOT_RUN.test(name) || walk(join(source, name), join(place, name), false),
+      ));
+  const own = PACKAGE_PARTS.map((part) => [part, join(PACKAGE_ROOT, part)] as const);
+  return [...own, ...dependencies()].every(([place, source]) => walk(source, place, true));
+}
+
+function isTrustworthy(source: string, top: boolean): boolean {
+  const found = lstatSync(source);
+  return top || found.isSymbolicLink() ? isRootsAlone(source) : isWritableByRootAlone(found);
+}
+
+/** Written afresh, so that the copy has root's ownership and modes and shares nothing with its source. */
+function copy(source: string, target: string): void {
+  if (statSync(source).isDirectory()) return;
+  mkdirSync(dirname(target), { recursive: true, mode: 0o755 });
+  writeFileSync(target, readFileSync(source), { mode: statSync(source).mode & 0o100 ? 0o755 : 0o644 });
+}
+
+/** The installed code where that is root's alone, and otherwise a copy of it. */
+export function trustedRuntime(): Runtime {
+  const nodeIsTrusted = isRootsAlone(process.execPath);
+  const packageIsTrusted = everyPart((source, _, top) => isTrustworthy(source, top));
+  rmSync(RUNTIME_COPY, { recursive: true, force: true });
+  const runtime = {
+    node: nodeIsTrusted ? process.execPath : join(RUNTIME_COPY, 'node'),
+    root: packageIsTrusted ? PACKAGE_ROOT : join(RUNTIME_COPY, 'agentguard'),
+  };
+  if (!nodeIsTrusted) copy(process.execPath, runtime.node);
+  if (!packageIsTrusted) {
+    everyPart((source, place) => {
+      copy(source, join(runtime.root, place));
+      return true;
+    });
+  }
+  return runtime;
+}

@@ -1,0 +1,74 @@
+/** Puts a kernel event into words for the journal. */
+import type { KernelVerb } from '../compile/layout.js';
+import { EVENT_TRUNCATED, type Reason } from '../kernel/abi.js';
+import type { KernelEvent } from '../kernel/events.js';
+import { formatAddress } from '../policy/address.js';
+import { fromBytes } from '../policy/bytes.js';
+
+const GUARDS: Partial<Record<Reason, string>> = {
+  signal: 'A limited neighbourhood may not signal a process outside its tree.',
+  trace: 'A limited neighbourhood may not trace or look inside a process outside its tree.',
+  terminal: "A limited neighbourhood may not type into a terminal, or open another's.",
+  bpf: 'A limited neighbourhood may not use BPF.',
+  kernel: 'A limited neighbourhood may not load kernel code or reach into the kernel.',
+  device: 'A limited neighbourhood may not open or make a raw device.',
+  mount: 'A limited neighbourhood may not make a mount that could change a verdict.',
+};
+
+const DETAILS: Partial<Record<Reason, string>> = {
+  unplaced: "the file has no name among the host's mounts, or its path is too long to judge",
+  'from-memory': 'the program has no name on the host',
+  'sheds-limit': 'the rename or link would shed a limit',
+  'reserved-name': 'a symbolic link at this name would redirect a protected path',
+  'directory-move': 'moving the directory would change what is protected',
+  'unsteered-lookup': "this look-up cannot be sent through agentguard's resolver",
+  'socket-kind': 'where this kind of socket sends cannot be judged',
+  'socket-option': 'this option would send packets past the address that was judged',
+};
+
+const ACTIONS: Partial<Record<KernelVerb, string>> = {
+  'connect-unix': 'connect',
+  'become-root': 'become root',
+};
+
+export function actionOf({ reason, verb }: KernelEvent): string {
+  if (reason in GUARDS) return reason;
+  return reason === 'unsteered-lookup' ? 'resolve' : (ACTIONS[verb] ?? verb);
+}
+
+export function guardsReason({ reason }: KernelEvent): string | undefined {
+  return GUARDS[reason];
+}
+
+export function detailOf({ reason }: KernelEvent): string | undefined {
+  return DETAILS[reason];
+}
+
+/** Port 0 stands for a protocol without ports. */
+export function formatEndpoint(host: number[] | string, port: number): string {
+  const text = typeof host === 'string' ? host : formatAddress(host);
+  if (port === 0) return text;
+  return text.includes(':') ? `[${text}]:${port}` : `${text}:${port}`;
+}
+
+/** `path` is the host's name for a file target. */
+export function targetOf(event: KernelEvent, path: string): string {
+  const { number, bytes } = event;
+  if (event.reason === 'socket-kind')
+    return `socket(${number >>> 24}, ${(number >> 16) & 0xff}, ${number & 0xffff})`;
+  if (event.reason === 'socket-option') return `setsockopt(${number >>> 16}, ${number & 0xffff})`;
+  switch (event.targetKind) {
+    case 'path':
+      return fromBytes(path) + (event.flags & EVENT_TRUNCATED ? '…' : '');
+    case 'abstract':
+      return `@${fromBytes(bytes.toString('latin1'))}`;
+    case 'text':
+      return fromBytes(bytes.toString('latin1'));
+    case 'endpoint':
+      return formatEndpoint(event.address, number);
+    case 'process':
+      return `pid ${number}`;
+    default:
+      return '';
+  }
+}

@@ -1,0 +1,26 @@
+/** Where agentguard keeps things on a machine. */
+import { fileURLToPath } from 'node:url';
+
+export const CONFIG_DIRECTORY = '/etc/agentguard';
+export const APPLIED_POLICY = `${CONFIG_DIRECTORY}/applied.yaml`;
+export const DRY_RUN_POLICY = `${CONFIG_DIRECTORY}/dry-run.yaml`;
+/** Where `off` leaves the applied policy. */
+export const RETIRED_POLICY = `${CONFIG_DIRECTORY}/last-applied.yaml`;
+
+export const STATE_DIRECTORY = '/var/lib/agentguard';
+export const JOURNAL = `${STATE_DIRECTORY}/journal.db`;
+export const DAEMON_LOG = `${STATE_DIRECTORY}/daemon.log`;
+export const RUNTIME_COPY = `${STATE_DIRECTORY}/runtime`;
+
+export const RUN_DIRECTORY = '/run/agentguard';
+export const CONTROL_SOCKET = `${RUN_DIRECTORY}/control.sock`;
+export const DAEMON_LOCK = `${RUN_DIRECTORY}/lock`;
+/** What a restarted daemon needs in order to take over from the last. It ends with the boot, like the pins. */
+export const HANDOVER_DIRECTORY = `${RUN_DIRECTORY}/handover`;
+
+export const BPFFS = '/sys/fs/bpf';
+export const PIN_DIRECTORY = `${BPFFS}/agentguard`;
+
+export const PACKAGE_ROOT = fileURLToPath(new URL('../..', import.meta.url)).replace(/\/$/, '');
+/** The parts of the package that the daemon runs or reads, apart from its dependencies. */
+export const PACKAGE_PARTS = ['package.json', 'dist', 'policies', 'build/Release/agentguard.node'];

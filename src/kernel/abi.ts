@@ -1,0 +1,106 @@
+/** The constants and layouts of bpf/lsm/abi.h, apart from the table's own in src/compile/layout.ts. */
+
+export const ABI_VERSION = 1;
+
+export const MAX_NESTING = 8;
+export const MAX_NEIGHBOURHOODS = 4096;
+export const MAX_LEASES = 65536;
+export const MAX_LEASE_RANGES = 8;
+export const PREFIX_BYTES = 1020;
+export const GENERATION_SLOTS = 4;
+export const NO_PREFIX = 0xffffffff;
+export const FS_PROC = 0xfffffffe;
+export const FS_SYS = 0xfffffffd;
+export const HOSTS_FILE_TREE = 0;
+
+export const PRCTL_JOIN = 0x41475244;
+export const JOINED = 106;
+export const STATUS_ERRNO = 1024;
+export const STATUS_ENFORCING = 1;
+export const STATUS_DRY_RUN = 2;
+export const STATUS_APPLIED = 4;
+export const STATUS_CALLER_TAGGED = 8;
+
+export const EVENT_TRUNCATED = 1;
+export const EVENT_NO_LISTENER = 2;
+export const EVENT_OVER_TCP = 4;
+
+export const LAYERS = ['applied', 'dry-run'] as const;
+export type Layer = (typeof LAYERS)[number];
+
+export const CHANNELS = ['enforced', 'audited', 'dry-run'] as const;
+export type Channel = (typeof CHANNELS)[number];
+
+export const TARGET_KINDS = [
+  'none',
+  'path',
+  'abstract',
+  'endpoint',
+  'process',
+  'text',
+  'dns-answer',
+] as const;
+export type TargetKind = (typeof TARGET_KINDS)[number];
+
+export const REASONS = [
+  'rule',
+  'unplaced',
+  'from-memory',
+  'sheds-limit',
+  'reserved-name',
+  'directory-move',
+  'unsteered-lookup',
+  'socket-kind',
+  'socket-option',
+  'seen-query',
+  'seen-answer',
+  'seen-connection',
+  'signal',
+  'trace',
+  'terminal',
+  'bpf',
+  'kernel',
+  'device',
+  'mount',
+] as const;
+export type Reason = (typeof REASONS)[number];
+
+/** Each struct's size, and the byte offsets of the fields that user space touches. */
+export const STRUCTS = {
+  prefix: { size: 1024, length: 0, bytes: 4 },
+  neighbourhood: {
+    size: 3136,
+    lineage: 0,
+    depth: 32,
+    founder: 36,
+    members: 40,
+    started: 48,
+    terminal_fs: 56,
+    terminal: 60,
+    home: 64,
+    workspace: 1088,
+    git_directory: 2112,
+  },
+  lease_range: { size: 24, include: 0, except: 8, expires: 16, first_port: 20, last_port: 22 },
+  asker_key: { size: 24, address: 0, port: 16, id: 18, protocol: 20 },
+  socket_mark: { size: 32, neighbourhood: 0 },
+  event: {
+    size: 72,
+    time: 0,
+    gates: 8,
+    generation: 16,
+    neighbourhood: 20,
+    pid: 24,
+    number: 28,
+    target_fs: 32,
+    exe_fs: 36,
+    target_length: 40,
+    exe_length: 42,
+    channel: 44,
+    verb: 45,
+    reason: 46,
+    target_kind: 47,
+    flags: 48,
+    address: 52,
+  },
+} as const;

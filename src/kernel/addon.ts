@@ -1,0 +1,59 @@
+/** The types of native/. It is loaded on first use, so commands that need no kernel work without it. */
+import { createRequire } from 'node:module';
+
+export interface BpfMap {
+  descriptor(): number;
+  get(key: Buffer): Buffer | undefined;
+  /** The first value of the array that a map of maps holds at this key. */
+  firstOfNested(key: Buffer): Buffer | undefined;
+  set(key: Buffer, value: Buffer): void;
+  delete(key: Buffer): void;
+  keys(): Buffer[];
+  close(): void;
+}
+
+export interface User {
+  name: string;
+  home: string;
+  groups: string[];
+}
+
+interface Addon {
+  Map: { new (pinnedAt: string): BpfMap; new (valueBytes: number, entries: number): BpfMap };
+  Ring: new (descriptor: number) => { take(most: number): Buffer[] };
+  loadObject(
+    file: string,
+    mapDirectory: string,
+    linkDirectory: string,
+    cgroup: number,
+    wanted: (program: string, section: string) => boolean,
+  ): void;
+  kernelFunctions(prefix: string): Record<string, number>;
+  watchDescriptor(descriptor: number, priority: boolean, ready: () => void): void;
+  peerCredentials(socket: number): { pid: number; uid: number };
+  lookUpUser(uid: number): User | undefined;
+  prctl(option: number, argument: number): number;
+  prctlThenOpen(option: number, argument: number, path: string): { prctl: number; open: number };
+  execute(argv: Buffer[], environment: Buffer[], keptDescriptors: number[]): never;
+  tryLock(descriptor: number): boolean;
+  bootTime(): bigint;
+  mountBpffs(path: string): void;
+}
+
+/** This machine cannot do what was asked. The message says why, and what to do. */
+export class KernelError extends Error {}
+
+let loaded: Addon | undefined;
+
+export function addon(): Addon {
+  try {
+    loaded ??= createRequire(import.meta.url)('../../build/Release/agentguard.node') as Addon;
+  } catch (error) {
+    const cause = (error as Error).message.split('\n')[0];
+    throw new KernelError(
+      `agentguard's native addon does not load (${cause}). Install libbpf-dev 1.1 or later, g++, make and ` +
+        'python3, then run "npm rebuild -g agentguard", with install scripts allowed',
+    );
+  }
+  return loaded;
+}

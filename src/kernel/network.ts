@@ -1,0 +1,91 @@
+/** What the network programs need to know: leases on addresses, the resolver, and this host. */
+import { statSync } from 'node:fs';
+import { networkInterfaces } from 'node:os';
+import type { NameHit } from '../compile/name-index.js';
+import { parseAddress } from '../policy/address.js';
+import { MAX_LEASE_RANGES, STRUCTS } from './abi.js';
+import { addon } from './addon.js';
+import { encodeAddress, words } from './encoding.js';
+import { openMap } from './programs.js';
+
+const RANGE = STRUCTS.lease_range;
+const PROTOCOL = { tcp: 6, udp: 17 } as const;
+
+export interface LeaseRange extends NameHit {
+  /** On the clock of `bootSeconds`. */
+  expires: number;
+}
+
+export interface Query {
+  protocol: keyof typeof PROTOCOL;
+  address: string;
+  port: number;
+  id: number;
+}
+
+/** The clock that leases run on. Unlike the time of day it cannot be set, and it counts suspend. */
+export function bootSeconds(): number {
+  return Number(addon().bootTime() / 1_000_000_000n);
+}
+
+export class Network {
+  private readonly settings = openMap('settings');
+  private readonly leases = openMap('leases');
+  private readonly askers = openMap('askers');
+  private readonly hostAddresses = openMap('host_addresses');
+
+  /** The daemon's own namespaces are the host's. */
+  configure(resolverPort: number): void {
+    const namespace = (kind: string): number => statSync(`/proc/self/ns/${kind}`).ino;
+    this.settings.set(words(0), words(namespace('mnt'), namespace('net'), resolverPort));
+  }
+
+  updateHostAddresses(): void {
+    const current = Object.values(networkInterfaces())
+      .flatMap((addresses) => addresses ?? [])
+      .flatMap(({ address }) => [parseAddress(address) ?? []].filter((bytes) => bytes.length > 0))
+      .map(encodeAddress);
+    for (const key of this.hostAddresses.keys()) {
+      if (!current.some((address) => address.equals(key))) this.hostAddresses.delete(key);
+    }
+    for (const address of current)
+      if (!this.hostAddresses.get(address)) this.hostAddresses.set(address, words(1));
+  }
+
+  /** With no ranges, ends the lease. Those past the limit are left out. */
+  lease(generation: number, tree: number, address: number[], ranges: LeaseRange[]): void {
+    const key = Buffer.concat([words(generation, tree), encodeAddress(address)]);
+    if (ranges.length === 0) {
+      this.leases.delete(key);
+      return;
+    }
+    const value = Buffer.alloc(RANGE.size * MAX_LEASE_RANGES);
+    for (const [index, { include, except, expires, ports }] of ranges.slice(0, MAX_LEASE_RANGES).entries()) {
+      const range = value.subarray(index * RANGE.size);
+      range.writeBigUInt64LE(include, RANGE.include);
+      range.writeBigUInt64LE(except, RANGE.except);
+      range.writeUInt32LE(expires, RANGE.expires);
+      range.writeUInt16LE(ports.first, RANGE.first_port);
+      range.writeUInt16LE(ports.last, RANGE.last_port);
+    }
+    this.leases.set(key, value);
+  }
+
+  sweepLeases(liveGenerations: number[]): void {
+    for (const key of this.leases.keys())
+      if (!liveGenerations.includes(key.readUInt32LE(0))) this.leases.delete(key);
+  }
+
+  /** Undefined for a query that the kernel did not steer. */
+  whoAsked(query: Query): { neighbourhood: number; pid: number } | undefined {
+    const address = parseAddress(query.address);
+    if (!address) return undefined;
+    const key = Buffer.alloc(STRUCTS.asker_key.size);
+    encodeAddress(address).copy(key, STRUCTS.asker_key.address);
+    key.writeUInt16LE(query.port, STRUCTS.asker_key.port);
+    key.writeUInt16LE(query.protocol === 'udp' ? query.id : 0, STRUCTS.asker_key.id);
+    key.writeUInt32LE(PROTOCOL[query.protocol], STRUCTS.asker_key.protocol);
+    const asker = this.askers.get(key);
+    return asker && { neighbourhood: asker.readUInt32LE(0), pid: asker.readUInt32LE(4) };
+  }
+}

@@ -1,0 +1,100 @@
+/** Loads, pins and removes the BPF programs. */
+import { createHash } from 'node:crypto';
+import {
+  closeSync,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+} from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
+import { BPFFS, PACKAGE_ROOT, PIN_DIRECTORY } from '../host/locations.js';
+import { readMounts } from '../host/mounts.js';
+import { ABI_VERSION, LAYERS } from './abi.js';
+import { addon, type BpfMap, KernelError } from './addon.js';
+import { kernelStatus } from './caller.js';
+import { words } from './encoding.js';
+import { requireSupport, rootCgroup } from './support.js';
+
+const OBJECT = `${PACKAGE_ROOT}/dist/agentguard.bpf.o`;
+const PINS = `${PIN_DIRECTORY}/v${ABI_VERSION}`;
+const MAPS = `${PINS}/maps`;
+const DETACH_TIMEOUT_MS = 10_000;
+
+/** Hooks that only some kernels have. Where one is missing, another hook covers the same acts. */
+const OPTIONAL_HOOKS = ['inode_set_acl', 'inode_remove_acl', 'file_ioctl_compat'];
+/** Programs for one form of a hook, by its number of parameters. */
+const HOOK_FORMS: Record<string, number> = { on_setattr: 2, on_setattr_idmap: 3 };
+
+export function openMap(name: string): BpfMap {
+  return new (addon().Map)(`${MAPS}/${name}`);
+}
+
+function attach(links: string): void {
+  requireSupport();
+  const hooks = addon().kernelFunctions('bpf_lsm_');
+  if (!Object.values(HOOK_FORMS).includes(hooks.inode_setattr ?? 0)) {
+    throw new KernelError("this kernel's inode_setattr hook has a form that this release does not know");
+  }
+  const wanted = (program: string, section: string): boolean => {
+    const hook = section.replace('lsm/', '');
+    if (program in HOOK_FORMS) return hooks[hook] === HOOK_FORMS[program];
+    return !OPTIONAL_HOOKS.includes(hook) || hook in hooks;
+  };
+  const cgroup = openSync(rootCgroup() as string, 'r');
+  try {
+    addon().loadObject(OBJECT, MAPS, links, cgroup, wanted);
+  } catch (error) {
+    const { message, log = '' } = error as Error & { log?: string };
+    throw new KernelError(`cannot ${message}\n${log.trim().split('\n').slice(-12).join('\n')}`);
+  } finally {
+    closeSync(cgroup);
+  }
+}
+
+/**
+ * Makes sure that this build's programs are attached. Another build's are removed only afterwards,
+ * and share the maps meanwhile, so that no act goes unjudged.
+ */
+export function loadPrograms(): void {
+  if (!readMounts().some(({ type, point }) => type === 'bpf' && point === BPFFS)) addon().mountBpffs(BPFFS);
+  mkdirSync(MAPS, { recursive: true, mode: 0o700 });
+  const current = `links-${createHash('sha256').update(readFileSync(OBJECT)).digest('hex').slice(0, 16)}`;
+  if (!existsSync(`${PINS}/${current}`)) {
+    // Under another name until all are attached, so that a crash cannot leave half a set that looks whole.
+    const partial = `${PINS}/partial`;
+    rmSync(partial, { recursive: true, force: true });
+    mkdirSync(partial);
+    try {
+      attach(partial);
+      renameSync(partial, `${PINS}/${current}`);
+    } finally {
+      rmSync(partial, { recursive: true, force: true });
+    }
+  }
+  for (const name of readdirSync(PINS)) {
+    if (name !== 'maps' && name !== current) rmSync(`${PINS}/${name}`, { recursive: true });
+  }
+  if (!kernelStatus().hooked) {
+    throw new KernelError(
+      'the programs are attached but the kernel does not call them; add bpf to the lsm= boot parameter',
+    );
+  }
+}
+
+/** The kernel detaches a program some time after its pin goes, so the policies are dropped first. */
+export async function unloadPrograms(): Promise<void> {
+  if (existsSync(`${MAPS}/live`)) {
+    const live = openMap('live');
+    for (const index of LAYERS.keys()) live.delete(words(index));
+    live.close();
+  }
+  rmSync(PIN_DIRECTORY, { recursive: true, force: true });
+  for (const deadline = Date.now() + DETACH_TIMEOUT_MS; kernelStatus().hooked; await setTimeout(10)) {
+    if (Date.now() > deadline)
+      throw new KernelError('nothing is enforced, but another process still holds the programs');
+  }
+}

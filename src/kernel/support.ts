@@ -1,0 +1,109 @@
+/** Whether this machine can enforce a policy. Nothing here needs root, or loads anything. */
+import { existsSync, readFileSync } from 'node:fs';
+import { release } from 'node:os';
+import { readMounts } from '../host/mounts.js';
+import { addon, KernelError } from './addon.js';
+
+export interface Finding {
+  check: string;
+  ok: boolean;
+  detail: string;
+  fix?: string;
+}
+
+const ACTIVE_LSMS = '/sys/kernel/security/lsm';
+const NEWER_KERNEL = "Install your distribution's current kernel, 6.1 or later";
+
+function finding(check: string, ok: boolean, detail: string, fix: string): Finding {
+  return ok ? { check, ok, detail } : { check, ok, detail, fix };
+}
+
+function checkVersion(): Finding {
+  const [major = 0, minor = 0] = release()
+    .split('.')
+    .map((part) => Number.parseInt(part, 10));
+  return finding(
+    'kernel',
+    major > 6 || (major === 6 && minor >= 1),
+    `Linux ${release()}`,
+    `${NEWER_KERNEL}.`,
+  );
+}
+
+function checkLsm(): Finding {
+  let active: string;
+  try {
+    active = readFileSync(ACTIVE_LSMS, 'utf8').trim();
+  } catch {
+    const fix =
+      'Run "mount -t securityfs securityfs /sys/kernel/security". In a container, run agentguard on the host.';
+    return finding('BPF LSM', false, `cannot read ${ACTIVE_LSMS}`, fix);
+  }
+  const ok = active.split(',').includes('bpf');
+  const others = active.split(',').filter((name) => name !== 'capability');
+  return finding(
+    'BPF LSM',
+    ok,
+    `bpf is ${ok ? '' : 'not '}among the active LSMs (${active})`,
+    `Add the boot parameter lsm=${[...others, 'bpf'].join(',')} (GRUB_CMDLINE_LINUX in /etc/default/grub, then ` +
+      'update-grub) and reboot. The kernel must have CONFIG_BPF_LSM=y.',
+  );
+}
+
+/** Where the cgroup programs attach. */
+export function rootCgroup(): string | undefined {
+  // Only the true root has no cgroup.type; a cgroup namespace's root is an ordinary cgroup.
+  return readMounts().find(({ type, point }) => type === 'cgroup2' && !existsSync(`${point}/cgroup.type`))
+    ?.point;
+}
+
+function checkCgroup(): Finding {
+  const root = rootCgroup();
+  return finding(
+    'cgroup v2',
+    root !== undefined,
+    root ? `the root cgroup is at ${root}` : 'the root cgroup is not mounted',
+    'Run "mount -t cgroup2 none /sys/fs/cgroup". In a container, run agentguard on the host.',
+  );
+}
+
+function checkHooks(): Finding[] {
+  let functions: Record<string, number>;
+  try {
+    functions = { ...addon().kernelFunctions('bpf_lsm_'), ...addon().kernelFunctions('__bpf_prog_') };
+  } catch (error) {
+    const { message } = error as Error;
+    if (error instanceof KernelError)
+      return [finding('addon', false, 'the native addon does not load', `${message}.`)];
+    return [finding('BTF', false, message, `${NEWER_KERNEL}, built with CONFIG_DEBUG_INFO_BTF=y.`)];
+  }
+  const hooks = ['path_rename', 'socket_connect'].every((name) => name in functions);
+  // Before this function was split out, a hook was skipped if a preempted task was inside it on that CPU.
+  const neverSkipped = 'enter_recur' in functions;
+  return [
+    finding(
+      'hooks',
+      hooks,
+      `the kernel ${hooks ? 'has' : 'lacks'} BPF hooks for paths and sockets`,
+      `${NEWER_KERNEL}, built with CONFIG_BPF_LSM, CONFIG_SECURITY_PATH and CONFIG_SECURITY_NETWORK.`,
+    ),
+    finding(
+      'preemption',
+      neverSkipped,
+      `the kernel ${neverSkipped ? 'never skips' : 'can skip'} a hook that another task was preempted in`,
+      'Install a current 6.1 update, or 6.2 or later.',
+    ),
+  ];
+}
+
+/** Reading the kernel's types is most of the work, and can be left to a later full check. */
+export function checkSupport({ types = true } = {}): Finding[] {
+  return [checkVersion(), checkLsm(), checkCgroup(), ...(types ? checkHooks() : [])];
+}
+
+export function requireSupport(options?: { types: boolean }): void {
+  const faults = checkSupport(options).filter(({ ok }) => !ok);
+  if (faults.length === 0) return;
+  const lines = faults.map(({ detail, fix }) => `${detail}. ${fix}`);
+  throw new KernelError(`this kernel cannot enforce a policy: ${lines.join('\n')}`);
+}
