@@ -39,6 +39,7 @@ Dir::Etc::PreferencesParts "$work/apt/empty";
 Dir::State::Lists "$work/apt/lists";
 Dir::State::Status "$work/apt/status";
 Dir::Cache "$work/apt/cache";
+APT::Sandbox::User "$(id -un)";
 CONF
   export APT_CONFIG=$work/apt/apt.conf
   apt-get update -qq >&2

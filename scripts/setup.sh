@@ -1,0 +1,84 @@
+#!/bin/bash
+# Installs whatever is missing to build agentguard and run its tests, on Debian or Ubuntu.
+# It installs no kernel and starts no service.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+build_packages=(libbpf-dev libelf-dev zlib1g-dev g++ make python3 clang-format shellcheck)
+launcher_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils zstd e2fsprogs fakeroot debian-archive-keyring)
+# The guest sees this machine's /usr. libwrap0 is for sshd, which the launcher unpacks for the guest alone.
+guest_packages=(
+  attr btrfs-progs bubblewrap ca-certificates curl fuse3 git iproute2 iputils-ping libcap2-bin libwrap0
+  openssh-client procps python3-pip python3-venv strace sudo
+)
+
+step() {
+  echo "==> $*"
+}
+
+fail() {
+  echo "setup: $*" >&2
+  exit 1
+}
+
+apt_get() {
+  # NEEDRESTART_SUSPEND keeps Ubuntu from restarting services after an install.
+  local command=(env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 apt-get -q "$@")
+  if ((EUID == 0)); then "${command[@]}"; else sudo "${command[@]}"; fi
+}
+
+is_installed() {
+  [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+is_offered() {
+  [[ $(apt-cache policy "$1") =~ Candidate:\ [0-9] ]]
+}
+
+# Container images come without lists, and the launcher needs them to download kernels.
+has_package_lists() {
+  # shellcheck disable=SC2016 # apt expands this, not the shell.
+  [[ -n $(apt-get indextargets --format '$(FILENAME)' 'Identifier: Packages') ]]
+}
+
+check_machine() {
+  command -v apt-get >/dev/null || fail "this needs Debian or Ubuntu. Elsewhere, use the Vagrantfile."
+  command -v npm >/dev/null || fail "install Node.js 20.19 or later, with npm."
+  node -e 'const [major, minor] = process.versions.node.split(".").map(Number);
+    process.exit(major > 20 || (major === 20 && minor >= 19) ? 0 : 1)' ||
+    fail "Node.js $(node --version) is too old: install 20.19 or later."
+}
+
+install_system_packages() {
+  local package missing=()
+  for package in "${build_packages[@]}" "${launcher_packages[@]}" "${guest_packages[@]}"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  is_installed clang-16 || is_installed clang || missing+=(clang-16)
+
+  if ((${#missing[@]} > 0)) || ! has_package_lists; then
+    step "Updating the package lists"
+    apt_get update || echo "setup: going on with the lists that apt has." >&2
+  fi
+  if ((${#missing[@]} == 0)); then
+    step "System packages are in place"
+    return
+  fi
+  LC_ALL=C is_offered clang-16 || missing=("${missing[@]/#clang-16/clang}")
+  step "Installing ${missing[*]}"
+  apt_get install -y --no-install-recommends "${missing[@]}"
+}
+
+install_npm_packages() {
+  # npm writes the hidden lock file last, so it is older only if package-lock.json changed since.
+  if [[ package-lock.json -nt node_modules/.package-lock.json ]]; then
+    step "Installing npm packages (compiling SQLite takes a minute or two)"
+    npm ci --no-audit --no-fund
+  else
+    step "npm packages are in place"
+  fi
+}
+
+check_machine
+install_system_packages
+install_npm_packages
