@@ -1,4 +1,13 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
+
+// By name, so that the one file which needs a boot of its own can come last.
+class InOrderOfName extends BaseSequencer {
+  async sort(files) {
+    const key = ({ project, moduleId }) => `${project.name} ${moduleId}`;
+    return files.toSorted((one, other) => key(one).localeCompare(key(other)));
+  }
+}
 
 // Without isolation a kernel's test files run in turn in one worker, which boots the guest once.
 const guestProject = (kernel, groupOrder) => ({
@@ -18,6 +27,7 @@ const guestProject = (kernel, groupOrder) => ({
 
 export default defineConfig({
   test: {
+    sequence: { sequencer: InOrderOfName },
     projects: [
       {
         test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/vm/**'], testTimeout: 60_000 },

@@ -13,7 +13,7 @@ import { softwareDisks } from './software.js';
 
 export interface BootOptions {
   kernel: Kernel;
-  /** Added to the kernel's command line, as in `preempt=full`. */
+  /** Added to the kernel's command line, as in `lsm=yama`. */
   cmdline?: string;
   /** Added to QEMU's command line. */
   qemuArgs?: string[];

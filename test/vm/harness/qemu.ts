@@ -16,7 +16,8 @@ export interface Machine {
 const securityModules = 'lsm=landlock,lockdown,yama,apparmor,bpf';
 // Under emulation, reading any clock but the TSC and zeroing huge pages are both slow.
 const speedUps = 'tsc=reliable transparent_hugepage=never cryptomgr.notests';
-const baseCmdline = `console=ttyS0 loglevel=5 panic=-1 ${speedUps} ${securityModules}`;
+// With full preemption a hook can be interrupted anywhere, which is the hardest case for it.
+const baseCmdline = `console=ttyS0 loglevel=5 panic=-1 preempt=full ${speedUps} ${securityModules}`;
 // With these features emulated, Node programs on Linux 6.1 stall for tens of seconds in the kernel.
 const emulatedCpu = 'max,erms=off,pku=off,la57=off';
 
