@@ -10,6 +10,7 @@
 #pragma once
 
 #define DECISION_SLOTS 512
+#define MAX_ERRNO 4095
 #define PATH_BYTES 32768
 #define NAME_BYTES 1024 /* FUSE_NAME_MAX; most file systems stop at 255 */
 #define MAX_VIEWS (CHANNELS * MAX_NESTING)
@@ -126,6 +127,15 @@ struct loop {
 		asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(bounded) : "i"((limit)-1));     \
 		bounded;                                                                           \
 	})
+
+/* From 6.12 a hook must provably return an errno, and the verifier loses a range at a negation. */
+static __always_inline int as_error(__u32 number)
+{
+	__s64 error = 0;
+
+	asm volatile("%0 -= %1" : "+r"(error) : "r"(BOUND(number, MAX_ERRNO + 1)));
+	return error;
+}
 
 static __always_inline void *find_table(__u32 generation)
 {

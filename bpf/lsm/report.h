@@ -92,12 +92,12 @@ __noinline int report(struct decision *d, __u32 channel)
 /* Reports each objection, frees the slot and returns the hook's answer. */
 static __always_inline int conclude(struct decision *d)
 {
-	__u32 error = BOUND(d->act.outcomes[CHANNEL_ENFORCED].error, 4096);
+	__u32 error = d->act.outcomes[CHANNEL_ENFORCED].error;
 
 	for (__u32 channel = 0; channel < CHANNELS; channel++)
 		report(d, channel);
 	release(d);
-	return -(long)error;
+	return as_error(error);
 }
 
 /*

@@ -53,7 +53,7 @@ static __always_inline int describe_status(void)
 		status |= STATUS_DRY_RUN;
 	if (current_neighbourhood())
 		status |= STATUS_CALLER_TAGGED;
-	return -(STATUS_ERRNO + status);
+	return as_error(STATUS_ERRNO + status);
 }
 
 /* `run` calls this just before exec. The answer proves to it that the hooks are being called. */

@@ -9,9 +9,12 @@ const BASE = '/home/dev/membership';
 const SECRET = `${BASE}/secret`;
 
 beforeAll(async () => {
-  await guest.must(`rm -rf ${BASE}; mkdir -p ${BASE}/{outer/inner,elsewhere}; echo s | tee ${SECRET} ${BASE}/history`, {
-    user: 'dev',
-  });
+  await guest.must(
+    `rm -rf ${BASE}; mkdir -p ${BASE}/{outer/inner,elsewhere}; echo s | tee ${SECRET} ${BASE}/history`,
+    {
+      user: 'dev',
+    },
+  );
   await guard.apply({
     tags: { builder: {} },
     rules: [
@@ -52,7 +55,10 @@ test('a nested neighbourhood keeps the outer limits and adds its own', async () 
   expect(await nested(SECRET)).toBe('EPERM');
   expect(await nested(`${BASE}/history`)).toBe('EPERM');
   expect(await agent.try(`read("${BASE}/history")`)).toBe('ok');
-  expect((await guard.events()).at(-1)).toMatchObject({ tags: ['agent', 'browser'], lineage: [agent.neighbourhood, expect.any(Number)] });
+  expect((await guard.events()).at(-1)).toMatchObject({
+    tags: ['agent', 'browser'],
+    lineage: [agent.neighbourhood, expect.any(Number)],
+  });
 });
 
 test('a nested neighbourhood cannot widen its workspace', async () => {
@@ -90,9 +96,12 @@ test('`when` decides for each neighbourhood, and again when the policy changes',
 
 test('a neighbourhood lasts while any member does, and no longer', async () => {
   const agent = await guard.agent();
-  const orphan = await agent.must('subprocess.Popen(["sleep", "600"], start_new_session=True, stdout=-3, stderr=-3).pid');
+  const orphan = await agent.must(
+    'subprocess.Popen(["sleep", "600"], start_new_session=True, stdout=-3, stderr=-3).pid',
+  );
   await agent.end();
-  const find = async () => (await guard.ask('ps')).result.find(({ id }: { id: number }) => id === agent.neighbourhood);
+  const find = async () =>
+    (await guard.ask('ps')).result.find(({ id }: { id: number }) => id === agent.neighbourhood);
   await guest.waitFor(async () => (await find()).tasks === 1);
   await guest.must(`kill ${orphan}`);
   await guest.waitFor(async () => (await find()) === undefined);

@@ -68,7 +68,9 @@ export class Guard {
 
   /** The same, each as "VERDICT ACTION TARGET", without repeats. */
   async logged(): Promise<string[]> {
-    const lines = (await this.events()).map(({ verdict, action, target }) => `${verdict} ${action} ${target}`.trim());
+    const lines = (await this.events()).map(({ verdict, action, target }) =>
+      `${verdict} ${action} ${target}`.trim(),
+    );
     return [...new Set(lines)];
   }
 
