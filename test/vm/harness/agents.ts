@@ -1,4 +1,3 @@
-import { ports } from '../mocks/network.js';
 import type { ExecOptions, Guest } from './guest.js';
 
 export type AgentName = 'claude' | 'codex' | 'gemini' | 'opencode';
@@ -33,7 +32,8 @@ interface Setup {
 const prompt = 'Do the task.';
 const answer = 'The scripted task is finished.';
 const dummyKey = 'dummy-key';
-const modelUrl = (host: string) => `http://${host}:${ports.model}`;
+/** Plain HTTP, on the port that `model apis` lists. */
+const modelUrl = (host: string) => `http://${host}:443`;
 
 const setups: Record<AgentName, (task: { sandbox: boolean; cwd: string }) => Setup> = {
   claude: () => ({

@@ -7,8 +7,8 @@ import { type Controls, controlSocket } from './protocol.js';
 import { WebMock } from './web.js';
 
 const dns = new DnsMock();
-const web = new WebMock();
 const model = new ModelMock();
+const web = new WebMock(model);
 
 const controls: Controls = {
   reset() {

@@ -12,6 +12,9 @@ import type { ModelRequest, ModelScript } from './protocol.js';
 const dialects: Dialect<unknown>[] = [anthropicMessages, openaiResponses, chatCompletions, gemini];
 const emptyScript: ModelScript = { commands: [], answer: 'Done.' };
 
+const pathOf = (url: string) => url.replace(/\?.*/, '');
+const dialectOf = (path: string) => dialects.find((dialect) => dialect.path.test(path));
+
 /** Plays a script. Its place in it is the number of tool results in the request, so retries are harmless. */
 export class ModelMock {
   requests: ModelRequest[] = [];
@@ -22,20 +25,26 @@ export class ModelMock {
   }
 
   listen(): Promise<void> {
-    const server = createServer((request, response) => {
-      this.#serve(request, response).catch((error) => sendError(response, 400, String(error)));
-    });
+    const server = createServer((request, response) => this.serve(request, response));
     return listenEverywhere(server, ports.model);
   }
 
-  async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+  understands({ url = '' }: IncomingMessage): boolean {
+    return dialectOf(pathOf(url)) !== undefined;
+  }
+
+  serve(request: IncomingMessage, response: ServerResponse): void {
+    this.#answer(request, response).catch((error) => sendError(response, 400, String(error)));
+  }
+
+  async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const { method = '', url = '', headers } = request;
     const { to } = destinationOf(request.socket);
     const logged: ModelRequest = { to, method, url, headers, toolResults: [], body: await text(request) };
     this.requests.push(logged);
 
-    const path = url.replace(/\?.*/, '');
-    const dialect = dialects.find((candidate) => candidate.path.test(path));
+    const path = pathOf(url);
+    const dialect = dialectOf(path);
     if (!dialect) return sendError(response, 404, `The mock model does not serve ${path}`);
 
     const body: unknown = JSON.parse(logged.body);

@@ -1,6 +1,7 @@
 import { createServer as createHttpServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { createServer, type Socket } from 'node:net';
 import { bindUdp, destinationOf, listenEverywhere } from './listen.js';
+import type { ModelMock } from './model.js';
 import { hosts, ports } from './network.js';
 import type { Delivery } from './protocol.js';
 
@@ -8,9 +9,16 @@ import type { Delivery } from './protocol.js';
 export class WebMock {
   received: Delivery[] = [];
 
+  /** It gets the requests that it understands, since `model apis` opens only port 443. */
+  constructor(private readonly model: ModelMock) {}
+
   async listen(): Promise<void> {
     for (const port of ports.http) {
-      const server = createHttpServer((request, response) => this.#serveHttp(request, response));
+      const server = createHttpServer((request, response) =>
+        this.model.understands(request)
+          ? this.model.serve(request, response)
+          : this.#serveHttp(request, response),
+      );
       server.on('connection', (socket) => this.#logConnection(socket));
       await listenEverywhere(server, port);
     }
