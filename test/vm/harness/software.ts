@@ -6,7 +6,11 @@ import { type Disk, softwareDisk } from './disk.js';
 import { runOnHost } from './host.js';
 
 /** Unpacked and never installed, because installing them would start them on the host. */
-const serverPackages = ['openssh-server', 'nscd'];
+const serverPackages = [
+  ...['openssh-server', 'nscd', 'keyutils'],
+  ...['systemd-resolved', 'libnss-resolve', 'libsystemd-shared', 'libapparmor1', 'libip4tc2'],
+  ...['dbus-daemon', 'libdbus-1-3'],
+];
 
 /** The disks under /opt. Node programs start far faster from a disk than over 9p. */
 export function softwareDisks(): Promise<Disk[]> {
