@@ -99,10 +99,11 @@ function followLinks(rule: AccessRule, links: Link[]): AccessRule[] {
   const repeat = (entry: PathEntry, through: Link[]): PathEntry[] =>
     through.flatMap((link) => atTarget(entry, link));
 
-  const widened = mapEntries(rule, (entry, forbids) => [
-    entry,
-    ...repeat(entry, rule.outside && forbids ? links : trusted),
-  ]);
+  const widened = mapEntries(rule, (entry, forbids) => {
+    // Such a `~` is one user's home, but a repeat at the link's target would permit for every user.
+    if (entry.anchor === 'home' && !forbids) return [entry];
+    return [entry, ...repeat(entry, rule.outside && forbids ? links : trusted)];
+  });
   if (rule.outside || users.length === 0) return [widened];
 
   // A rule of its own, so that an exception which follows a user's link cannot lift the original.
