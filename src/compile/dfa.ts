@@ -7,7 +7,7 @@ import { type ByteSet, emptyInfo, type Info, mergeInfo, type Node } from './nfa.
 
 export const MAX_STATES = 400_000;
 /** Nodes visited. Wildcards can multiply work without adding many states. */
-const MAX_WORK = 12_000_000;
+const MAX_WORK = 10_000_000;
 
 export interface State {
   bytes: number[];
@@ -20,12 +20,37 @@ export interface State {
   cell: number;
 }
 
-/** The nodes and all that they also reach, in order of id. */
+/** The nodes and all that they also reach, each once. Marking them is several times faster than a Set. */
 export function closure(nodes: Node[]): Node[] {
   if (nodes.length === 1 && !nodes[0]?.also) return nodes;
-  const reached = new Set(nodes);
-  for (const node of reached) if (node.also) for (const other of node.also) reached.add(other);
-  return [...reached].sort((one, other) => one.id - other.id);
+  const reached: Node[] = [];
+  const reach = (node: Node): void => {
+    if (node.marked) return;
+    node.marked = true;
+    reached.push(node);
+  };
+  for (const node of nodes) reach(node);
+  for (const node of reached) if (node.also) for (const other of node.also) reach(other);
+  for (const node of reached) node.marked = false;
+  return reached;
+}
+
+/** The same in any order, and small enough that V8 does not box it. */
+function hashOf(nodes: Node[]): number {
+  let hash = 0;
+  for (const { id } of nodes) {
+    const mixed = Math.imul(id + 1, 0x9e3779b1);
+    hash = (hash + Math.imul(mixed ^ (mixed >>> 15), 0x85ebca6b)) | 0;
+  }
+  return hash >> 2;
+}
+
+function areSameSet(one: Node[], other: Node[]): boolean {
+  if (one.length !== other.length) return false;
+  for (const node of one) node.marked = true;
+  const same = other.every(({ marked }) => marked);
+  for (const node of one) node.marked = false;
+  return same;
 }
 
 export function advance(nodes: Node[], byte: number): Node[] {
@@ -48,10 +73,17 @@ function combinedInfo(nodes: Node[]): Info | undefined {
   return combined;
 }
 
+interface Subset {
+  state: State;
+  nodes: Node[];
+  /** Another with the same hash. */
+  next?: Subset;
+}
+
 export class Dfa {
   readonly states: State[] = [];
-  private readonly known = new Map<string, State>();
-  private readonly unexpanded: { state: State; nodes: Node[] }[] = [];
+  private readonly known = new Map<number, Subset>();
+  private readonly unexpanded: Subset[] = [];
   private readonly setIds = new Map<ByteSet, number>();
   private readonly partitions = new Map<string, number[][]>();
   private work = 0;
@@ -66,12 +98,11 @@ export class Dfa {
 
   private stateFor(nodes: Node[]): State | undefined {
     if (nodes.length === 0) return undefined;
-    let key = '';
-    for (const { id } of nodes) key += String.fromCharCode(id & 0xffff, id >> 16);
-    let state = this.known.get(key);
-    if (state) return state;
+    const hash = hashOf(nodes);
+    const first = this.known.get(hash);
+    for (let known = first; known; known = known.next) if (areSameSet(known.nodes, nodes)) return known.state;
     if (this.states.length === MAX_STATES) throw tooComplex();
-    state = {
+    const state: State = {
       bytes: [],
       targets: [],
       otherwise: undefined,
@@ -80,8 +111,9 @@ export class Dfa {
       cell: 0,
     };
     this.states.push(state);
-    this.known.set(key, state);
-    this.unexpanded.push({ state, nodes });
+    const subset = { state, nodes, next: first };
+    this.known.set(hash, subset);
+    this.unexpanded.push(subset);
     return state;
   }
 

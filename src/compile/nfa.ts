@@ -45,6 +45,8 @@ export interface Node {
   /** Children by the wildcard that leads to them, so that the trie shares those too. */
   children?: Map<string, Node>;
   info?: Info;
+  /** Scratch for set operations, and false between them. */
+  marked: boolean;
 }
 
 export class Nfa {
@@ -54,7 +56,15 @@ export class Nfa {
     if (this.count === MAX_NODES) {
       throw new CompileError(`the policy's paths and addresses need more than ${MAX_NODES} automaton states`);
     }
-    return { id: this.count++, bytes: [], targets: [], wild: undefined, also: undefined, info: undefined };
+    return {
+      id: this.count++,
+      bytes: [],
+      targets: [],
+      wild: undefined,
+      also: undefined,
+      info: undefined,
+      marked: false,
+    };
   }
 
   onByte(from: Node, byte: number): Node {

@@ -19,7 +19,8 @@ export class PathPatterns {
   private readonly roots: Record<PathEntry['anchor'], Node>;
   /** `~` where it forbids: part of the automaton for absolute paths, entered at each home. */
   private readonly everyHome: Node;
-  private readonly homeWires: Wire[] = [];
+  /** All the entries in `everyHome` as one. */
+  private homeWire?: Wire;
 
   constructor(
     private readonly nfa: Nfa,
@@ -31,22 +32,21 @@ export class PathPatterns {
 
   add(entry: PathEntry, wire: Wire): void {
     const inEveryHome = entry.anchor === 'home' && wire.forbids;
-    if (inEveryHome) this.homeWires.push(wire);
+    if (inEveryHome) {
+      this.homeWire ??= { ...wire };
+      this.homeWire.include |= wire.include;
+      this.homeWire.except |= wire.except;
+      this.homeWire.ruleGates |= wire.ruleGates;
+    }
     const root = inEveryHome ? this.everyHome : this.roots[entry.anchor];
     addHit(this.follow(root, entry.segments, wire, entry.anchor === 'abstract'), wire);
   }
 
   /** The nodes that each automaton starts from. */
   finish(): Record<Exclude<Start, 'address'>, Node[]> {
-    if (this.homeWires.length > 0) {
-      const all = this.homeWires.reduce((sum, wire) => ({
-        ...sum,
-        include: sum.include | wire.include,
-        except: sum.except | wire.except,
-        ruleGates: sum.ruleGates | wire.ruleGates,
-      }));
+    if (this.homeWire) {
       for (const home of [ANY_HOME, ...this.homes.map(literalSegments)]) {
-        addAlso(this.follow(this.roots.root, home, all, false), this.everyHome);
+        addAlso(this.follow(this.roots.root, home, this.homeWire, false), this.everyHome);
       }
     }
     const { root, home, workspace, abstract } = this.roots;
