@@ -8,6 +8,7 @@
 #define FMODE_WRITE 0x2
 #define FMODE_CREATED 0x100000
 #define O_TRUNC 01000
+#define ATTR_SIZE (1 << 3)
 #define ATTR_FORCE (1 << 9)
 #define ATTR_OPEN (1 << 15)
 #define RENAME_EXCHANGE (1 << 1)
@@ -178,10 +179,17 @@ static __always_inline int check_attributes(struct dentry *dentry)
 	return check_path(id, dentry, VERB(VERB_WRITE));
 }
 
-/* truncate, chmod, chown and times. O_TRUNC, and a write that clears setuid, follow an open. */
+/*
+ * truncate, chmod, chown and times. O_TRUNC follows an open, and so does a write that clears
+ * setuid. That is forced, but so is truncating a setuid file by its name.
+ */
 static __always_inline int check_setattr(struct dentry *dentry, struct iattr *change)
 {
-	return change->ia_valid & (ATTR_OPEN | ATTR_FORCE) ? 0 : check_attributes(dentry);
+	__u32 asked = change->ia_valid;
+
+	if (asked & ATTR_OPEN || (asked & (ATTR_FORCE | ATTR_SIZE)) == ATTR_FORCE)
+		return 0;
+	return check_attributes(dentry);
 }
 
 SEC("lsm/inode_setattr")
