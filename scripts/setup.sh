@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-build_packages=(libbpf-dev libelf-dev zlib1g-dev g++ make python3 clang-format shellcheck)
+build_packages=(libbpf-dev libelf-dev zlib1g-dev g++ make python3 clang-format shellcheck pyflakes3)
 launcher_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils zstd e2fsprogs fakeroot debian-archive-keyring)
 # The guest sees this machine's /usr. libwrap0 is for sshd, which the launcher unpacks for the guest alone.
 guest_packages=(

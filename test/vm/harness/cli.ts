@@ -14,9 +14,10 @@ import {
 import { bootGuest } from './boot.js';
 import type { Guest } from './guest.js';
 import type { Command, SpawnOptions } from './guest-process.js';
-import { type Kernel, parseKernel } from './kernel.js';
+import { fetchKernel, type Kernel, kernels, parseKernel } from './kernel.js';
 import { logDir } from './paths.js';
 import { restage } from './restage.js';
+import { softwareDisks } from './software.js';
 
 async function up(kernel: Kernel, { cmdline }: { cmdline: string }): Promise<void> {
   await stopBackgroundGuest(kernel);
@@ -68,6 +69,10 @@ function kernelCommand(name: string, description: string) {
 }
 
 program.name('npm run vm --').enablePositionalOptions();
+program
+  .command('fetch')
+  .description('fill the cache with both kernels and the software disks')
+  .action(async () => void (await Promise.all([...kernels.map(fetchKernel), softwareDisks()])));
 kernelCommand('up', 'boot a guest in the background, in place of any that is there')
   .option('--cmdline <text>', 'extra kernel parameters', '')
   .action(up);

@@ -1,0 +1,9 @@
+#!/bin/bash
+# Lints all the code, tests included, and checks its format.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+npx biome check --error-on-warnings
+clang-format --dry-run --Werror bpf/lsm/* native/*
+find .ci/run scripts test \( -name '*.sh' -o -path .ci/run \) -exec shellcheck {} +
+find test -name '*.py' -exec pyflakes3 {} +
