@@ -9,6 +9,9 @@ export interface ActorOptions {
 /** `ok`, an errno's name, `no such name` or `no answer`. */
 export type Result = string;
 
+/** Enough for a compiler or a package manager under emulation. */
+const ANSWER_TIMEOUT_MS = 280_000;
+
 /** A Python process in the guest that does as it is told: test/vm/guest/actor.py. */
 export class Actor {
   private readonly process;
@@ -44,7 +47,7 @@ export class Actor {
 
   private async send(snippet: string): Promise<{ result: Result; value?: unknown }> {
     this.process.writeLine(JSON.stringify(snippet));
-    const answer = JSON.parse(await this.process.readLine());
+    const answer = JSON.parse(await this.process.readLine(ANSWER_TIMEOUT_MS));
     if (answer.crash) throw new Error(answer.crash);
     return answer;
   }
