@@ -23,7 +23,8 @@ export interface PackageManagers {
   silent: string[];
 }
 
-const TIME_LIMIT_MS = 10_000;
+/** All the tools are asked at once, which takes a small or busy machine many seconds. */
+const TIME_LIMIT_MS = 90_000;
 
 /** Stops version managers from downloading a tool in order to answer. */
 const OFFLINE = { COREPACK_ENABLE_NETWORK: '0', GOTOOLCHAIN: 'local', RUSTUP_AUTO_INSTALL: '0' };
@@ -134,7 +135,7 @@ async function neededSettings({ ask, home }: Machine): Promise<string[]> {
 
 /** From `/`, so that no project's settings or programs are picked up. */
 function asker(options: ExecFileOptions): Ask {
-  const limits = { cwd: '/', timeout: TIME_LIMIT_MS, killSignal: 'SIGKILL', encoding: 'utf8' } as const;
+  const limits = { cwd: '/', killSignal: 'SIGKILL', encoding: 'utf8' } as const;
   return async (program, ...args) => {
     try {
       const running = promisify(execFile)(program, args, { ...options, ...limits });
@@ -147,7 +148,7 @@ function asker(options: ExecFileOptions): Ask {
 }
 
 /** Under sudo, the settings that matter are the invoking user's, and that user's programs must not run as root. */
-async function machineOfUser(): Promise<Machine> {
+async function machineOfUser(timeout: number): Promise<Machine> {
   const directories = (process.env.PATH ?? '/usr/bin:/bin').split(':');
   const PATH = directories
     .filter((each) => each.startsWith('/') && !each.includes('/node_modules/'))
@@ -155,17 +156,17 @@ async function machineOfUser(): Promise<Machine> {
   const uid = Number(process.env.SUDO_UID);
   if (process.geteuid?.() !== 0 || !(uid > 0)) {
     const env = { ...process.env, ...OFFLINE, PATH };
-    return { ask: asker({ env }), home: homedir(), env };
+    return { ask: asker({ timeout, env }), home: homedir(), env };
   }
   const identity = { uid, gid: Number(process.env.SUDO_GID) || uid };
-  const account = await asker({ ...identity, env: { PATH } })('getent', 'passwd', String(uid));
+  const account = await asker({ ...identity, timeout, env: { PATH } })('getent', 'passwd', String(uid));
   const home = account?.split(':')[5] ?? '/nonexistent';
   const env = { ...OFFLINE, PATH, HOME: home };
-  return { ask: asker({ ...identity, env }), home, env };
+  return { ask: asker({ ...identity, timeout, env }), home, env };
 }
 
-export async function askPackageManagers(): Promise<PackageManagers> {
-  const machine = await machineOfUser();
+export async function askPackageManagers(timeLimitMs = TIME_LIMIT_MS): Promise<PackageManagers> {
+  const machine = await machineOfUser(timeLimitMs);
   const answers = await Promise.all(
     Object.entries(QUESTIONS).map(async ([tool, question]) => ({
       tool,

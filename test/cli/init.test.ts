@@ -1,6 +1,7 @@
 import { chmodSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { init } from '../../src/cli/init.js';
+import { askPackageManagers } from '../../src/cli/init-registries.js';
 import { denies, diagnosticsOf, endpoint, file, policyOf } from '../policy/support.js';
 import { enterScratch, outcomeOf } from './policy-commands.js';
 
@@ -82,7 +83,7 @@ test('asks from /, and under sudo as the invoking user', async () => {
 
 test('does not wait for ever for a tool', async () => {
   machineWith({ 'bin/gem': script('exec sleep 600') });
-  expect((await initJson()).silent).toContain('gem');
+  expect((await askPackageManagers(3000)).silent).toContain('gem');
 });
 
 test('replaces a file only with --force, and never through a link', async () => {
