@@ -30,6 +30,7 @@ rules:
     because: Only listed hosts may be reached. Ask the user to add this one to the allowlist.
 
   - rule: agents may not read credential files
+    # If your tests load the project's .env, add ./.env here. Agents can then read it too.
     except: [package manager settings]
     because: Keys and tokens belong to the user.
 

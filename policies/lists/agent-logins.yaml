@@ -3,7 +3,7 @@ description: The files in which agents keep their own sign-in tokens.
 include:
   - ~/.claude/.credentials.json*
   - ~/.codex/{auth.json*,.credentials.json,.env}
-  - ~/.gemini/{oauth_creds,gemini-credentials,mcp-oauth-tokens,google_accounts}.json*
+  - ~/.gemini/{oauth_creds,gemini-credentials,{mcp,a2a}-oauth-tokens,google_accounts}.json*
   - ~/.gemini/.env
   - ~/.copilot/{config.json,mcp-oauth-config,mcp-secrets}
   - ~/.config/github-copilot

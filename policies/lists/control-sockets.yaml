@@ -13,7 +13,7 @@ include:
   - "[::]/0:2375-2376"
 
   # Service managers and message buses
-  - /run/systemd/{private,io.systemd.Manager}
+  - /run/systemd/{private,io.systemd.Manager,machine}
   - /run/dbus/system_bus_socket
   - /run/user/*/{bus,systemd/private,systemd/io.systemd.Manager}
   - /tmp/dbus-*
@@ -22,7 +22,7 @@ include:
   # Terminals and editors
   - /tmp/{tmux-*,zellij-*,nvim.*,emacs[0-9]*,vscode-ipc-*.sock}
   - /run/screen
-  - /run/user/*/{tmux-*,zellij,wezterm,nvim.*,emacs,vscode-ipc-*.sock,vscode-*-main.sock}
+  - /run/user/*/{tmux-*,zellij,wezterm,kitty*,nvim.*,emacs,vscode-ipc-*.sock,vscode-*-main.sock}
 
   # Desktops. Displays from :10 to :999 are left for Xvfb, which tests start for themselves.
   - /tmp/.X11-unix/X{[0-9],10[0-9][0-9]}

@@ -11,7 +11,7 @@ include:
   - ~/.oci
   - ~/.config/{gcloud,doctl,hcloud,rclone}
   - ~/.kube/config
-  - ~/.docker/config.json
+  - ~/{.docker/config.json,.dockercfg}
   - ~/.config/containers/auth.json
   - /run/user/*/containers/auth.json
   - ~/.config/helm/{repositories.yaml,registry/config.json}
@@ -19,6 +19,8 @@ include:
   - ~/.terraformrc
   - ~/.pulumi/credentials.json
   - ~/.vault-token
+  - ~/{,.config/}.wrangler/config
+  - ~/.local/share/com.vercel.cli/auth.json
 
   # Code hosts
   - ~/.git-credentials
@@ -29,17 +31,19 @@ include:
   # Package managers
   - ~/.npmrc
   - ~/.yarnrc.yml
+  - ~/.config/pnpm/auth.ini
   - ~/.pypirc
   - ~/.config/pypoetry/auth.toml
+  - ~/.local/share/uv/credentials/credentials.toml
   - ~/.cargo/credentials{,.toml}
   - ~/{.gem,.local/share/gem}/credentials
   - ~/{.composer,.config/composer}/auth.json
   - ~/.m2/{settings,settings-security}.xml
   - ~/.gradle/gradle.properties
-  - ~/.cache/huggingface/{token,stored_tokens}
+  - ~/{.cache/huggingface,.huggingface}/{token,stored_tokens}
 
   # Databases
-  - ~/.pgpass
+  - ~/{.pgpass,.pg_service.conf,.postgresql/postgresql.key}
   - ~/{.my,.mylogin}.cnf
 
   # Password stores and browser profiles
@@ -47,7 +51,7 @@ include:
   - ~/.config/{op,sops/age}
   - ~/.local/share/{keyrings,kwalletd}
   - ~/{.mozilla,.config/mozilla}/firefox
-  - ~/.config/{google-chrome,chromium,microsoft-edge,BraveSoftware}
+  - ~/.config/{google-chrome{,-beta,-unstable},chromium,microsoft-edge,BraveSoftware}
   - ~/snap/{firefox,chromium}/common
   - ~/.var/app/{org.mozilla.firefox,org.chromium.Chromium,com.google.Chrome}
 
@@ -66,23 +70,24 @@ except:
   - ~/.ssh/{known_hosts*,config,config.d,allowed_signers,agent,sockets}
 
   # A headless browser writes here even when it is given a profile of its own.
-  - ~/.config/{google-chrome,chromium}/Crash Reports
+  - ~/.config/{google-chrome{,-beta,-unstable},chromium}/Crash Reports
 
   # Templates
-  - "**/.env.{,*.}{example,sample,template,dist}"
-  - "**/.env.{defaults,schema}"
+  - "**/.env.{,*.}{example,sample,template,tmpl,tpl,dist}"
+  - "**/.env.{defaults,schema,d.ts}"
 
   # The contents of a Python environment called .env
   - "**/.env/{bin,include,lib,lib64,pyvenv.cfg}"
 
   # Other people's packages
-  - "**/{node_modules,site-packages}/*"
+  - "**/{node_modules,site-packages,dist-packages}/*"
   - ./vendor/*
   - ~/.npm/{_cacache,_npx}
-  - ~/.cache/{pip,uv,yarn,pnpm,node,deno,composer,pre-commit,opencode}
+  - ~/.cache/{pip,uv,yarn,pnpm,node,deno,composer,pre-commit,pypoetry,opencode}
   - ~/.bun/install/cache
   - ~/.cargo/{registry,git}* # cargo makes each under a longer name, then renames it
   - ~/go/pkg/mod
+  - ~/{.gem/ruby,.local/share/gem/ruby,.rbenv/versions,.rvm/gems}
   - /tmp/pip-*
 
   # The agents' own logins, and the plugins that they fetch

@@ -3,7 +3,6 @@ description: The hosts that coding agents need in order to sign in and reach the
 include:
   # Anthropic
   - api.anthropic.com:443
-  - console.anthropic.com:443
   - claude.ai:443
   - claude.com:443
   - platform.claude.com:443

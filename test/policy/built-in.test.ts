@@ -48,12 +48,17 @@ describe('under the starter policy', () => {
         `~/.ssh/id_ed25519 ~/.ssh/work/key ~/.ssh/authorized_keys ~/.aws/credentials /home/other/.aws/config
          /root/.kube/config ~/.netrc ~/.npmrc ~/.git-credentials ~/.config/gh/hosts.yml ~/.cargo/credentials.toml
          ~/.gnupg/private-keys-v1.d/a.key ~/.cache/huggingface/token ./.env ./api/.env.production /srv/b/.env.local
+         ~/.dockercfg ~/.config/google-chrome-beta/Default/Cookies ~/.config/pnpm/auth.ini ~/.huggingface/token
+         ~/.local/share/uv/credentials/credentials.toml ~/.config/.wrangler/config/default.toml
          ./.env/token /home/vendor/.ssh/id_rsa`,
       ),
       ...acts(
         ['write'],
         `~/.bashrc ~/.zshenv ~/.ssh/config ~/.gitconfig ~/.config/systemd/user/a.service ~/.config/autostart/a.desktop
          ./.git/hooks/pre-commit ./.git/modules/lib/hooks/post-checkout /srv/remote.git/hooks/update
+         ./.git/modules/a/b/modules/c/hooks/commit-msg ./.git/worktrees/w/modules/a/hooks/pre-push
+         /run/user/1000/dbus-1/services/a.service /run/user/1000/systemd/transient/a.service /etc/zshenv
+         /usr/lib/systemd/system-generators/a /etc/ssh/sshd_config.d/a.conf
          ./.vscode/tasks.json /etc/cron.d/a /etc/ld.so.preload`,
       ),
       ...acts(
@@ -70,7 +75,8 @@ describe('under the starter policy', () => {
       acts(
         ['read', 'write'],
         `./.git/hooks ./.git/hooks/pre-commit.sample ./.git/config ./.git/config.lock ./.git/refs/heads/hooks/a
-         ./.git/worktrees/b/HEAD /srv/remote.git/hooks/update.sample /tmp/clone/.vscode/settings.json ./src/hooks/a.ts`,
+         ./.git/worktrees/b/HEAD /srv/remote.git/hooks/update.sample /tmp/clone/.vscode/settings.json ./src/hooks/a.ts
+         ./.git/modules/src/hooks/HEAD ./.git/modules/a/refs/heads/hooks/new ./.git/modules/a/hooks/pre-push.sample`,
       ),
     ],
     [
