@@ -8,8 +8,8 @@ build_packages=(libbpf-dev libelf-dev zlib1g-dev g++ make python3 clang-format s
 launcher_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils zstd e2fsprogs fakeroot debian-archive-keyring)
 # The guest sees this machine's /usr. libwrap0 is for sshd, which the launcher unpacks for the guest alone.
 guest_packages=(
-  attr btrfs-progs bubblewrap ca-certificates curl fuse3 git iproute2 iputils-ping libcap2-bin libwrap0
-  openssh-client procps python3-pip python3-venv strace sudo
+  attr btrfs-progs bubblewrap ca-certificates cargo curl fuse3 git gpg gpg-agent iproute2 iputils-ping
+  libcap2-bin libwrap0 openssh-client procps python3-pip python3-venv socat strace sudo
 )
 
 step() {
@@ -66,7 +66,7 @@ install_system_packages() {
   fi
   LC_ALL=C is_offered clang-16 || missing=("${missing[@]/#clang-16/clang}")
   step "Installing ${missing[*]}"
-  apt_get install -y --no-install-recommends "${missing[@]}"
+  apt_get install -y --no-install-recommends --no-remove "${missing[@]}"
 }
 
 install_npm_packages() {
