@@ -1,0 +1,43 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Refusal } from '../../src/control/protocol.js';
+import { readLogRequest, readPolicyRequest, readRunRequest } from '../../src/daemon/request-bodies.js';
+
+const RUN = { tag: 'agent', exe: '/bin/sh', argv: ['sh'], workspace: '/a', terminal: { fs: 1, device: 2 } };
+
+test('a sound request is read whole, and nothing else is kept', () => {
+  expect(readRunRequest({ ...RUN, uid: 0 })).toEqual(RUN);
+});
+
+test.each([
+  { workspace: 'relative' },
+  { workspace: '/a/../b' },
+  { workspace: '/a/' },
+  { workspace: '/a\0' },
+  { workspace: '/\u0100' },
+  { workspace: `/${'a'.repeat(1024)}` },
+  { gitDirectory: '..' },
+  { argv: Array(257).fill('') },
+  { argv: [1] },
+  { terminal: null },
+  { terminal: { fs: -1, device: 0 } },
+])('a run request is refused: case %#', (change) => {
+  expect(() => readRunRequest({ ...RUN, ...change })).toThrow(Refusal);
+});
+
+test('any JSON in any field is read or refused', () => {
+  const sound = { ...RUN, gitDirectory: '/g', text: '', source: '', since: '2026-01-01', verdict: 'denied' };
+  const bodies = fc.dictionary(fc.constantFrom(...Object.keys(sound)), fc.jsonValue(), { maxKeys: 2 });
+  fc.assert(
+    fc.property(bodies, (change) => {
+      for (const read of [readRunRequest, readPolicyRequest, readLogRequest]) {
+        try {
+          read({ ...sound, ...change });
+        } catch (error) {
+          expect(error).toBeInstanceOf(Refusal);
+        }
+      }
+    }),
+    { seed: 1, numRuns: 2000 },
+  );
+});

@@ -1,0 +1,32 @@
+import { expect, test } from 'vitest';
+import { LinkFinder, MAX_LINKS_PER_USER } from '../../src/host/link-finder.js';
+import { parseEntry } from '../../src/policy/entry.js';
+import { scratch } from './scratch.js';
+
+/** Each link as "NAME -> TARGET", from a home that the script fills. */
+function linksUnder(pattern: string, script: string): string[] {
+  const home = scratch(`chmod 777 .; ${script}`);
+  const finder = new LinkFinder([home]);
+  for (const entry of parseEntry(pattern)) if (entry.kind === 'path') finder.visit(entry);
+  return finder.found().map(({ path, target }) => `${path} -> ${target}`.replaceAll(home, '~'));
+}
+
+test.each([
+  ['a listed name', '~/.bashrc', 'ln -s dots/rc .bashrc; ln -s dots/x .other', ['~/.bashrc -> ~/dots/rc']],
+  ['each hop', '~/a', 'ln -s b a; ln -s c b', ['~/a -> ~/b', '~/a -> ~/c']],
+  ['a directory on the way', '~/.config/gh', 'mkdir dots; ln -s dots .config', ['~/.config -> ~/dots']],
+  ['an entry of a listed directory', '~/.ssh', 'mkdir .ssh; ln -s ../key .ssh/id', ['~/.ssh/id -> ~/key']],
+  ['a name that a wildcard matches', '~/.env.*', 'ln -s real .env.local', ['~/.env.local -> ~/real']],
+  ['a loop', '~/a', 'ln -s a a', ['~/a -> ~/a']],
+])('follows %s', (_, pattern, script, links) => {
+  expect(linksUnder(pattern, script)).toEqual(links);
+});
+
+test.each(['/dev/null', '/proc/self/environ', '/', '.'])("a user's link to %s limits nobody", (target) => {
+  expect(linksUnder('~/.bashrc', `ln -s ${target} .bashrc`)).toEqual([]);
+});
+
+test("a user's links are capped", () => {
+  const script = `mkdir .ssh; ln -s -t .ssh ../keys/{0..${MAX_LINKS_PER_USER + 9}}`;
+  expect(linksUnder('~/.ssh', script)).toHaveLength(MAX_LINKS_PER_USER);
+});
