@@ -12,7 +12,7 @@ import traceback
 
 import acts
 
-names = dict(vars(acts))
+names = {**vars(acts), **{name: __import__(name) for name in ("fcntl", "signal", "struct", "time")}}
 
 
 def perform(source):

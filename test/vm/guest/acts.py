@@ -1,14 +1,10 @@
 """What an actor's snippets can call, besides the modules imported here."""
 
 import ctypes
-import fcntl
 import json
 import os
-import signal
 import socket
-import struct
 import subprocess
-import time
 
 libc = ctypes.CDLL(None, use_errno=True)
 
