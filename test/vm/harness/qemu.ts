@@ -14,8 +14,9 @@ export interface Machine {
 
 // Ubuntu's kernels leave bpf out of their default list. A later lsm= overrides this one.
 const securityModules = 'lsm=landlock,lockdown,yama,apparmor,bpf';
-// Under emulation, reading any clock but the TSC and zeroing huge pages are both slow.
-const speedUps = 'tsc=reliable transparent_hugepage=never cryptomgr.notests';
+// Under emulation, reading any clock but the TSC and zeroing huge pages are both slow, and so is
+// translating a program afresh for each random address.
+const speedUps = 'tsc=reliable transparent_hugepage=never norandmaps cryptomgr.notests';
 // With full preemption a hook can be interrupted anywhere, which is the hardest case for it.
 const baseCmdline = `console=ttyS0 loglevel=5 panic=-1 preempt=full ${speedUps} ${securityModules}`;
 // With these features emulated, Node programs on Linux 6.1 stall for tens of seconds in the kernel.
