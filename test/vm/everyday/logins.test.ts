@@ -1,0 +1,108 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { type GuestProcess, hosts } from '../harness/index.js';
+import { HOME, succeed, USER, useStarter } from './starter.js';
+
+const { guest, guard, user, agent } = await useStarter();
+
+describe("an agent's own login", () => {
+  test.each([
+    '.claude.json',
+    '.claude/.credentials.json',
+    '.codex/auth.json',
+    '.gemini/oauth_creds.json',
+    '.local/share/opencode/auth.json',
+    '.copilot/config.json',
+    '.qwen/oauth_creds.json',
+  ])('~/%s is replaced by rename, under a lock', async (name) => {
+    const token = await agent.must(`
+path = "${HOME}/${name}"
+os.makedirs(os.path.dirname(path), exist_ok=True)
+for token in ["first", "refreshed"]:
+    os.mkdir(path + ".lock")
+    os.utime(path + ".lock")
+    write(path + ".tmp.1.a", token)
+    os.chmod(path + ".tmp.1.a", 0o600)
+    os.rename(path + ".tmp.1.a", path)
+    os.rmdir(path + ".lock")
+with open(path, "r+") as file:
+    fcntl.flock(file, fcntl.LOCK_EX)
+read(path)`);
+    expect(token).toBe('refreshed');
+  });
+
+  test('Codex signs in', async () => {
+    await succeed(agent, 'rm ~/.codex/auth.json; echo dummy-key | codex login --with-api-key');
+    expect(await guest.readFile(`${HOME}/.codex/auth.json`)).toContain('dummy-key');
+  });
+});
+
+describe('with ssh-agent', () => {
+  const KEY = `${HOME}/.ssh/id_ed25519`;
+  const SERVER = '/run/everyday-sshd';
+  const WITH_AGENT = `export SSH_AUTH_SOCK=${HOME}/.ssh/agent/s.1`;
+  const servers: GuestProcess[] = [];
+
+  beforeAll(async () => {
+    await succeed(
+      user,
+      `mkdir -pm 700 ~/.ssh ~/.ssh/agent; ssh-keygen -qt ed25519 -N '' -f ${KEY}; git init -q`,
+    );
+    await guest.must(
+      `mkdir -p /run/sshd ${SERVER}; cd ${SERVER}; cp ${KEY}.pub keys; ssh-keygen -qt ed25519 -N '' -f host`,
+    );
+    servers.push(
+      guest.spawn(['ssh-agent', '-Da', `${HOME}/.ssh/agent/s.1`], { user: USER }),
+      guest.spawn(
+        `exec nsenter --net=/run/netns/mocks "$(command -v sshd)" -De -f /dev/null -h ${SERVER}/host \
+          -o ListenAddress=${hosts['github.com'].v4} -o PidFile=none -o AuthorizedKeysFile=${SERVER}/keys -o UsePAM=yes`,
+      ),
+    );
+    await guest.waitFor(`${WITH_AGENT}; ssh-add ${KEY}`, { user: USER });
+    await guest.waitFor(() => servers[1]?.stderr.includes('listening'));
+  });
+
+  afterAll(async () => {
+    for (const server of servers) await server.kill();
+    await Promise.all(servers.map((server) => server.wait()));
+    await guest.must(['rm', '-r', SERVER]);
+  });
+
+  test('the key cannot be read or used, but the public files can', async () => {
+    const sign = `echo text | ssh-keygen -Y sign -n file -f ${KEY}`;
+    expect(await succeed(user, sign)).toContain('BEGIN SSH SIGNATURE');
+    expect(await agent.sh(sign)).toEqual({ status: 255, output: expect.not.stringContaining('SIGNATURE') });
+    expect(await guard.logged()).toEqual([`denied read ${KEY}`]);
+    expect(await agent.must(`read("${KEY}.pub")`)).toContain('ssh-ed25519');
+    expect(await agent.must('read("/etc/ssl/certs/ca-certificates.crt")')).toContain('BEGIN CERTIFICATE');
+  });
+
+  test('git signs a commit', async () => {
+    const commit = await succeed(
+      agent,
+      `${WITH_AGENT}; git -c gpg.format=ssh commit -q --allow-empty -m signed -S${KEY}.pub; git cat-file commit HEAD`,
+    );
+    expect(commit).toContain('BEGIN SSH SIGNATURE');
+  });
+
+  test('git pushes over ssh, which records the host and later knows it', async () => {
+    const output = await succeed(
+      agent,
+      `${WITH_AGENT}; git init -q --bare ~/remote.git
+       GIT_SSH_COMMAND='ssh -4qo StrictHostKeyChecking=accept-new' git push -q github.com:remote.git HEAD
+       ssh -4o StrictHostKeyChecking=yes github.com git -C remote.git log --format=%s`,
+    );
+    expect(output).toBe('signed\n');
+    // ssh looks for the public key in the private key's file first.
+    expect(await guard.logged()).toEqual([`denied read ${KEY}`]);
+  });
+});
+
+test('gpg signs through the gpg-agent that the user started', async ({ onTestFinished }) => {
+  onTestFinished(async () => void (await user.sh('gpgconf --kill gpg-agent')));
+  await succeed(user, `gpg -q --batch --passphrase '' --quick-generate-key dev@guest.example ed25519`);
+  expect(await succeed(agent, 'echo text | gpg -q --clearsign | gpg --verify')).toContain('Good signature');
+
+  const key = (await succeed(user, 'ls ~/.gnupg/private-keys-v1.d/*')).trim();
+  expect(await agent.try(`read("${key}")`)).toBe('EPERM');
+  expect(await guard.logged()).toEqual([`denied read ${key}`]);
+});
