@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { ask } from '../control/client.js';
 import { ensureDaemon } from '../daemon/launch.js';
+import { PACKAGE_ROOT } from '../host/locations.js';
 import { isRootsAlone } from '../host/ownership.js';
 import { requireSupport } from '../kernel/support.js';
 import { printable } from '../policy/diagnostics.js';
@@ -30,6 +31,16 @@ async function confirmLoosening(path: string): Promise<void> {
   if (!/^y(es)?$/i.test(answer.trim())) throw new CommandError('nothing was applied', EXIT.no);
 }
 
+/** The daemon runs a copy in that case, but the next `sudo agentguard` runs the original. */
+function warnOfWritableInstall(): void {
+  const writable = [process.execPath, PACKAGE_ROOT].find((path) => !isRootsAlone(path));
+  if (writable === undefined) return;
+  console.error(
+    `warning: users other than root can change ${printable(writable)}, and so can their agents. ` +
+      'Install Node and agentguard as root.',
+  );
+}
+
 function describe({ rules }: Policy, dryRun: boolean): string {
   if (dryRun)
     return `Dry run of ${countOf(rules.length, 'rule')}: it blocks nothing. "agentguard log" shows what it would deny.`;
@@ -49,6 +60,7 @@ export async function apply(
   requireRoot('apply');
   // The daemon makes the full check before it loads anything.
   requireSupport({ types: false });
+  warnOfWritableInstall();
   await ensureDaemon();
 
   // The text that was checked and shown is the text that is sent: the file is not read again.

@@ -19,7 +19,7 @@ export interface Runtime {
 }
 
 /** Sources, documents and what a compiler left behind. */
-const NOT_RUN = /(^(node_modules|obj|obj\.target|\.deps|deps|tests?)|\.(c|cc|cpp|h|hpp|o|a|map|md|ts))$/;
+const NOT_RUN = /(^(node_modules|obj|obj\.target|\.deps|deps|tests?)|\.(c|cc|cpp|h|hpp|a|map|md|ts))$/;
 
 function findPackage(name: string, from: string): string {
   const candidate = join(from, 'node_modules', name);

@@ -65,6 +65,13 @@ test('listing is reading', async () => {
   expect(await person.must(`os.listdir("${CLOSED}")`)).toContain('file');
 });
 
+test('executing is reading', async () => {
+  for (const directory of [CLOSED, OPEN]) await person.must(`shutil.copy("/bin/true", "${directory}")`);
+  expect(await agent.try(`subprocess.run("${CLOSED}/true")`)).toBe('EPERM');
+  expect(await agent.try(`subprocess.run("${OPEN}/true")`)).toBe('ok');
+  expect(await person.try(`subprocess.run("${CLOSED}/true")`)).toBe('ok');
+});
+
 test('a rule on reading leaves writing alone', async () => {
   await agent.must(`write("${CLOSED}/file"); os.rename("${CLOSED}/file", "${CLOSED}/moved")`);
   expect(await person.must(`read("${CLOSED}/moved")`)).toBe('changed');
