@@ -106,8 +106,11 @@ export class GuestProcess extends EventEmitter<{ stdout: [Buffer]; stderr: [Buff
     const found = new Promise<T>((resolve, reject) => {
       check = () => {
         const value = probe();
-        if (value !== undefined) resolve(value);
-        else if (this.#ending?.kind === 'error') reject(new Error(this.#ending.message));
+        if (value !== undefined) {
+          // At once, or a second chunk in the same tick would lose its line to this finished wait.
+          this.off('change', check);
+          resolve(value);
+        } else if (this.#ending?.kind === 'error') reject(new Error(this.#ending.message));
         else if (this.#ending) reject(new Error(`Exited with ${this.#ending.code}`));
       };
     });
