@@ -12,7 +12,7 @@ import { NameBook } from '../names/name-book.js';
 import type { ResolverProcess } from '../names/resolver-process.js';
 import { formatAddress } from '../policy/address.js';
 import { firstForbidding, rulesOf } from './attribution.js';
-import { refusesLookup } from './lookups.js';
+import { LookupJudge } from './lookups.js';
 import { type Actor, record, treeOfActor } from './recorder.js';
 import { formatEndpoint } from './wording.js';
 
@@ -23,6 +23,7 @@ export class Pairing {
   private readonly seen = new NameBook();
   /** An answer arrives on no task's time, so its program is taken from the query. */
   private readonly programs = new Map<number, string | undefined>();
+  private readonly lookups: LookupJudge;
   private queue = Promise.resolve();
   private waiting = 0;
   lost = 0;
@@ -32,7 +33,9 @@ export class Pairing {
     private readonly leases: Leases,
     private readonly resolver: ResolverProcess,
     private readonly failed: (error: Error) => void,
-  ) {}
+  ) {
+    this.lookups = new LookupJudge(journal);
+  }
 
   add(event: KernelEvent, actor: Actor): void {
     if (event.reason === 'seen-query') {
@@ -69,7 +72,7 @@ export class Pairing {
     return async () => {
       const answer = await decoding;
       if (!answer) return;
-      refusesLookup(this.journal, asker, answer.name, answer.searchDomains);
+      this.lookups.refuses(asker, answer.name, answer.searchDomains);
       recordAnswer(this.seen, treeOfActor(actor), answer);
     };
   }
