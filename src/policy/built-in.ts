@@ -8,13 +8,13 @@ import { field, parseYaml, textField } from './yaml.js';
 
 const POLICIES = new URL('../../policies/', import.meta.url);
 
-function readList(file: string): EntryList {
+type Contents = Pick<EntryList, 'description' | 'include' | 'except'>;
+
+function readList(file: string): Contents {
   const reporter = new Reporter(readFileSync(new URL(`lists/${file}`, POLICIES), 'utf8'));
   const root = parseYaml(reporter);
   const reader = new ListReader(reporter, new Map());
-  const list: EntryList = {
-    kind: 'list',
-    name: file.replace('.yaml', '').replaceAll('-', ' '),
+  const list = {
     description: textField(root, 'description')?.text,
     include: reader.members(field(root, 'include')),
     except: reader.members(field(root, 'except')),
@@ -24,13 +24,32 @@ function readList(file: string): EntryList {
   return list;
 }
 
+/** Reading them all would be a third of the time of `check`, and most policies use few. */
+function readOnFirstUse(file: string): EntryList {
+  let contents: Contents | undefined;
+  const read = (): Contents => (contents ??= readList(file));
+  return {
+    kind: 'list',
+    name: file.replace('.yaml', '').replaceAll('-', ' '),
+    get description() {
+      return read().description;
+    },
+    get include() {
+      return read().include;
+    },
+    get except() {
+      return read().except;
+    },
+  };
+}
+
 let lists: EntryList[] | undefined;
 
 export function builtInLists(): Map<string, EntryList> {
   lists ??= readdirSync(new URL('lists/', POLICIES))
     .filter((file) => file.endsWith('.yaml'))
     .sort()
-    .map(readList);
+    .map(readOnFirstUse);
   return new Map(lists.map((list) => [list.name ?? '', list]));
 }
 
