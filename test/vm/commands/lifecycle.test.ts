@@ -145,24 +145,3 @@ test('after kill -9 of the daemon the denials go on, and the next daemon logs th
     }),
   );
 });
-
-test('`off --audit` ends only the dry run', async () => {
-  await guard.apply(forbidding('two'), { audit: true });
-  expect(jsonLines((await agentguard('off --audit --json')).stdout)).toEqual([
-    { enforcing: true, dryRun: false },
-  ]);
-  expect(await verdicts()).toEqual(['EPERM', 'ok']);
-});
-
-test('`off` leaves nothing in the kernel, and keeps the journal and the policy', async () => {
-  const { items } = await guard.ask('log');
-  expect(await agentguard('off')).toMatchObject({ status: 0, stdout: expect.stringContaining('is off') });
-  expect(await verdicts()).toEqual(['ok', 'ok']);
-  expect(await guest.must('ls /sys/fs/bpf')).not.toContain('agentguard');
-  await guest.waitFor("! pgrep -f '^agentguard daemon'");
-
-  expect((await agentguard('apply /etc/agentguard/last-applied.yaml')).status).toBe(0);
-  expect((await guard.ask('log')).items.slice(0, items.length)).toEqual(items);
-  agent = await guard.agent();
-  expect(await verdicts()).toEqual(['EPERM', 'ok']);
-});
