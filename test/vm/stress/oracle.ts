@@ -1,0 +1,137 @@
+/**
+ * What an operation must end in: the reference evaluator, and the rules for moves and symbolic links
+ * said plainly. Nothing here comes from the compiler.
+ */
+import { isWithin } from '../../../src/host/real-path.js';
+import { covers, forbids, opposite, type Polarity, ruleApplies } from '../../../src/policy/evaluate.js';
+import type { AccessRule, Member, PathEntry, Places, Policy, Segment, Target, Verb } from '../../../src/policy/model.js';
+import { FACTS } from '../../policy/support.js';
+import { NAMES, type Role } from './world.js';
+
+/** The kernel scans no tree, so it may refuse on suspicion: such an objection is not `certain`. */
+export interface Objection {
+  error: 'EPERM' | 'EXDEV';
+  certain: boolean;
+}
+
+type SignedEntry = [PathEntry, Polarity];
+
+const ONE_DOWN = [...new Set(NAMES)].map((name) => `/${name}`);
+const SOME_PATHS_BENEATH = [...ONE_DOWN, ...ONE_DOWN.flatMap((first) => ONE_DOWN.map((next) => first + next))];
+/** No real name holds a NUL, so this pins a pattern to the end of a path. */
+const END: Segment = { kind: 'name', tokens: [{ kind: 'text', text: '\0' }] };
+
+const file = (path: string): Target => ({ kind: 'path', paths: [path] });
+const refusal = (certain: boolean): Objection[] => (certain ? [{ error: 'EPERM', certain }] : []);
+
+function signed(member: Member, polarity: Polarity): SignedEntry[] {
+  if (member.kind !== 'list') return member.kind === 'path' ? [[member, polarity]] : [];
+  return [
+    ...member.include.flatMap((each) => signed(each, polarity)),
+    ...member.except.flatMap((each) => signed(each, opposite(polarity))),
+  ];
+}
+
+function entriesOf(rule: AccessRule): SignedEntry[] {
+  return [
+    ...signed(rule.object, rule.outside ? 'permits' : 'forbids'),
+    ...rule.except.flatMap((member) => signed(member, 'permits')),
+  ];
+}
+
+/** The enforced rules of one neighbourhood. A process answers to one for each in its lineage. */
+export class Oracle {
+  constructor(
+    private readonly rules: AccessRule[],
+    private readonly places: Places,
+  ) {}
+
+  endpoint(verb: Verb, target: Target): Objection[] {
+    return refusal(this.rules.some((rule) => forbids(rule, verb, target, this.places)));
+  }
+
+  access(path: string, ...verbs: Verb[]): Objection[] {
+    return refusal(verbs.some((verb) => this.denies(verb, path)));
+  }
+
+  /** A rename or link needs write on both names, and may not shed a limit. */
+  move(from: string, to: string): Objection[] {
+    const sheds = this.sheds('read', from, to) || this.sheds('run', from, to);
+    return refusal(this.denies('write', from) || this.denies('write', to) || sheds);
+  }
+
+  /**
+   * Nothing that could lie in a directory may shed a limit by its move, or arrive where it may not be
+   * written. The move must succeed if no entry tells the two names apart or goes on beneath either.
+   */
+  directoryMove(from: string, to: string, contents: string[]): Objection[] {
+    if (this.denies('write', from) || this.denies('write', to) || this.sheds('read', from, to)) return refusal(true);
+    const suspect = this.rules.flatMap(entriesOf).some(
+      (entry) =>
+        this.covered(entry, from) !== this.covered(entry, to) ||
+        [from, to].some((path) => this.goesOnBeneath(entry, path)),
+    );
+    const certain = [...contents, ...SOME_PATHS_BENEATH].some(
+      (rest) =>
+        (['read', 'write', 'run'] as const).some((verb) => this.sheds(verb, from + rest, to + rest)) ||
+        this.sheds('write', to + rest, from + rest),
+    );
+    return suspect || certain ? [{ error: 'EXDEV', certain }] : [];
+  }
+
+  /** A symbolic link may not come or go at a directory's name that a write rule spells out. */
+  symlinkAt(path: string): Objection[] {
+    return this.rules.flatMap((rule): Objection[] => {
+      const forbidding = entriesOf(rule).filter(([, polarity]) => polarity === 'forbids');
+      if (!rule.verbs.includes('write') || !forbidding.some((entry) => this.goesOnBeneath(entry, path))) return [];
+      const certain =
+        forbidding.some((entry) => this.lastMatched(entry, path).some((last) => last?.kind !== 'any-depth')) &&
+        SOME_PATHS_BENEATH.some((rest) => forbids(rule, 'write', file(path + rest), this.places));
+      return [{ error: 'EPERM', certain }];
+    });
+  }
+
+  private denies(verb: Verb, path: string): boolean {
+    return this.rules.some((rule) => forbids(rule, verb, file(path), this.places));
+  }
+
+  private sheds(verb: Verb, from: string, to: string): boolean {
+    return this.denies(verb, from) && !this.denies(verb, to);
+  }
+
+  private covered([entry, polarity]: SignedEntry, path: string): boolean {
+    return covers(entry, file(path), this.places, polarity);
+  }
+
+  /** The last segment of each unfinished part of the entry that spells exactly this path. */
+  private lastMatched([entry, polarity]: SignedEntry, path: string): (Segment | undefined)[] {
+    return [...entry.segments.keys()].flatMap((length) => {
+      const part = entry.segments.slice(0, length);
+      // A leading `**` spells every path, and so tells none apart.
+      if (entry.anchor === 'root' && length === 1 && part[0]?.kind === 'any-depth') return [];
+      return this.covered([{ ...entry, segments: [...part, END] }, polarity], `${path}/\0`) ? [part.at(-1)] : [];
+    });
+  }
+
+  private goesOnBeneath(entry: SignedEntry, path: string): boolean {
+    const anchors = entry[0].anchor === 'workspace' ? [this.places.workspace, this.places.gitDirectory] : [];
+    const holdsAnchor = anchors.some((anchor) => anchor && anchor !== path && isWithin(anchor, path));
+    return holdsAnchor || this.lastMatched(entry, path).length > 0;
+  }
+}
+
+export function oraclesFor(policy: Policy, { user, uid, lineage }: Role): Oracle[] {
+  return lineage.map(({ tag, ...places }) => {
+    const facts = { ...FACTS, user, uid, tags: [tag] };
+    const rules = policy.rules.filter(
+      (rule): rule is AccessRule => rule.kind === 'access' && rule.mode === 'enforce' && ruleApplies(rule, facts),
+    );
+    return new Oracle(rules, { ...places, homes: [] });
+  });
+}
+
+/** `ok` and errno names. Where several objections stand, any may come first. */
+export function acceptable(objections: Objection[]): string[] {
+  const errors = [...new Set(objections.map(({ error }) => error))];
+  return objections.some(({ certain }) => certain) ? errors : ['ok', ...errors];
+}
