@@ -73,6 +73,20 @@ function combinedInfo(nodes: Node[]): Info | undefined {
   return combined;
 }
 
+const EVERY_BYTE = Array.from({ length: 256 }, (_, byte) => byte);
+
+function splitGroups(groups: number[][], set: ByteSet): number[][] {
+  const parts: number[][] = [];
+  for (const group of groups) {
+    const inside: number[] = [];
+    const outside: number[] = [];
+    for (const byte of group) (set[byte] ? inside : outside).push(byte);
+    if (inside.length > 0) parts.push(inside);
+    if (outside.length > 0) parts.push(outside);
+  }
+  return parts;
+}
+
 interface Subset {
   state: State;
   nodes: Node[];
@@ -169,12 +183,7 @@ export class Dfa {
     let groups = this.partitions.get(key);
     if (!groups) {
       this.work += 256 * sets.length;
-      const bySignature = new Map<string, number[]>();
-      for (let byte = 0; byte < 256; byte++) {
-        const signature = sets.map((set) => set[byte]).join('');
-        if (!bySignature.get(signature)?.push(byte)) bySignature.set(signature, [byte]);
-      }
-      groups = [...bySignature.values()].sort((one, other) => other.length - one.length);
+      groups = sets.reduce(splitGroups, [EVERY_BYTE]).sort((one, other) => other.length - one.length);
       this.partitions.set(key, groups);
     }
     return groups;

@@ -17,7 +17,7 @@ function infoWords(info: Info): bigint[] {
 
 /** Gives each state its cell, and returns the end of the table. */
 function placeStates(states: State[], first: number): number {
-  const taken = new Uint8Array(MAX_CELLS + 2 * ROW_CELLS);
+  const taken = new Uint8Array(Math.min(MAX_CELLS, first + states.length * ROW_CELLS) + 2 * ROW_CELLS);
   let firstFree = first;
   let end = first;
   for (const state of states) {
