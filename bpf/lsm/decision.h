@@ -53,6 +53,13 @@ struct gate_inputs {
 	struct feed somewhere;	/* for it or anything beneath it */
 };
 
+/* Two passes from a dentry up to its root. */
+struct walk {
+	__u64 origin;
+	__u64 chain;	     /* a digest of the dentries passed, and their sequence counts */
+	__u64 spelled_chain; /* the same from the first pass, or 0 during that */
+};
+
 /* The first objection on a channel. */
 struct outcome {
 	gates_t gates;
@@ -91,7 +98,10 @@ struct decision {
 	/* Loop state. */
 	struct view view;
 	struct finding finding;
-	struct gate_inputs inputs;
+	union {
+		struct gate_inputs inputs;
+		struct walk walk;
+	};
 	gates_t changed;
 	gates_t settled;
 	__u64 cursor;

@@ -6,12 +6,12 @@
  * of the host's mounts. The caller's own mounts, root directory and spelling play no part, so it
  * cannot forge them. A file that the host mounts in several places has each of those names.
  *
- * Each dentry is read consistently, but the chain is not read at one instant. That is enough
- * against the caller, which can only move a directory between places that no rule tells apart.
+ * Renames go on during the walk, and could splice two paths into one that the file never had. So a
+ * second pass checks that no dentry has changed, and the path then held between the two passes.
  */
 #pragma once
 
-/* One round for each name, which takes two bytes or more, and the rest to wait out renames. */
+/* Two rounds for each name, which takes two bytes or more, and the rest to wait out renames. */
 #define WALK_ROUNDS (1 << 20)
 
 enum relation {
@@ -31,9 +31,25 @@ static __always_inline __u32 read_sequence(struct decision *d, struct dentry *de
 	return sequence;
 }
 
-static long prepend_name(__u32 round, struct loop *loop)
+static __always_inline void start_pass(struct decision *d, __u64 spelled_chain)
 {
-	struct decision *d = loop->d;
+	d->cursor = d->walk.origin;
+	d->walk.chain = 1;
+	d->walk.spelled_chain = spelled_chain;
+	if (!spelled_chain)
+		d->start = PATH_BYTES;
+}
+
+static __always_inline void climb(struct decision *d, __u32 sequence, struct dentry *parent)
+{
+	__u64 mixed = (d->walk.chain ^ d->cursor) * 0x9e3779b97f4a7c15ULL + sequence;
+
+	d->walk.chain = mixed ^ mixed >> 32;
+	d->cursor = (__u64)parent;
+}
+
+static __always_inline long prepend_name(struct decision *d)
+{
 	struct dentry *dentry = (struct dentry *)d->cursor;
 	__u32 sequence = read_sequence(d, dentry);
 	struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
@@ -42,11 +58,8 @@ static long prepend_name(__u32 round, struct loop *loop)
 	long failed;
 
 	if (parent == dentry) {
-		/* A file opened by handle may not be connected to its directory. */
-		if (dentry == BPF_CORE_READ(dentry, d_sb, s_root) ||
-		    !(BPF_CORE_READ(dentry, d_flags) & DCACHE_DISCONNECTED))
-			d->storage = STORAGE_PLACED;
-		return 1;
+		start_pass(d, d->walk.chain);
+		return 0;
 	}
 	/* Leave room in front for a mount point. */
 	if (length > NAME_BYTES || d->start < PREFIX_BYTES + length + 1)
@@ -59,8 +72,35 @@ static long prepend_name(__u32 round, struct loop *loop)
 		return 1;
 	d->bytes[BOUND(d->start - 1, PATH_BYTES)] = '/';
 	d->start -= length + 1;
-	d->cursor = (__u64)parent;
+	climb(d, sequence, parent);
 	return 0;
+}
+
+static __always_inline long confirm_name(struct decision *d)
+{
+	struct dentry *dentry = (struct dentry *)d->cursor;
+	struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+	__u32 sequence = 1;
+
+	if (parent != dentry) {
+		bpf_core_read(&sequence, sizeof(sequence), &dentry->d_seq);
+		climb(d, sequence, parent);
+		return 0;
+	}
+	if (d->walk.chain != d->walk.spelled_chain) {
+		start_pass(d, 0);
+		return 0;
+	}
+	/* A file opened by handle may not be connected to its directory. */
+	if (dentry == BPF_CORE_READ(dentry, d_sb, s_root) ||
+	    !(BPF_CORE_READ(dentry, d_flags) & DCACHE_DISCONNECTED))
+		d->storage = STORAGE_PLACED;
+	return 1;
+}
+
+static long walk_name(__u32 round, struct loop *loop)
+{
+	return loop->d->walk.spelled_chain ? confirm_name(loop->d) : prepend_name(loop->d);
 }
 
 /* Spells out a dentry's path within its file system. An unfinished walk leaves it unplaced. */
@@ -79,10 +119,10 @@ __noinline int spell_path(struct decision *d, __u64 address)
 		: magic == SYSFS_MAGIC	  ? FS_SYS
 					  : BPF_CORE_READ(sb, s_dev);
 	d->storage = STORAGE_UNPLACED;
-	d->start = PATH_BYTES;
-	d->cursor = address;
+	d->walk.origin = address;
+	start_pass(d, 0);
 	loop = (struct loop){d};
-	bpf_loop(WALK_ROUNDS, prepend_name, &loop, 0);
+	bpf_loop(WALK_ROUNDS, walk_name, &loop, 0);
 
 	/* 6.1 takes no key from a global function's argument. */
 	fs = d->fs;
