@@ -1,7 +1,7 @@
 /** The applied policy and the dry run: putting them in the kernel, and keeping them there across restarts. */
 import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { APPLIED_POLICY, CONFIG_DIRECTORY, DAEMON_LOCK, DRY_RUN_POLICY } from '../host/locations.js';
-import { Handover, prepareFile } from '../host/stored.js';
+import { finishStoring, Handover, prepareFile } from '../host/stored.js';
 import { surveyHost } from '../host/survey.js';
 import type { Layer } from '../kernel/abi.js';
 import { KernelError } from '../kernel/addon.js';
@@ -67,6 +67,7 @@ export class Policies {
   async resume(layer: Layer): Promise<void> {
     const recalled = this.live.get(layer);
     if (recalled) {
+      finishStoring(STORED[layer], recalled.source.text);
       this.install(recalled.source, recalled.policy);
     } else if (existsSync(STORED[layer])) {
       const text = readFileSync(STORED[layer], 'utf8');

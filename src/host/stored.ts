@@ -1,5 +1,5 @@
 /** Files that are replaced whole, so that a crash leaves the old one or the new. */
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { HANDOVER_DIRECTORY } from './locations.js';
 
 const HANDOVER_VERSION = 1;
@@ -8,6 +8,12 @@ const HANDOVER_VERSION = 1;
 export function prepareFile(path: string, contents: string, mode: number): () => void {
   writeFileSync(`${path}.new`, contents, { mode, flush: true });
   return () => renameSync(`${path}.new`, path);
+}
+
+/** Takes the step that a crash cut off, if the file was prepared with these contents. */
+export function finishStoring(path: string, contents: string): void {
+  const prepared = `${path}.new`;
+  if (existsSync(prepared) && readFileSync(prepared, 'utf8') === contents) renameSync(prepared, path);
 }
 
 /** Records of one kind, by number, that a daemon leaves for the next. */
