@@ -8,7 +8,12 @@ export class Dice {
   constructor(private readonly seed: number) {}
 
   below(limit: number): number {
-    return createHash('sha256').update(`${this.seed} ${this.rolls++}`).digest().readUInt32LE() % limit;
+    return (
+      createHash('sha256')
+        .update(`${this.seed} ${this.rolls++}`)
+        .digest()
+        .readUInt32LE() % limit
+    );
   }
 
   /** Undefined if there is nothing to pick. */

@@ -15,7 +15,7 @@ const CASES = Number(process.env.DIFFERENTIAL_CASES ?? 5000);
 const SEED = Number(process.env.DIFFERENTIAL_SEED ?? 1);
 const POLICIES_PER_TREE = 4;
 /** By each role under each policy. A swap costs as much as hundreds of operations. */
-const OPERATIONS_PER_TURN = CASES > 20_000 ? 100 : 30;
+const OPERATIONS_PER_TURN = CASES > 20_000 ? 200 : 35;
 const PLANTING: OperationKind[] = ['mkdir', 'mkdir', 'create', 'create', 'create'];
 
 const guest = await useGuest();
@@ -29,7 +29,9 @@ const totals = { cases: 0, undecided: 0, controls: 0, policies: 0, trees: 0 };
 async function cast(role: Role, program: Buffer): Promise<Actor> {
   const actor = guard.untagged({ user: 'root' });
   const levels = role.lineage.map(({ ownHome, ...level }) => level);
-  await actor.must(`import operations; operations.prepare("${program.toString('hex')}", ${role.uid}, ${py(levels)})`);
+  await actor.must(
+    `import operations; operations.prepare("${program.toString('hex')}", ${role.uid}, ${py(levels)})`,
+  );
   return actor;
 }
 
@@ -41,7 +43,13 @@ function count(kind: string, accepted: string[]): void {
 }
 
 /** Operations go in batches. One ends early where the tree depends on an outcome that may go either way. */
-async function takeTurn(actor: Actor, oracles: Oracle[], tree: Tree, context: object, kinds?: OperationKind[]) {
+async function takeTurn(
+  actor: Actor,
+  oracles: Oracle[],
+  tree: Tree,
+  context: object,
+  kinds?: OperationKind[],
+) {
   const drawers = operationsOn(tree, dice);
   const choices = kinds ?? (Object.keys(drawers) as OperationKind[]);
   for (let left = kinds ? 30 : OPERATIONS_PER_TURN; left > 0; ) {
@@ -65,15 +73,21 @@ async function takeTurn(actor: Actor, oracles: Oracle[], tree: Tree, context: ob
     const results: string[] = await actor.must(`operations.perform(${py(batch.map(({ call }) => call))})`);
     const wrong = batch.findIndex(({ accepted }, index) => !accepted.includes(results[index] as string));
     if (wrong >= 0) {
-      const steps = batch.slice(0, wrong + 1).map(({ call }, index) => `${call.join(' ')}: ${results[index]}`);
+      const steps = batch
+        .slice(0, wrong + 1)
+        .map(({ call }, index) => `${call.join(' ')}: ${results[index]}`);
       const whole = JSON.stringify({ seed: SEED, cases: CASES, ...context, tree: before, steps }, null, 1);
-      throw new Error(`${steps.at(-1)}, but the evaluator says ${batch[wrong]?.accepted.join(' or ')}\n${whole}`);
+      throw new Error(
+        `${steps.at(-1)}, but the evaluator says ${batch[wrong]?.accepted.join(' or ')}\n${whole}`,
+      );
     }
     if (results.at(-1) === 'ok') undecided?.effect?.();
   }
 }
 
-test(`the kernel and the evaluator agree on ${CASES} operations`, { timeout: 300_000 + CASES * 10 }, async () => {
+test(`the kernel and the evaluator agree on ${CASES} operations`, {
+  timeout: 300_000 + CASES * 10,
+}, async () => {
   await guard.apply({ rules: [] });
   const program = await buildSmallestProgram();
   const actors = await Promise.all(ROLES.map((role) => cast(role, program)));

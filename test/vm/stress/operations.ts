@@ -45,7 +45,11 @@ export function operationsOn(tree: Tree, dice: Dice) {
     if (!path) return undefined;
     const inode = tree.at(path) as Inode & { appended: number };
     return {
-      call: [name, followed(path), ...(change !== 'append' && 'mode' in change ? [change.mode as number] : [])],
+      call: [
+        name,
+        followed(path),
+        ...(change !== 'append' && 'mode' in change ? [change.mode as number] : []),
+      ],
       objections: (oracle) => oracle.access(path, ...verbs),
       effect: () => Object.assign(inode, change === 'append' ? { appended: inode.appended + 1 } : change),
     } satisfies Operation;
@@ -66,7 +70,10 @@ export function operationsOn(tree: Tree, dice: Dice) {
     if (!path || tree.inside(path).length > 0) return undefined;
     return {
       call: [name, named(path)],
-      objections: (oracle) => [...oracle.access(path, 'write'), ...(isSymlink(path) ? oracle.symlinkAt(path) : [])],
+      objections: (oracle) => [
+        ...oracle.access(path, 'write'),
+        ...(isSymlink(path) ? oracle.symlinkAt(path) : []),
+      ],
       effect: () => tree.take(path),
     };
   }
@@ -82,7 +89,10 @@ export function operationsOn(tree: Tree, dice: Dice) {
   }
 
   const areApart = (one: string, other: string) =>
-    sameMount(one, other) && tree.at(one) !== tree.at(other) && !isWithin(one, other) && !isWithin(other, one);
+    sameMount(one, other) &&
+    tree.at(one) !== tree.at(other) &&
+    !isWithin(one, other) &&
+    !isWithin(other, one);
 
   function renaming(from: string | undefined): Operation | undefined {
     if (!from) return undefined;

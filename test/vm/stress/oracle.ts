@@ -4,7 +4,16 @@
  */
 import { isWithin } from '../../../src/host/real-path.js';
 import { covers, forbids, opposite, type Polarity, ruleApplies } from '../../../src/policy/evaluate.js';
-import type { AccessRule, Member, PathEntry, Places, Policy, Segment, Target, Verb } from '../../../src/policy/model.js';
+import type {
+  AccessRule,
+  Member,
+  PathEntry,
+  Places,
+  Policy,
+  Segment,
+  Target,
+  Verb,
+} from '../../../src/policy/model.js';
 import { FACTS } from '../../policy/support.js';
 import { NAMES, type Role } from './world.js';
 
@@ -17,7 +26,10 @@ export interface Objection {
 type SignedEntry = [PathEntry, Polarity];
 
 const ONE_DOWN = [...new Set(NAMES)].map((name) => `/${name}`);
-const SOME_PATHS_BENEATH = [...ONE_DOWN, ...ONE_DOWN.flatMap((first) => ONE_DOWN.map((next) => first + next))];
+const SOME_PATHS_BENEATH = [
+  ...ONE_DOWN,
+  ...ONE_DOWN.flatMap((first) => ONE_DOWN.map((next) => first + next)),
+];
 /** No real name holds a NUL, so this pins a pattern to the end of a path. */
 const END: Segment = { kind: 'name', tokens: [{ kind: 'text', text: '\0' }] };
 
@@ -65,12 +77,15 @@ export class Oracle {
    * written. The move must succeed if no entry tells the two names apart or goes on beneath either.
    */
   directoryMove(from: string, to: string, contents: string[]): Objection[] {
-    if (this.denies('write', from) || this.denies('write', to) || this.sheds('read', from, to)) return refusal(true);
-    const suspect = this.rules.flatMap(entriesOf).some(
-      (entry) =>
-        this.covered(entry, from) !== this.covered(entry, to) ||
-        [from, to].some((path) => this.goesOnBeneath(entry, path)),
-    );
+    if (this.denies('write', from) || this.denies('write', to) || this.sheds('read', from, to))
+      return refusal(true);
+    const suspect = this.rules
+      .flatMap(entriesOf)
+      .some(
+        (entry) =>
+          this.covered(entry, from) !== this.covered(entry, to) ||
+          [from, to].some((path) => this.goesOnBeneath(entry, path)),
+      );
     const certain = [...contents, ...SOME_PATHS_BENEATH].some(
       (rest) =>
         (['read', 'write', 'run'] as const).some((verb) => this.sheds(verb, from + rest, to + rest)) ||
@@ -83,10 +98,12 @@ export class Oracle {
   symlinkAt(path: string): Objection[] {
     return this.rules.flatMap((rule): Objection[] => {
       const forbidding = entriesOf(rule).filter(([, polarity]) => polarity === 'forbids');
-      if (!rule.verbs.includes('write') || !forbidding.some((entry) => this.goesOnBeneath(entry, path))) return [];
+      if (!rule.verbs.includes('write') || !forbidding.some((entry) => this.goesOnBeneath(entry, path)))
+        return [];
       const certain =
-        forbidding.some((entry) => this.lastMatched(entry, path).some((last) => last?.kind !== 'any-depth')) &&
-        SOME_PATHS_BENEATH.some((rest) => forbids(rule, 'write', file(path + rest), this.places));
+        forbidding.some((entry) =>
+          this.lastMatched(entry, path).some((last) => last?.kind !== 'any-depth'),
+        ) && SOME_PATHS_BENEATH.some((rest) => forbids(rule, 'write', file(path + rest), this.places));
       return [{ error: 'EPERM', certain }];
     });
   }
@@ -109,7 +126,9 @@ export class Oracle {
       const part = entry.segments.slice(0, length);
       // A leading `**` spells every path, and so tells none apart.
       if (entry.anchor === 'root' && length === 1 && part[0]?.kind === 'any-depth') return [];
-      return this.covered([{ ...entry, segments: [...part, END] }, polarity], `${path}/\0`) ? [part.at(-1)] : [];
+      return this.covered([{ ...entry, segments: [...part, END] }, polarity], `${path}/\0`)
+        ? [part.at(-1)]
+        : [];
     });
   }
 
@@ -124,7 +143,8 @@ export function oraclesFor(policy: Policy, { user, uid, lineage }: Role): Oracle
   return lineage.map(({ tag, ...places }) => {
     const facts = { ...FACTS, user, uid, tags: [tag] };
     const rules = policy.rules.filter(
-      (rule): rule is AccessRule => rule.kind === 'access' && rule.mode === 'enforce' && ruleApplies(rule, facts),
+      (rule): rule is AccessRule =>
+        rule.kind === 'access' && rule.mode === 'enforce' && ruleApplies(rule, facts),
     );
     return new Oracle(rules, { ...places, homes: [] });
   });

@@ -9,7 +9,11 @@ export async function buildProgram(name: string, ...flags: string[]): Promise<Bu
   const directory = await mkdtemp(join(tmpdir(), 'agentguard-program-'));
   try {
     const source = join(vmDir, `stress/${name}.c`);
-    await runOnHost('cc', ['-O2', '-Wall', '-Werror', '-static', '-s', ...flags, source, '-o', name], directory);
+    await runOnHost(
+      'cc',
+      ['-O2', '-Wall', '-Werror', '-static', '-s', ...flags, source, '-o', name],
+      directory,
+    );
     return await readFile(join(directory, name));
   } finally {
     await rm(directory, { recursive: true, force: true });

@@ -33,7 +33,9 @@ export class Tree {
   /** The spellings of a path that go through a symbolic link. */
   aliases(path: string): string[] {
     return [...this.inodes].flatMap(([link, inode]) =>
-      inode.kind === 'symlink' && isWithin(path, inode.target) ? [link + path.slice(inode.target.length)] : [],
+      inode.kind === 'symlink' && isWithin(path, inode.target)
+        ? [link + path.slice(inode.target.length)]
+        : [],
     );
   }
 
