@@ -88,6 +88,7 @@ async function takeTurn(
 test(`the kernel and the evaluator agree on ${CASES} operations`, {
   timeout: 300_000 + CASES * 10,
 }, async () => {
+  const started = Date.now();
   await guard.apply({ rules: [] });
   const program = await buildSmallestProgram();
   const actors = await Promise.all(ROLES.map((role) => cast(role, program)));
@@ -95,6 +96,8 @@ test(`the kernel and the evaluator agree on ${CASES} operations`, {
   const roots = [...new Set(ROOTS)];
 
   for (; totals.cases < CASES; totals.trees++) {
+    if (totals.trees % 5 === 4)
+      console.log(`${totals.cases} cases so far, in ${Math.round((Date.now() - started) / 1000)} s`);
     const tree = new Tree();
     for (const root of roots) tree.put(root, { kind: 'directory', mode: 0o755 });
     await person.must(`operations.clear(${py(roots)})`);
