@@ -15,7 +15,7 @@ const CASES = Number(process.env.DIFFERENTIAL_CASES ?? 5000);
 const SEED = Number(process.env.DIFFERENTIAL_SEED ?? 1);
 const POLICIES_PER_TREE = 4;
 /** By each role under each policy. A swap costs as much as hundreds of operations. */
-const OPERATIONS_PER_TURN = CASES > 20_000 ? 200 : 35;
+const OPERATIONS_PER_TURN = CASES > 20_000 ? 400 : 50;
 const PLANTING: OperationKind[] = ['mkdir', 'mkdir', 'create', 'create', 'create'];
 
 const guest = await useGuest();

@@ -1,5 +1,6 @@
 /** RELOAD_ROUNDS sets the number of rounds. */
 import { afterAll, expect, test } from 'vitest';
+import { APPLIED_POLICY } from '../../../src/host/locations.js';
 import { hosts, useGuest } from '../harness/index.js';
 import { py, useGuard } from '../support/guard.js';
 import { Dice } from './dice.js';
@@ -110,18 +111,22 @@ test(`no verdict is wrong in ${ROUNDS} rounds of reload, bad reload, kill -9 and
       if (answered || (await forbiddenVersions())[0] !== version % 2) version++;
       if (!answered) totals.killedMidReload++;
     }
+    if (round === 0) {
+      // What a kill between the swap and the store leaves. A random moment seldom hits that.
+      await root.must(
+        `os.rename("${APPLIED_POLICY}", "${APPLIED_POLICY}.new"); write("${APPLIED_POLICY}", ${py(policyText(version - 1))})`,
+      );
+    }
     expect(await root.try('ask("status")')).toBe('ECONNREFUSED');
     await check('kill -9', RELAXED_PAUSE);
 
     expect(await root.must('start_daemon()')).toBe('ready');
     await check('a restart');
-    expect(await guest.readFile('/etc/agentguard/applied.yaml'), 'the policy for the next boot').toBe(
-      policyText(version),
-    );
+    expect(await guest.readFile(APPLIED_POLICY), 'the policy for the next boot').toBe(policyText(version));
   }
 
   await agent.end();
-  console.log(`${ROUNDS} rounds: ${JSON.stringify(totals)} ${JSON.stringify(spent)}`);
+  console.log(`${ROUNDS} rounds: ${JSON.stringify(totals)}\nMilliseconds: ${JSON.stringify(spent)}`);
   expect((await guard.ask('status')).result.faults).toEqual([]);
   expect(await guest.readFile(`${BASE}/secret`)).toBe('kept\n');
   const untagged: string[] = await person.must('[outcome(act) for act in acts.values()]');
