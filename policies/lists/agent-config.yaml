@@ -50,6 +50,7 @@ except:
   - "**/{node_modules,site-packages}/*"
   - ./vendor/*
   - ~/.npm/{_cacache,_npx}
+  - "**/_cacache/tmp/*" # npm unpacks here, and agents' own sandboxes make it move its cache
   - ~/.cache/{pip,uv,yarn,pnpm,node,deno,composer,pre-commit}
   - ~/.bun/install/cache
   - ~/.cargo/{registry,git}* # cargo makes each under a longer name, then renames it

@@ -83,6 +83,7 @@ except:
   - "**/{node_modules,site-packages,dist-packages}/*"
   - ./vendor/*
   - ~/.npm/{_cacache,_npx}
+  - "**/_cacache/tmp/*" # npm unpacks here, and agents' own sandboxes make it move its cache
   - ~/.cache/{pip,uv,yarn,pnpm,node,deno,composer,pre-commit,pypoetry,opencode}
   - ~/.bun/install/cache
   - ~/.cargo/{registry,git}* # cargo makes each under a longer name, then renames it

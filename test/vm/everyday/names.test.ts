@@ -30,6 +30,7 @@ test.each([
   'packages/b/node_modules/.pnpm/a@1/node_modules/a/.env.local',
   '.venv/lib/python3.11/site-packages/a/.env',
   'vendor/a/b/.env',
+  '.cache/_cacache/tmp/a/.env',
   '~/.cargo/registry/src/index/a-1.0.0/.env',
   '~/go/pkg/mod/a.example/b@v1.0.0/.env.test',
   '~/.local/share/gem/ruby/3.1.0/gems/a-1.0/.env',
