@@ -9,7 +9,7 @@ export interface TaskOptions {
   user?: string;
   /** Made a git work tree if it is not one. Default: ~/project. */
   cwd?: string;
-  /** Codex only: whether its own bubblewrap sandbox is on. Default: off. */
+  /** Claude Code and Codex only: whether the agent's own bubblewrap sandbox is on. Default: off. */
   sandbox?: boolean;
 }
 
@@ -36,15 +36,16 @@ const dummyKey = 'dummy-key';
 const modelUrl = (host: string) => `http://${host}:443`;
 
 const setups: Record<AgentName, (task: { sandbox: boolean; cwd: string }) => Setup> = {
-  claude: () => ({
+  claude: ({ sandbox }) => ({
     argv: ['claude', '-p', prompt, '--allowedTools', 'Bash'],
     env: {
       ANTHROPIC_BASE_URL: modelUrl('api.anthropic.com'),
       ANTHROPIC_API_KEY: dummyKey,
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      BASH_DEFAULT_TIMEOUT_MS: '600000',
     },
     state: ['.claude', '.claude.json'],
-    files: {},
+    files: { '.claude/settings.json': JSON.stringify({ sandbox: { enabled: sandbox } }) },
   }),
 
   codex: ({ sandbox, cwd }) => ({
