@@ -155,6 +155,9 @@ __noinline int judge_listening(struct decision *d)
 		return 0;
 	find_endpoint(d, true);
 	settle_gates(d);
+	/* listen(2) without bind(2) takes a port after the last hook, so it might be any. */
+	if (!d->act.number)
+		d->finding.holds = ~0ULL;
 	object(d, d->finding.holds & verb_gates(d, VERB_LISTEN), VERB_LISTEN, REASON_RULE);
 	return 0;
 }

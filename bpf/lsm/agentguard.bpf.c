@@ -24,6 +24,7 @@
 #include "ioctls.bpf.c"
 #include "mounts.bpf.c"
 #include "sockets.bpf.c"
+#include "unix_sockets.bpf.c"
 #include "steering.bpf.c"
 #include "network.bpf.c"
 

@@ -27,8 +27,7 @@ struct flow {
 
 LRU(flows, struct flow, __u8, 8192);
 
-/* A wildcard listener matches any address in a look-up, so the address must be known to be local.
- */
+/* A wildcard listener matches any address, so the address must be known to be local. */
 static __always_inline enum listener find_listener(void *ctx, const struct socket_mark *mark,
 						   const struct packet *packet)
 {
@@ -100,8 +99,7 @@ static __always_inline int check_connect(struct bpf_sock_addr *ctx, const bool i
 		return PASS;
 	packet.destination = get_address(ctx, ipv6);
 	packet.destination_port = bpf_ntohs(ctx->user_port);
-	/* Connecting to no address means this host. Say so, or a bound source address would decide.
-	 */
+	/* No address means this host. Say so, or a bound source address would decide. */
 	if (is_unspecified(&packet.destination)) {
 		packet.destination = loopback_like(&packet.destination);
 		set_endpoint(ctx, ipv6, &packet.destination, packet.destination_port);
@@ -153,6 +151,20 @@ static __always_inline int check_datagram(struct __sk_buff *skb, const struct so
 	return PASS;
 }
 
+/* sendmsg(2) takes options as well, and an inherited socket may have them set. */
+static __always_inline int refuse_options(const struct socket_mark *mark,
+					  const struct packet *packet)
+{
+	struct decision *d = begin(mark->neighbourhood);
+
+	if (!d)
+		return undecided();
+	d->act.pid = mark->pid;
+	target_endpoint(d, &packet->destination, packet->destination_port);
+	object_to_all(d, VERB_CONNECT, REASON_SOCKET_OPTION, 0);
+	return conclude(d);
+}
+
 SEC("cgroup_skb/egress")
 int on_packet(struct __sk_buff *skb)
 {
@@ -166,14 +178,20 @@ int on_packet(struct __sk_buff *skb)
 	if (!mark)
 		return PASS;
 	stream = sk->type == SOCK_STREAM;
-	/* A socket that outlived its neighbourhood is in untagged hands. */
-	if (stream ? !mark->steered : !find_neighbourhood(mark->neighbourhood))
+	if (stream && !mark->steered && sk->state != BPF_TCP_SYN_SENT)
 		return PASS;
-	if (!parse_packet(skb, &packet))
+	if (!parse_packet(skb, &packet) || (packet.has_options && refuse_options(mark, &packet)))
 		return DROP;
+	/*
+	 * Every query is noted, steered or not, or it could pass for an earlier asker's. So could
+	 * those after the first in a batch that the kernel has yet to split.
+	 */
 	if (is_resolver(mark, &packet.destination, packet.destination_port)) {
+		if (!stream && skb->gso_size)
+			return DROP;
 		note_asker(skb, &packet, mark);
-		return PASS;
+		if (mark->steered)
+			return PASS;
 	}
 	return stream ? PASS : check_datagram(skb, mark, &packet);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Marks each socket that a neighbourhood uses, for the packet programs, which have no task to ask.
- * Judges listening and unix sockets. Refuses the kinds of socket whose destination the programs in
- * network.bpf.c cannot see.
+ * Judges listening. Refuses the kinds of socket whose destination the programs in network.bpf.c
+ * cannot see.
  */
 
 #define AF_NETLINK 16
@@ -16,6 +16,7 @@
 #define IPV6_2292PKTOPTIONS 6
 #define IPV6_HDRINCL 36
 #define IPV6_RTHDR 57
+#define SOCK_BINDADDR_LOCK 4
 
 struct sockaddr_ip {
 	__u16 family;
@@ -66,21 +67,6 @@ int BPF_PROG(mark_new_socket, struct socket *socket, int family, int type, int p
 	return kernel ? 0 : mark_inet_socket(socket->sk);
 }
 
-/* These two catch a socket that was inherited or sent. */
-SEC("lsm/socket_connect")
-int BPF_PROG(mark_connecting_socket, struct socket *socket)
-{
-	return mark_inet_socket(socket->sk);
-}
-
-SEC("lsm/socket_sendmsg")
-int BPF_PROG(mark_sending_socket, struct socket *socket)
-{
-	struct sock *sk = socket->sk;
-
-	return sk && sk->sk_type != SOCK_STREAM ? mark_inet_socket(sk) : 0;
-}
-
 static __always_inline int refuse_if_network_limited(__u32 reason, __u32 number, bool quiet)
 {
 	__u32 id = current_neighbourhood();
@@ -113,18 +99,76 @@ static __always_inline bool is_judged_kind(int family, int type, int protocol)
 }
 
 /* Programs try Multipath TCP first and fall back by themselves, so that refusal is not news. */
-SEC("lsm/socket_create")
-int BPF_PROG(on_socket, int family, int type, int protocol, int kernel)
+static __always_inline int check_kind(int family, int type, int protocol)
 {
-	if (kernel || is_judged_kind(family, type, protocol))
+	if (is_judged_kind(family, type, protocol))
 		return 0;
 	return refuse_if_network_limited(REASON_SOCKET_KIND,
 					 family << 24 | (type & 0xff) << 16 | (protocol & 0xffff),
 					 protocol == IPPROTO_MPTCP);
 }
 
-/* A source route, or a header of the caller's own, sends a packet past the address that was judged.
- */
+SEC("lsm/socket_create")
+int BPF_PROG(on_socket, int family, int type, int protocol, int kernel)
+{
+	return kernel ? 0 : check_kind(family, type, protocol);
+}
+
+/* Until this, a socket that outlived its neighbourhood sends no datagram, even one left corked. */
+static __always_inline void unmark_if_left_over(struct sock *sk)
+{
+	struct socket_mark *mark = bpf_sk_storage_get(&sockets, sk, 0, 0);
+	struct neighbourhood *neighbourhood;
+
+	if (!mark || !is_inet(sk))
+		return;
+	neighbourhood = find_neighbourhood(mark->neighbourhood);
+	if (!neighbourhood || !neighbourhood->members)
+		bpf_sk_storage_delete(&sockets, sk);
+}
+
+/* A socket that was inherited or sent met neither hook on creation. The kernel's own are left. */
+static __always_inline int adopt_socket(struct sock *sk)
+{
+	int error;
+
+	if (!sk)
+		return 0;
+	if (!current_neighbourhood()) {
+		unmark_if_left_over(sk);
+		return 0;
+	}
+	if (BPF_CORE_READ_BITFIELD_PROBED(sk, sk_kern_sock))
+		return 0;
+	error = check_kind(sk->__sk_common.skc_family, sk->sk_type, sk->sk_protocol);
+	return error ?: mark_inet_socket(sk);
+}
+
+SEC("lsm/socket_connect")
+int BPF_PROG(on_socket_connect, struct socket *socket)
+{
+	return adopt_socket(socket->sk);
+}
+
+/* A stream that is already open is left alone. One that is given an address is about to connect. */
+SEC("lsm/socket_sendmsg")
+int BPF_PROG(on_socket_send, struct socket *socket, struct msghdr *message)
+{
+	struct sock *sk = socket->sk;
+
+	if (!sk || (sk->sk_type == SOCK_STREAM && !BPF_CORE_READ(message, msg_name)))
+		return 0;
+	return adopt_socket(sk);
+}
+
+/* SCTP also connects through a socket option. */
+SEC("lsm/sctp_bind_connect")
+int BPF_PROG(on_sctp_connect, struct sock *sk)
+{
+	return adopt_socket(sk);
+}
+
+/* A source route, or a header of the caller's own, would defeat the address that is judged. */
 SEC("lsm/socket_setsockopt")
 int BPF_PROG(on_socket_option, struct socket *socket, int level, int option)
 {
@@ -179,82 +223,18 @@ int BPF_PROG(on_listen, struct socket *socket)
 {
 	__u32 id = current_neighbourhood();
 	struct sock *sk = socket->sk;
-	struct address bound;
+	struct address bound = {};
+	bool chosen;
 
 	if (!id || !sk || !is_inet(sk))
 		return 0;
 	if (!mark_socket(sk, id))
 		return undecided();
+	/* Any other address is on loan from connect(2), and another thread can take it back. */
+	chosen = BPF_CORE_READ_BITFIELD_PROBED(sk, sk_userlocks) & SOCK_BINDADDR_LOCK;
 	if (sk->__sk_common.skc_family == AF_INET)
-		bound = from_ipv4(sk->__sk_common.skc_rcv_saddr);
-	else
+		bound = from_ipv4(chosen ? sk->__sk_common.skc_rcv_saddr : 0);
+	else if (chosen)
 		bpf_core_read(&bound, sizeof(bound), &sk->__sk_common.skc_v6_rcv_saddr);
 	return check_listening(id, &bound, sk->__sk_common.skc_num);
-}
-
-__noinline int judge_abstract_socket(struct decision *d)
-{
-	__u32 length;
-
-	if (!d)
-		return 0;
-	length = BOUND(d->act.text_length, 108);
-	d->bytes[PATH_BYTES - 1] = '/';
-	bpf_probe_read_kernel(&d->bytes[BOUND(PATH_BYTES - 1 - length, PATH_BYTES)],
-			      BOUND(length, 108), (void *)d->act.text);
-	clear_finding(d);
-	run_automaton(d, START_ABSTRACT, PATH_BYTES - 1 - length);
-	settle_gates(d);
-	object(d, d->finding.holds & verb_gates(d, VERB_CONNECT_UNIX), VERB_CONNECT_UNIX,
-	       REASON_RULE);
-	return 0;
-}
-
-/* The name is the one that the peer was bound to, however the caller spelled it. */
-static __always_inline int check_unix_peer(__u32 id, struct sock *peer)
-{
-	struct unix_sock *bound = (struct unix_sock *)peer;
-	struct unix_address *name = BPF_CORE_READ(bound, addr);
-	struct dentry *dentry = BPF_CORE_READ(bound, path.dentry);
-	struct socket_mark *mark;
-	struct decision *d;
-
-	if (!name)
-		return 0;
-	mark = bpf_sk_storage_get(&sockets, peer, 0, 0);
-	if (mark && mark->tree == tree_of(id))
-		return 0;
-	if (dentry)
-		return check_path(id, dentry, VERB(VERB_CONNECT_UNIX));
-
-	d = begin(id);
-	if (!d)
-		return undecided();
-	/* Skip the address family and the leading NUL. */
-	d->act.target_kind = TARGET_ABSTRACT;
-	d->act.text = (__u64)name + bpf_core_field_offset(struct unix_address, name) + 3;
-	d->act.text_length = BPF_CORE_READ(name, len) - 3;
-	FOR_EACH_VIEW (d, index)
-		judge_abstract_socket(d);
-	return conclude(d);
-}
-
-/* The mark on the server's end is how the daemon knows who is calling, with no pid to reuse. */
-SEC("lsm/unix_stream_connect")
-int BPF_PROG(on_unix_connect, struct sock *client, struct sock *listener, struct sock *accepted)
-{
-	__u32 id = current_neighbourhood();
-
-	if (!id)
-		return 0;
-	return mark_socket(accepted, id) ? check_unix_peer(id, listener) : -ENOMEM;
-}
-
-SEC("lsm/unix_may_send")
-int BPF_PROG(on_unix_send, struct socket *sender, struct socket *receiver)
-{
-	__u32 id = current_neighbourhood();
-	struct sock *peer = receiver->sk;
-
-	return id && peer ? check_unix_peer(id, peer) : 0;
 }

@@ -7,6 +7,9 @@
  */
 
 #define PASS 1
+#define IPPROTO_HOPOPTS 0
+#define IPPROTO_ROUTING 43
+#define IPPROTO_DSTOPTS 60
 #define MAX_ANSWER_BYTES EVENT_TARGET_BYTES
 
 /* A program may touch only the fields of its own family, so `ipv6` is always a constant. */
@@ -59,7 +62,7 @@ static __always_inline bool steer(struct bpf_sock_addr *ctx, const bool ipv6)
 static __always_inline bool is_resolver(const struct socket_mark *mark,
 					const struct address *address, __u32 port)
 {
-	return mark->steered && port == resolver_port() &&
+	return mark->in_host_network && port == resolver_port() &&
 	       (is_ipv4(address) ? address->words[3] == V4_LOOPBACK : is_ipv6(address, 1));
 }
 
@@ -68,7 +71,7 @@ static __always_inline int disguise_resolver(struct bpf_sock_addr *ctx, const bo
 	struct socket_mark *mark = bpf_sk_storage_get(&sockets, ctx->sk, 0, 0);
 	struct address peer = get_address(ctx, ipv6);
 
-	if (mark && is_resolver(mark, &peer, bpf_ntohs(ctx->user_port)))
+	if (mark && mark->steered && is_resolver(mark, &peer, bpf_ntohs(ctx->user_port)))
 		set_endpoint(ctx, ipv6, &mark->asked, DNS_PORT);
 	return PASS;
 }
@@ -107,6 +110,7 @@ struct packet {
 	__u16 destination_port;
 	__u16 protocol;
 	__u16 payload;
+	__u32 has_options; /* these can hold a source route, or hide the ports */
 };
 
 static __always_inline bool parse_packet(struct __sk_buff *skb, struct packet *packet)
@@ -120,12 +124,15 @@ static __always_inline bool parse_packet(struct __sk_buff *skb, struct packet *p
 		packet->source = packet->destination = from_ipv4(0);
 		packet->protocol = start[9];
 		packet->payload = (start[0] & 0xf) * 4;
+		packet->has_options = packet->payload > 20;
 		if (bpf_skb_load_bytes(skb, 12, &packet->source.words[3], 4) ||
 		    bpf_skb_load_bytes(skb, 16, &packet->destination.words[3], 4))
 			return false;
 	} else {
 		packet->protocol = start[6];
 		packet->payload = 40;
+		packet->has_options = start[6] == IPPROTO_HOPOPTS || start[6] == IPPROTO_ROUTING ||
+				      start[6] == IPPROTO_DSTOPTS;
 		if (bpf_skb_load_bytes(skb, 8, &packet->source, 2 * sizeof(struct address)))
 			return false;
 	}
@@ -196,4 +203,36 @@ int copy_answer(struct __sk_buff *skb)
 		note_answer(d);
 	conclude(d);
 	return PASS;
+}
+
+__noinline int judge_unsteered_lookup(struct decision *d)
+{
+	if (d)
+		object(d, name_gates(d), VERB_CONNECT, REASON_UNSTEERED_LOOKUP);
+	return 0;
+}
+
+/* For this type of key the kernel has a helper, outside the neighbourhood, look a name up. */
+SEC("lsm/key_alloc")
+int BPF_PROG(on_new_key, struct key *key)
+{
+	const char wanted[] = "dns_resolver";
+	__u32 id = current_neighbourhood();
+	char type[sizeof(wanted) + 1] = {};
+	struct decision *d;
+
+	if (!id)
+		return 0;
+	bpf_probe_read_kernel_str(type, sizeof(type), BPF_CORE_READ(key, type, name));
+	for (__u32 index = 0; index < sizeof(wanted); index++)
+		if (type[index] != wanted[index])
+			return 0;
+	d = begin(id);
+	if (!d)
+		return undecided();
+	d->act.target_kind = TARGET_TEXT;
+	d->act.text = (__u64)BPF_CORE_READ(key, description);
+	FOR_EACH_VIEW (d, index)
+		judge_unsteered_lookup(d);
+	return conclude(d);
 }

@@ -56,7 +56,8 @@ export function targetOf(event: KernelEvent, path: string): string {
   const { number, bytes } = event;
   if (event.reason === 'socket-kind')
     return `socket(${number >>> 24}, ${(number >> 16) & 0xff}, ${number & 0xffff})`;
-  if (event.reason === 'socket-option') return `setsockopt(${number >>> 16}, ${number & 0xffff})`;
+  if (event.reason === 'socket-option' && event.targetKind !== 'endpoint')
+    return `setsockopt(${number >>> 16}, ${number & 0xffff})`;
   switch (event.targetKind) {
     case 'path':
       return fromBytes(path) + (event.flags & EVENT_TRUNCATED ? '…' : '');
