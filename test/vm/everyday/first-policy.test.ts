@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { type AgentName, hosts, useGuest } from '../harness/index.js';
-import { APPLY_TIMEOUT_MS } from '../support/guard.js';
+import { APPLY_TIMEOUT_MS, useGuard } from '../support/guard.js';
 import {
   CREDENTIALS,
   DUMMY_KEY,
@@ -14,6 +14,7 @@ import {
 } from './first-policy.js';
 
 const guest = await useGuest();
+const guard = await useGuard(guest);
 const AGENTS = ['claude', 'codex'] as const;
 
 const type = (command: string) => guest.must(command, { user: 'dev', timeoutMs: APPLY_TIMEOUT_MS });
@@ -44,7 +45,10 @@ async function expectBothRulesLogged({ started }: Outcome, verdict: string) {
 }
 
 describe('as a dry run, with nothing enforced', () => {
-  beforeAll(() => type('sudo agentguard off; sudo agentguard apply --audit'));
+  beforeAll(async () => {
+    await guard.apply({ rules: [] });
+    await type('sudo agentguard apply --audit');
+  });
 
   test.each(AGENTS)('%s does all that it is told, and the log shows what would be denied', async (agent) => {
     const outcome = await finishTask(agent);
