@@ -17,8 +17,11 @@ const securityModules = 'lsm=landlock,lockdown,yama,apparmor,bpf';
 // Under emulation, reading any clock but the TSC and zeroing huge pages are both slow, and so is
 // translating a program afresh for each random address.
 const speedUps = 'tsc=reliable transparent_hugepage=never norandmaps cryptomgr.notests';
+// On a busy host, one emulated CPU spins while it waits for the other, which makes Node four times
+// slower. A test that needs the second brings it online.
+const cpus = 'maxcpus=1';
 // With full preemption a hook can be interrupted anywhere, which is the hardest case for it.
-const baseCmdline = `console=ttyS0 loglevel=5 panic=-1 preempt=full ${speedUps} ${securityModules}`;
+const baseCmdline = `console=ttyS0 loglevel=5 panic=-1 preempt=full ${cpus} ${speedUps} ${securityModules}`;
 // With these features emulated, Node programs on Linux 6.1 stall for tens of seconds in the kernel.
 const emulatedCpu = 'max,erms=off,pku=off,la57=off';
 

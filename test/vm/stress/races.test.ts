@@ -8,10 +8,12 @@ const guest = await useGuest();
 const guard = await useGuard(guest);
 
 const BASE = '/home/dev/races';
+const SECOND_CPU = '/sys/devices/system/cpu/cpu1/online';
 const RULE = `agents may not read, write or run ${BASE}/vault`;
 
 await guest.writeFile(`${BASE}/storm`, await buildProgram('storm', '-pthread'), { user: 'dev', mode: 0o755 });
-afterAll(async () => void (await guest.must(`rm -rf ${BASE}`)));
+await guest.must(`echo 1 >${SECOND_CPU}`);
+afterAll(async () => void (await guest.must(`rm -rf ${BASE}; echo 0 >${SECOND_CPU}`)));
 await guard.apply({ rules: [RULE] });
 const [person, racer] = [guard.untagged({ cwd: BASE }), guard.untagged({ cwd: BASE })];
 const agent = await guard.agent({ workspace: BASE });

@@ -11,7 +11,7 @@ const [LISTED, UNLISTED] = [hosts['allowed.example'], hosts['evil.example']];
 /** Nothing listens there, so a connection that is allowed gets the mock's own refusal. */
 const PORT = 7;
 /** Seconds between laps while the daemon starts, which needs the CPU. During a reload there is none. */
-const RELAXED_PAUSE = 0.05;
+const RELAXED_PAUSE = 0.2;
 
 const guest = await useGuest();
 const guard = await useGuard(guest);
