@@ -4,9 +4,10 @@ import ctypes
 import os
 import struct
 import time
+from socket import AF_UNSPEC, EAI_NONAME, SOCK_DGRAM, SOCK_STREAM, gaierror, getaddrinfo, socket
 
 from acts import call, read
-from network_acts import *
+from network_acts import PATIENCE, family, in_background, packed, pointer, serve, servers
 
 RCODES = ["NOERROR", "FORMERR", "SERVFAIL", "NXDOMAIN", "NOTIMP", "REFUSED"]
 A = 1

@@ -5,7 +5,10 @@ import fcntl
 import os
 import struct
 import threading
-from socket import *
+from socket import (
+    AF_INET, AF_INET6, AF_PACKET, AF_UNIX, AF_UNSPEC, IPPROTO_ICMP, IPPROTO_ICMPV6, IPPROTO_SCTP,
+    PACKET_OUTGOING, SOCK_DGRAM, SOCK_STREAM, getaddrinfo, inet_ntop, inet_pton, recv_fds, send_fds, socket,
+)
 
 import uring
 from acts import call, write

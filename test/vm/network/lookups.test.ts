@@ -8,6 +8,7 @@ import {
   askedUpstream,
   blamed,
   equipped,
+  IMPORT_ACTS,
   OUTSIDE,
   startAfresh,
   upstreamQueries,
@@ -85,7 +86,7 @@ test('in another network namespace, where nothing is steered, a query is refused
   const joinAndAsk = `join(); exchange(question("${SECRET}"), "${second.v4}")`;
   const inMocks = (act: string) =>
     guard.root.try(
-      `def act():\n call("setns", os.open("/run/netns/mocks", 0), 0); ${act}\nfrom dns_acts import *; in_child(act)`,
+      `def act():\n call("setns", os.open("/run/netns/mocks", 0), 0); ${act}\n${IMPORT_ACTS}; in_child(act)`,
     );
   expect(await inMocks(joinAndAsk)).toBe('EPERM');
   expect(await inMocks(`join(); reach("${second.v4}", 80)`)).toBe('ok');

@@ -17,10 +17,12 @@ export function starterAllowing(...hosts: string[]): string {
   return starter.replace(/^ {2}allowlist:\n/m, (heading) => heading + added);
 }
 
-/** Gives an actor test/vm/guest/network_acts.py and dns_acts.py. */
+/** Python's socket module, and test/vm/guest/network_acts.py and dns_acts.py. */
+export const IMPORT_ACTS = 'from socket import *; from network_acts import *; from dns_acts import *';
+
 export async function equipped(starting: Actor | Promise<Actor>): Promise<Actor> {
   const actor = await starting;
-  await actor.must('from dns_acts import *');
+  await actor.must(IMPORT_ACTS);
   return actor;
 }
 
