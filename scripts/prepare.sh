@@ -16,6 +16,6 @@ if [[ $PWD == */_cacache/tmp/git-clone* && -L $destination && $destination -ef $
   mkdir "$destination"
   install_locked --include=dev
   cp package.json package-lock.json "$destination"
-  (cd "$destination" && install_locked --omit=dev && rm package-lock.json)
+  (cd "$destination" && install_locked --omit=dev --include=prod && rm package-lock.json)
 fi
 scripts/build.sh
