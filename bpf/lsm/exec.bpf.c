@@ -47,7 +47,7 @@ static __always_inline int check_mapping(struct file *file)
 	__u32 verbs = VERB(VERB_RUN);
 	bool in_exec;
 
-	if (!id || !file)
+	if (!id || is_null(file))
 		return 0;
 	in_exec = BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 	if (in_exec && file == BPF_CORE_READ(task, mm, exe_file))

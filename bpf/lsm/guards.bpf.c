@@ -39,7 +39,7 @@ static __always_inline int check_reach(struct task_struct *target, __u32 reason,
 SEC("lsm/task_kill")
 int BPF_PROG(on_signal, struct task_struct *target, void *info, int signal, const struct cred *cred)
 {
-	return cred ? 0 : check_reach(target, REASON_SIGNAL, !signal);
+	return is_null(cred) ? check_reach(target, REASON_SIGNAL, !signal) : 0;
 }
 
 /* A low limit on CPU time kills as surely as a signal. */

@@ -276,6 +276,13 @@ static __always_inline __u64 address_of(const void *pointer)
 	return address;
 }
 
+/* The 6.12 verifier takes a hook's pointers never to be NULL, and drops a plain test as dead code.
+ */
+static __always_inline bool is_null(const void *argument)
+{
+	return !address_of(argument);
+}
+
 static __always_inline struct task_struct *current_task(void)
 {
 	return (struct task_struct *)bpf_get_current_task();

@@ -54,6 +54,10 @@ describe.each([
     expect(await output(person, CLOSED)).toContain('ran');
   });
 
+  test('a JIT compiler still gets executable memory', async () => {
+    expect(await agent.try('import mmap; mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, 7).close()')).toBe('ok');
+  });
+
   test('nothing runs from memory', async () => {
     const copy = `in_memory("${CLOSED}/echo")`;
     for (const route of [ran(copy, ', close_fds=False'), ran(`"${LOADER}", ${copy}`, ', close_fds=False')]) {
