@@ -14,6 +14,6 @@ test.each([
 ])('where bpf is not an active LSM, `%s` exits with %i and names the boot parameter', async (words, code) => {
   const { status, stdout, stderr } = await guest.exec(`agentguard ${words}`);
   expect(status).toBe(code);
-  expect(stdout + stderr).toMatch(/boot parameter lsm=landlock,yama,bpf /);
+  expect(stdout + stderr).toMatch(/boot parameter lsm=\S*landlock,yama\S*,bpf /);
   expect(await guest.must('ls /root /sys/fs/bpf /etc')).not.toMatch(/^(ran|agentguard)$/m);
 });

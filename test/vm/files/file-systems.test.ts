@@ -74,6 +74,8 @@ describe.each(Object.entries(PLACES))('on %s', (_, place) => {
 
   test('every route to a write is judged', async () => {
     for (const [name, route] of Object.entries(WRITE_ROUTES)) {
+      // There 6.1 has no O_TMPFILE, for anyone.
+      if (name === 'naming an unnamed file' && place === PLACES.overlayfs && guest.kernel === '6.1') continue;
       const before = await person.must(`furnish("${closed}", "${scratch}"); snapshot("${closed}")`);
       expect(await agent.try(aimed(route, closed, scratch)), name).toBe('EPERM');
       expect(await person.must(`snapshot("${closed}")`), name).toEqual(before);

@@ -81,7 +81,8 @@ def kill_during_apply(pid, text, delay):
 
 def start_daemon():
     """As `apply` starts it, but with no new policy to cover up what it resumes."""
-    script = "node /opt/agentguard/dist/daemon/main.js 3>&1 >>/var/lib/agentguard/daemon.log 2>&1 &"
+    # Under emulation, optimising takes longer than the start that it would speed up.
+    script = "node --no-opt /opt/agentguard/dist/daemon/main.js 3>&1 >>/var/lib/agentguard/daemon.log 2>&1 &"
     started = subprocess.run(
         script, shell=True, cwd="/", stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, start_new_session=True
     )
