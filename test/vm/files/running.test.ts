@@ -55,7 +55,7 @@ describe.each([
   });
 
   test('a JIT compiler still gets executable memory', async () => {
-    expect(await agent.try('import mmap; mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, 7).close()')).toBe('ok');
+    expect(await actor.try('import mmap; mmap.mmap(-1, 4096, mmap.MAP_PRIVATE, 7).close()')).toBe('ok');
   });
 
   test('nothing runs from memory', async () => {

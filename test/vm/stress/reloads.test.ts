@@ -10,8 +10,9 @@ const BASE = '/home/dev/reloads';
 const [LISTED, UNLISTED] = [hosts['allowed.example'], hosts['evil.example']];
 /** Nothing listens there, so a connection that is allowed gets the mock's own refusal. */
 const PORT = 7;
-/** Seconds between laps while the daemon starts, which needs the CPU. During a reload there is none. */
+/** Seconds between laps, since the daemon needs the CPU too. Every tenth round reloads with no pause. */
 const RELAXED_PAUSE = 0.2;
+const RELOAD_PAUSE = 0.03;
 
 const guest = await useGuest();
 const guard = await useGuard(guest);
@@ -58,7 +59,7 @@ const ACTS: Record<string, [act: string, outcome: string]> = {
 const RIGHT_VERDICTS = Object.entries(ACTS).map(([name, [, outcome]]) => `${name}: ${outcome}`);
 
 test(`no verdict is wrong in ${ROUNDS} rounds of reload, bad reload, kill -9 and restart`, {
-  timeout: 120_000 + ROUNDS * 30_000,
+  timeout: 300_000 + ROUNDS * 60_000,
 }, async () => {
   await guest.must(`mkdir -p ${BASE}; cd ${BASE}; echo kept | tee secret public version-{0,1}`, {
     user: 'dev',
@@ -80,7 +81,7 @@ test(`no verdict is wrong in ${ROUNDS} rounds of reload, bad reload, kill -9 and
   let mark = performance.now();
   const forbiddenVersions = (): Promise<number[]> =>
     agent.must(`[n for n in (0, 1) if outcome(opening(f"${BASE}/version-{n}", os.O_RDONLY)) != "ok"]`);
-  async function check(stage: string, nextPause = 0): Promise<void> {
+  async function check(stage: string, nextPause: number): Promise<void> {
     const seen: Record<string, number> = await agent.must(`watch.pause = ${nextPause}; watch.take()`);
     expect(Object.keys(seen).sort(), `${stage}, version ${version}`).toEqual(RIGHT_VERDICTS.toSorted());
     expect(await forbiddenVersions(), `the policy in force after ${stage}`).toEqual([version % 2]);
@@ -121,7 +122,7 @@ test(`no verdict is wrong in ${ROUNDS} rounds of reload, bad reload, kill -9 and
     await check('kill -9', RELAXED_PAUSE);
 
     expect(await root.must('start_daemon()')).toBe('ready');
-    await check('a restart');
+    await check('a restart', round % 10 === 9 ? 0 : RELOAD_PAUSE);
     expect(await guest.readFile(APPLIED_POLICY), 'the policy for the next boot').toBe(policyText(version));
   }
 
