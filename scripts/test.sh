@@ -21,13 +21,14 @@ AGENTGUARD_TEST_PREFIX=$(mktemp -d)
 export AGENTGUARD_TEST_PREFIX
 trap 'rm -rf "$AGENTGUARD_TEST_PREFIX"' EXIT
 
-step "Unit tests, while the package is packed and installed and the guests' kernels and disks are fetched"
-scripts/install-for-tests.sh tarball "$AGENTGUARD_TEST_PREFIX" &
-installing=$!
-status=0
-npx tsx test/vm/harness/cli.ts fetch && npx vitest run --project unit || status=1
-wait "$installing" || status=1
-((status == 0))
+step "Building, packing and installing into a scratch prefix, while the guests' kernels and disks are fetched"
+npx tsx test/vm/harness/cli.ts fetch &
+fetching=$!
+scripts/install-for-tests.sh tarball "$AGENTGUARD_TEST_PREFIX"
+wait "$fetching"
+
+step "Unit tests"
+npx vitest run --project unit
 
 step "Guest tests on Linux 6.1 and 6.12"
 test/vm/run-both-kernels.sh
