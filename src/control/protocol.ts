@@ -3,8 +3,8 @@
  * `item` lines, then one `result` or `error`.
  */
 import type { StoredEvent } from '../journal/event.js';
-import type { Terminal } from '../kernel/membership.js';
-import type { Bytes, Policy } from '../policy/model.js';
+import type { Declaration } from '../neighbourhoods/registry.js';
+import type { Policy } from '../policy/model.js';
 
 export const PROTOCOL_VERSION = 1;
 
@@ -44,14 +44,7 @@ export interface NeighbourhoodSummary {
   limited: boolean;
 }
 
-export interface RunRequest {
-  tag: string;
-  exe: string;
-  argv: string[];
-  workspace?: Bytes;
-  gitDirectory?: Bytes;
-  terminal?: Terminal;
-}
+export type RunRequest = Declaration;
 
 export interface PolicyRequest {
   text: string;

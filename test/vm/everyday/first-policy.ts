@@ -2,6 +2,7 @@
 import type { StoredEvent } from '../../../src/journal/event.js';
 import { type AgentName, prepareAgentTask } from '../harness/agents.js';
 import type { Guest } from '../harness/guest.js';
+import { jsonLines } from '../support/command-line.js';
 
 export const NETWORK_RULE = 'agents may not connect outside allowlist';
 export const FILE_RULE = 'agents may not write credential files';
@@ -79,8 +80,5 @@ export async function runTask(guest: Guest, agent: AgentName): Promise<Outcome> 
 
 export async function eventsSince(guest: Guest, time: string): Promise<StoredEvent[]> {
   const lines = await guest.must(['agentguard', 'log', '--json', '--since', time], { user: 'dev' });
-  return lines
-    .split('\n')
-    .filter(Boolean)
-    .map((line) => JSON.parse(line));
+  return jsonLines(lines);
 }
