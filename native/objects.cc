@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// Loads a BPF object, attaches its programs and pins everything.
+// Loads a BPF object and attaches its programs.
 #include "addon.h"
 
 #include <cstdarg>
 #include <memory>
+#include <vector>
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
@@ -32,26 +33,48 @@ static void CheckLibbpf(Call call, const std::string &step, bool succeeded)
 	throw error;
 }
 
-// (object file, directory of maps, directory of links, cgroup descriptor, wanted(program, section))
+using Object = std::unique_ptr<bpf_object, decltype(&bpf_object__close)>;
+using Link = std::unique_ptr<bpf_link, decltype(&bpf_link__destroy)>;
+
+static Object OpenObject(Call call, const std::string &file)
+{
+	warnings.clear();
+	libbpf_set_print(CollectWarning);
+	Object object(bpf_object__open_file(file.c_str(), nullptr), bpf_object__close);
+
+	CheckLibbpf(call, "open " + file, object != nullptr);
+	return object;
+}
+
+static Link Attach(Call call, bpf_program *program, int cgroup)
+{
+	bool of_cgroup = !strncmp(bpf_program__section_name(program), "cgroup", strlen("cgroup"));
+	Link link(of_cgroup ? bpf_program__attach_cgroup(program, cgroup)
+			    : bpf_program__attach(program),
+		  bpf_link__destroy);
+
+	CheckLibbpf(call, std::string("attach ") + bpf_program__name(program), link != nullptr);
+	return link;
+}
+
+// (object file, pinOf(map), directory of links, cgroup descriptor, wanted(program, section))
 static void LoadObject(Call call)
 {
+	Napi::Function pin_of = call[1].As<Napi::Function>();
 	Napi::Function wanted = call[4].As<Napi::Function>();
+	Object object = OpenObject(call, Text(call, 0));
 	bpf_program *program;
 	bpf_map *map;
 
-	warnings.clear();
-	libbpf_set_print(CollectWarning);
-	std::unique_ptr<bpf_object, decltype(&bpf_object__close)> object(
-		bpf_object__open_file(Text(call, 0).c_str(), nullptr), bpf_object__close);
-	CheckLibbpf(call, "open " + Text(call, 0), object != nullptr);
-
 	// A map that is pinned already is reused, with all it holds.
 	bpf_object__for_each_map (map, object.get()) {
-		std::string path = Text(call, 1) + "/" + bpf_map__name(map);
+		Napi::Value pin = pin_of.Call({Napi::String::New(call.Env(), bpf_map__name(map))});
 
-		if (!bpf_map__is_internal(map))
-			CheckLibbpf(call, "name " + path,
-				    !bpf_map__set_pin_path(map, path.c_str()));
+		if (bpf_map__is_internal(map) || !pin.IsString())
+			continue;
+		std::string path = pin.As<Napi::String>();
+
+		CheckLibbpf(call, "name " + path, !bpf_map__set_pin_path(map, path.c_str()));
 	}
 	bpf_object__for_each_program (program, object.get()) {
 		Napi::Value load = wanted.Call(
@@ -67,16 +90,53 @@ static void LoadObject(Call call)
 
 		if (!bpf_program__autoload(program))
 			continue;
-		std::unique_ptr<bpf_link, decltype(&bpf_link__destroy)> link(
-			bpf_program__type(program) == BPF_PROG_TYPE_LSM
-				? bpf_program__attach_lsm(program)
-				: bpf_program__attach_cgroup(program, Integer(call, 3)),
-			bpf_link__destroy);
-		CheckLibbpf(call, "attach " + name, link != nullptr);
+		Link link = Attach(call, program, Integer(call, 3));
+
 		CheckLibbpf(call, "pin " + name,
 			    !bpf_link__pin(link.get(), (Text(call, 2) + "/" + name).c_str()));
 	}
 }
+
+namespace
+{
+
+// An object with nothing pinned: its programs stay attached until `close`, or the process ends.
+class HeldObject : public Napi::ObjectWrap<HeldObject>
+{
+      public:
+	explicit HeldObject(Call call)
+	    : Napi::ObjectWrap<HeldObject>(call), object(OpenObject(call, Text(call, 0)))
+	{
+		bpf_program *program;
+
+		CheckLibbpf(call, "load the BPF programs", !bpf_object__load(object.get()));
+		bpf_object__for_each_program (program, object.get())
+			links.push_back(Attach(call, program, -1));
+	}
+
+	Napi::Value MapDescriptor(Call call)
+	{
+		std::string name = Text(call, 0);
+
+		if (!object)
+			throw SystemError(call.Env(), "find " + name, EBADF);
+		int fd = bpf_object__find_map_fd_by_name(object.get(), name.c_str());
+
+		return Napi::Number::New(call.Env(), Check(call, "find " + name, fd));
+	}
+
+	void Close(Call)
+	{
+		links.clear();
+		object.reset();
+	}
+
+      private:
+	Object object;
+	std::vector<Link> links;
+};
+
+} // namespace
 
 // The number of parameters of each kernel function whose name has this prefix.
 static Napi::Value KernelFunctions(Call call)
@@ -105,5 +165,11 @@ static Napi::Value KernelFunctions(Call call)
 void ExportObjects(Napi::Env env, Napi::Object exports)
 {
 	exports.Set("loadObject", Napi::Function::New<LoadObject>(env));
+	exports.Set(
+		"HeldObject",
+		HeldObject::DefineClass(
+			env, "HeldObject",
+			{HeldObject::InstanceMethod<&HeldObject::MapDescriptor>("mapDescriptor"),
+			 HeldObject::InstanceMethod<&HeldObject::Close>("close")}));
 	exports.Set("kernelFunctions", Napi::Function::New<KernelFunctions>(env));
 }

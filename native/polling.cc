@@ -27,8 +27,15 @@ class Ring : public Napi::ObjectWrap<Ring>
 	{
 		records = Napi::Array::New(call.Env());
 		wanted = Integer(call, 0);
-		ring_buffer__consume(ring);
+		if (ring)
+			ring_buffer__consume(ring);
 		return records;
+	}
+
+	void Close(Call)
+	{
+		ring_buffer__free(ring);
+		ring = nullptr;
 	}
 
       private:
@@ -90,7 +97,8 @@ void WatchDescriptor(Call call)
 
 void ExportPolling(Napi::Env env, Napi::Object exports)
 {
-	exports.Set("Ring",
-		    Ring::DefineClass(env, "Ring", {Ring::InstanceMethod<&Ring::Take>("take")}));
+	exports.Set("Ring", Ring::DefineClass(env, "Ring",
+					      {Ring::InstanceMethod<&Ring::Take>("take"),
+					       Ring::InstanceMethod<&Ring::Close>("close")}));
 	exports.Set("watchDescriptor", Napi::Function::New<WatchDescriptor>(env));
 }

@@ -27,5 +27,6 @@
 #include "unix_sockets.bpf.c"
 #include "steering.bpf.c"
 #include "network.bpf.c"
+#include "receipts.bpf.c"
 
 char LICENSE[] SEC("license") = "GPL";

@@ -1,36 +1,10 @@
 #!/usr/bin/env node
 /** The command line. Each command's code is imported only when it runs, since `run` stands before every agent. */
-import { Command, CommanderError, Option } from 'commander';
-import { version } from '../host/release.js';
+import { CommanderError } from 'commander';
 import { EXIT, failureOf } from './exit.js';
-
-const program = new Command('agentguard')
-  .description('Holds AI agents to a policy in plain sentences, enforced by the kernel.')
-  .version(version())
-  .enablePositionalOptions()
-  .showSuggestionAfterError()
-  .exitOverride()
-  .addHelpText(
-    'after',
-    '\nExample:\n  agentguard init\n  sudo agentguard apply\n  agentguard run -- claude\n\n' +
-      'Exit codes: 0 yes, 1 no, 2 bad usage or policy, 3 cannot do it here.',
-  );
-
-function command(usage: string, description: string, ...examples: string[]): Command {
-  return program
-    .command(usage)
-    .description(description)
-    .addHelpText('after', `\nExample:\n${examples.map((example) => `  ${example}`).join('\n')}`);
-}
-
-/** A command that reports. */
-function report(usage: string, description: string, ...examples: string[]): Command {
-  return command(usage, description, ...examples).option('--json', 'print JSON, one object a line');
-}
-
-function exitWith(code: number): void {
-  process.exitCode = code;
-}
+import { addJournalCommands } from './journal-commands.js';
+import { command, exitWith, program, report } from './program.js';
+import { addReceiptCommands } from './receipt-commands.js';
 
 report('init [policy]', 'write a starter policy, by default to ./policy.yaml', 'agentguard init')
   .option('--force', 'overwrite the file if it exists')
@@ -97,11 +71,8 @@ report('ps', 'show the neighbourhoods, as a tree', 'agentguard ps').action(async
   exitWith(await (await import('./ps.js')).ps(options)),
 );
 
-report('log', 'show what was denied, or would have been', 'agentguard log --since 10m --verdict denied')
-  .option('-f, --follow', 'keep printing new events')
-  .option('--since <time>', 'an age such as 30s, 10m, 2h or 7d, or an ISO 8601 time')
-  .addOption(new Option('--verdict <verdict>', 'only these').choices(['denied', 'would-deny', 'allowed']))
-  .action(async (options) => exitWith(await (await import('./log.js')).log(options)));
+addJournalCommands();
+addReceiptCommands();
 
 const isRun = process.argv[2] === run.name();
 try {

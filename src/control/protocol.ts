@@ -2,9 +2,10 @@
  * The control socket. A client sends one line of JSON. The daemon answers with any number of
  * `item` lines, then one `result` or `error`.
  */
-import type { StoredEvent } from '../journal/event.js';
 import type { Declaration } from '../neighbourhoods/registry.js';
 import type { Policy } from '../policy/model.js';
+import type { JournalRequests } from './journal-requests.js';
+import type { ReceiptRequests } from './receipt-requests.js';
 
 export const PROTOCOL_VERSION = 1;
 
@@ -53,18 +54,11 @@ export interface PolicyRequest {
   dryRun: boolean;
 }
 
-export interface LogRequest {
-  since?: string;
-  verdict?: string;
-  follow: boolean;
-}
+export type Empty = Record<string, never>;
 
-type Empty = Record<string, never>;
-
-export interface Requests {
+export interface Requests extends JournalRequests, ReceiptRequests {
   status: { send: Empty; result: DaemonStatus };
   ps: { send: Empty; result: NeighbourhoodSummary[] };
-  log: { send: LogRequest; result: Empty; item: StoredEvent };
   run: { send: RunRequest; result: { id: number; environment: Policy['environment']; enforced: boolean } };
   preview: { send: PolicyRequest; result: { lines: string[]; loosens: boolean } };
   apply: { send: PolicyRequest; result: { endedDryRun: boolean } };

@@ -9,8 +9,9 @@ import { KernelError } from '../kernel/addon.js';
 import type { Caller } from '../kernel/membership.js';
 import { CannotFound } from '../neighbourhoods/registry.js';
 import type { Daemon } from './daemon.js';
+import { isAdministrator } from './exchange.js';
 import { InvalidPolicy } from './policies.js';
-import { isAdministrator, REQUESTS } from './requests.js';
+import { REQUESTS } from './requests.js';
 
 const MAX_REQUEST_BYTES = 4 << 20;
 /** A policy of the largest size, with every character escaped. */

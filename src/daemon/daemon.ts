@@ -17,6 +17,7 @@ import { Faults } from './faults.js';
 import { Lookups } from './lookups.js';
 import { Pairing } from './pairing.js';
 import { Policies } from './policies.js';
+import { type Receipts, startReceipts } from './receipts.js';
 
 /** Privileged, so that no user can answer in the resolver's place. IANA has assigned none of them. */
 const RESOLVER_PORTS = [732, 733, 734, 735, 736, 737, 738, 739];
@@ -31,6 +32,7 @@ export interface Daemon {
   policies: Policies;
   journal: Journal;
   pump: EventPump;
+  receipts: Receipts;
   /** Brings the kernel's view of mounts, addresses and the hosts file up to date. */
   observeHost(): void;
   /** Forgets the neighbourhoods that have ended. */
@@ -65,6 +67,8 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
   );
   const pairing = new Pairing(journal, leases, resolver, (error) => faults.report('dry run', error));
   const pump = new EventPump({ ring: new EventRing(), mounts, registry, policies, leases, pairing, journal });
+  const drainEvents = (): void => pump.drain();
+  const receipts = await startReceipts({ faults, journal, mounts, policies, registry, drainEvents });
 
   const observeHost = (): void => {
     faults.attempt('mounts', () => mounts.update());
@@ -74,7 +78,9 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
   const reap = (): void => {
     const ended = registry.findEnded();
     // Their last events are in the ring, and need their records.
-    if (ended.length > 0) pump.drain();
+    if (ended.length === 0) return;
+    pump.drain();
+    receipts.drain();
     for (const id of ended) {
       policies.unbind(id);
       registry.remove(id);
@@ -111,7 +117,20 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
     clearInterval(ticker);
     await catchUp();
     tidy();
-    await Promise.all([resolver.stop(), journal.close()]);
+    await Promise.all([resolver.stop(), receipts.stop(), journal.close()]);
   };
-  return { log, faults, membership, registry, policies, journal, pump, observeHost, reap, catchUp, stop };
+  return {
+    log,
+    faults,
+    membership,
+    registry,
+    policies,
+    journal,
+    pump,
+    receipts,
+    observeHost,
+    reap,
+    catchUp,
+    stop,
+  };
 }

@@ -1,7 +1,6 @@
 /** Checks what a client sent. Any user, and any agent, can write to the socket. */
 import { posix } from 'node:path';
 import {
-  type LogRequest,
   MAX_ARGUMENT_LENGTH,
   MAX_ARGUMENTS,
   type PolicyRequest,
@@ -15,16 +14,16 @@ export type Body = Record<string, unknown>;
 
 const MAX_PATH_LENGTH = 4096;
 
-function malformed(field: string): Refusal {
+export function malformed(field: string): Refusal {
   return new Refusal('usage', `the request's ${field} is malformed`);
 }
 
-function text(value: unknown, field: string, maxLength = MAX_PATH_LENGTH): string {
+export function text(value: unknown, field: string, maxLength = MAX_PATH_LENGTH): string {
   if (typeof value !== 'string' || value.length > maxLength) throw malformed(field);
   return value;
 }
 
-function optional<Value>(value: unknown, read: (value: unknown) => Value): Value | undefined {
+export function optional<Value>(value: unknown, read: (value: unknown) => Value): Value | undefined {
   return value === undefined ? undefined : read(value);
 }
 
@@ -63,15 +62,5 @@ export function readPolicyRequest(body: Body): PolicyRequest {
     text: text(body.text, 'text', Number.POSITIVE_INFINITY),
     source: text(body.source, 'source'),
     dryRun: body.dryRun === true,
-  };
-}
-
-export function readLogRequest(body: Body): LogRequest {
-  const since = optional(body.since, (value) => text(value, 'since'));
-  if (since !== undefined && Number.isNaN(Date.parse(since))) throw malformed('since');
-  return {
-    since,
-    verdict: optional(body.verdict, (value) => text(value, 'verdict')),
-    follow: body.follow === true,
   };
 }

@@ -1,54 +1,20 @@
 /** Every request of the control socket, and who may make it. */
-import { type PolicySummary, Refusal, type RequestName, type Requests } from '../control/protocol.js';
+import { type PolicySummary, Refusal, type RequestName } from '../control/protocol.js';
 import { releaseId } from '../host/release.js';
-import type { Caller } from '../kernel/membership.js';
-import { type Neighbourhood, treeOf } from '../neighbourhoods/neighbourhood.js';
+import type { Neighbourhood } from '../neighbourhoods/neighbourhood.js';
 import { fromBytes } from '../policy/bytes.js';
 import { diffPolicies } from '../policy/diff.js';
 import { didYouMean } from '../policy/suggest.js';
 import { findTag } from '../policy/tags.js';
-import type { Daemon } from './daemon.js';
+import { type Handlers, scopeOf } from './exchange.js';
 import type { Generation } from './generation.js';
+import { JOURNAL_REQUESTS } from './journal-requests.js';
 import { parsePolicy } from './policies.js';
-import { type Body, readLogRequest, readPolicyRequest, readRunRequest } from './request-bodies.js';
+import { RECEIPT_REQUESTS } from './receipt-requests.js';
+import { readPolicyRequest, readRunRequest } from './request-bodies.js';
 
-const LOG_PAGE = 500;
 /** Read at start, so that it stays this daemon's own when the package is upgraded. */
 const RELEASE = releaseId();
-
-export interface Exchange {
-  daemon: Daemon;
-  caller: Caller;
-  body: Body;
-  /** Resolves when the client can take more. */
-  send(items: unknown[]): Promise<void>;
-  closed: AbortSignal;
-}
-
-type Handlers = {
-  [Name in RequestName]: {
-    /** `administrator` is root outside any limited neighbourhood. */
-    who: 'anyone' | 'administrator';
-    answer(exchange: Exchange): Promise<Requests[Name]['result']> | Requests[Name]['result'];
-  };
-};
-
-function isLimited({ registry, policies }: Daemon, caller: Caller): boolean {
-  if (caller.neighbourhood === undefined) return false;
-  const neighbourhood = registry.get(caller.neighbourhood);
-  return !neighbourhood || policies.limits(neighbourhood);
-}
-
-export function isAdministrator(daemon: Daemon, caller: Caller): boolean {
-  return caller.uid === 0 && !isLimited(daemon, caller);
-}
-
-/** Root sees everything, a user their own, and a limited caller its own tree. */
-function scopeOf(daemon: Daemon, caller: Caller): { uid?: number; within?: number } {
-  if (!isLimited(daemon, caller)) return caller.uid === 0 ? {} : { uid: caller.uid };
-  const own = daemon.registry.get(caller.neighbourhood);
-  return { within: own ? treeOf(own) : caller.neighbourhood };
-}
 
 function summarise(generation: Generation | undefined): PolicySummary | undefined {
   if (!generation) return undefined;
@@ -72,32 +38,10 @@ function knownTag(written: string, generations: Generation[]): string {
   );
 }
 
-async function streamLog({ daemon, caller, body, send, closed }: Exchange): Promise<Record<string, never>> {
-  const { since, verdict, follow } = readLogRequest(body);
-  const scope = scopeOf(daemon, caller);
-  let wake = (): void => {};
-  const stopListening = daemon.journal.onWritten(() => wake());
-  closed.addEventListener('abort', () => wake());
-  try {
-    await daemon.catchUp();
-    for (let after = 0; !closed.aborted; ) {
-      const written = new Promise<void>((resolve) => {
-        wake = resolve;
-      });
-      const events = await daemon.journal.read({ ...scope, since, verdict, after, limit: LOG_PAGE });
-      await send(events);
-      after = events.at(-1)?.id ?? after;
-      if (events.length === LOG_PAGE) continue;
-      if (!follow) break;
-      await written;
-    }
-    return {};
-  } finally {
-    stopListening();
-  }
-}
+export const REQUESTS: Handlers<RequestName> = {
+  ...JOURNAL_REQUESTS,
+  ...RECEIPT_REQUESTS,
 
-export const REQUESTS: Handlers = {
   status: {
     who: 'anyone',
     async answer({ daemon }) {
@@ -111,7 +55,7 @@ export const REQUESTS: Handlers = {
         dryRunPolicy: summarise(daemon.policies.get('dry-run')),
         neighbourhoods: daemon.registry.all().length,
         ...counts,
-        lostEvents: daemon.pump.lost(),
+        lostEvents: daemon.pump.lost() + daemon.receipts.lost(),
         faults: daemon.faults.current(),
       };
     },
@@ -141,8 +85,6 @@ export const REQUESTS: Handlers = {
         }));
     },
   },
-
-  log: { who: 'anyone', answer: streamLog },
 
   run: {
     who: 'anyone',

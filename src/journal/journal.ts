@@ -15,6 +15,7 @@ export interface JournalHooks {
 export class Journal {
   private readonly queue = new EventQueue();
   private readonly listeners = new Set<() => void>();
+  private readonly witnesses: ((event: JournalEvent) => void)[] = [];
   private batchTimer: NodeJS.Timeout | undefined;
   private lastWrite: Promise<void> = Promise.resolve();
   private writeIsWaiting = false;
@@ -49,7 +50,13 @@ export class Journal {
     return this.lostEvents;
   }
 
+  /** Shows `witness` each event as it arrives, before it is folded or written. */
+  onAppend(witness: (event: JournalEvent) => void): void {
+    this.witnesses.push(witness);
+  }
+
   append(event: JournalEvent): void {
+    for (const witness of this.witnesses) witness(event);
     if (this.closing || !this.queue.add(event)) this.lostEvents += event.count || 1;
     else if (this.queue.size >= FULL_BATCH_EVENTS) void this.flush();
     else this.batchTimer ??= setTimeout(() => this.flush(), BATCH_MS);

@@ -20,10 +20,14 @@ export interface User {
 
 interface Addon {
   Map: { new (pinnedAt: string): BpfMap; new (valueBytes: number, entries: number): BpfMap };
-  Ring: new (descriptor: number) => { take(most: number): Buffer[] };
+  Ring: new (descriptor: number) => { take(most: number): Buffer[]; close(): void };
+  /** Attached until it is closed or collected, or the process ends. */
+  HeldObject: new (
+    file: string,
+  ) => { mapDescriptor(name: string): number; close(): void };
   loadObject(
     file: string,
-    mapDirectory: string,
+    pinOf: (map: string) => string | undefined,
     linkDirectory: string,
     cgroup: number,
     wanted: (program: string, section: string) => boolean,

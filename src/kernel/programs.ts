@@ -33,6 +33,11 @@ export function openMap(name: string): BpfMap {
   return new (addon().Map)(`${MAPS}/${name}`);
 }
 
+/** Working memory is each build's own, so its layout is no part of the ABI. */
+function pinOf(map: string): string | undefined {
+  return map === 'decisions' || map.endsWith('_scratch') ? undefined : `${MAPS}/${map}`;
+}
+
 function attach(links: string): void {
   requireSupport();
   const hooks = addon().kernelFunctions('bpf_lsm_');
@@ -46,7 +51,7 @@ function attach(links: string): void {
   };
   const cgroup = openSync(rootCgroup() as string, 'r');
   try {
-    addon().loadObject(OBJECT, MAPS, links, cgroup, wanted);
+    addon().loadObject(OBJECT, pinOf, links, cgroup, wanted);
   } catch (error) {
     const { message, log = '' } = error as Error & { log?: string };
     throw new KernelError(`cannot ${message}\n${log.trim().split('\n').slice(-12).join('\n')}`);

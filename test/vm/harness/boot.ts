@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { controlSocket } from '../mocks/protocol.js';
 import { Channel } from './channel.js';
-import { createBlankDisk, createExt4Disk } from './disk.js';
+import { createBlankDisk, createExt4Disk, type Disk } from './disk.js';
 import { Guest } from './guest.js';
 import { buildInitramfs, fetchKernel, type Kernel } from './kernel.js';
 import { cacheDir, logDir } from './paths.js';
@@ -19,6 +19,8 @@ export interface BootOptions {
   qemuArgs?: string[];
   /** A prefix filled by `npm install -g --prefix`. Default: $AGENTGUARD_TEST_PREFIX, else the checkout's build. */
   installPrefix?: string;
+  /** More software, each mounted under /opt. */
+  disks?: Disk[];
 }
 
 const bootTimeoutMs = 300_000;
@@ -46,7 +48,7 @@ async function assembleMachine(options: BootOptions, workDir: string): Promise<M
     buildInitramfs(kernelDir, initramfs),
   ]);
   const consoleLog = join(logDir, `console-${kernel}-${new Date().toISOString().replaceAll(':', '')}.log`);
-  const disks = [root, home, spare, ...software];
+  const disks = [root, home, spare, ...software, ...(options.disks ?? [])];
   return { kernelDir, initramfs, cmdline, disks, consoleLog, extraArgs: qemuArgs };
 }
 
