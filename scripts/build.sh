@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds dist/: the TypeScript, the schema validator and the BPF object. Loads nothing.
+# Builds dist/: the TypeScript, the schema validator and the BPF objects. Loads nothing.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -11,10 +11,12 @@ fi
 
 rm -rf dist
 mkdir dist
-# The kernel's headers want asm/, which Debian keeps under the machine's triplet.
-"$clang" -target bpf -mcpu=v3 -O2 -g -Wall -Werror -fdebug-prefix-map="$PWD"=. \
-  -idirafter "/usr/include/$(uname -m)-linux-gnu" \
-  -c bpf/lsm/agentguard.bpf.c -o dist/agentguard.bpf.o &
+compile_bpf() {
+  # The kernel's headers want asm/, which Debian keeps under the machine's triplet.
+  "$clang" -target bpf -mcpu=v3 -O2 -g -Wall -Werror -fdebug-prefix-map="$PWD"=. \
+    -idirafter "/usr/include/$(uname -m)-linux-gnu" -c "$1" -o "dist/$(basename "$1" .c).o"
+}
+{ compile_bpf bpf/lsm/agentguard.bpf.c && compile_bpf bpf/sensor/sensor.bpf.c; } &
 bpf=$!
 node_modules/.bin/tsc
 node scripts/build-schema.js

@@ -4,6 +4,6 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 npx biome check --error-on-warnings
-clang-format --dry-run --Werror bpf/lsm/* native/*
-find .ci/run scripts test \( -name '*.sh' -o -path .ci/run \) -exec shellcheck {} +
-find test -name '*.py' -exec pyflakes3 {} +
+clang-format --dry-run --Werror bpf/*/* native/*
+find .ci/run scripts test training \( -name '*.sh' -o -path .ci/run \) -exec shellcheck {} +
+find test training -name '*.py' -exec pyflakes3 {} +

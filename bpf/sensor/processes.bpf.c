@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Forks, execs and exits. A thread is no event; each event says how many there are. */
+
+#define ANCESTORS 3	    /* a command may be forked by a shell that the caller keeps running */
+#define DESCRIPTORS_READ 12 /* past these, what a program inherits is rarely meant for it */
+#define ARGUMENTS_READ 5
+#define ARGUMENT_BYTES 128
+
+#define TTY_MAJOR 4
+#define TTYAUX_MAJOR 5
+#define FIRST_PTY_MAJOR 136
+#define LAST_PTY_MAJOR 143
+
+static __always_inline struct file *file_at(struct task_struct *task, __u32 descriptor)
+{
+	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+	struct file *file = NULL;
+
+	/* A table always has room for 32 or more. */
+	bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + descriptor);
+	return file;
+}
+
+__noinline int stream_of(__u64 address)
+{
+	struct file *file = (struct file *)address;
+	struct socket *socket;
+	__u32 major;
+
+	if (!file)
+		return STREAM_CLOSED;
+	switch (BPF_CORE_READ(file, f_inode, i_mode) & S_IFMT) {
+	case S_IFIFO:
+		return STREAM_PIPE;
+	case S_IFSOCK:
+		socket = BPF_CORE_READ(file, private_data);
+		return BPF_CORE_READ(socket, sk, __sk_common.skc_family) == AF_UNIX
+			       ? STREAM_UNIX_SOCKET
+			       : STREAM_NETWORK_SOCKET;
+	case S_IFCHR:
+		major = BPF_CORE_READ(file, f_inode, i_rdev) >> 20;
+		return major == TTY_MAJOR || major == TTYAUX_MAJOR ||
+				       (major >= FIRST_PTY_MAJOR && major <= LAST_PTY_MAJOR)
+			       ? STREAM_TERMINAL
+			       : STREAM_DEVICE;
+	}
+	return STREAM_FILE;
+}
+
+static __always_inline void describe_descriptors(struct sighting *sighting,
+						 struct task_struct *task,
+						 struct task_struct *parent)
+{
+	for (__u32 descriptor = 0; descriptor < sizeof(sighting->streams); descriptor++) {
+		struct file *file = file_at(task, descriptor);
+
+		sighting->streams[descriptor] =
+			stream_of((__u64)file) |
+			(file == file_at(parent, descriptor) ? STREAM_SHARED : 0);
+	}
+	for (__u32 descriptor = sizeof(sighting->streams); descriptor < DESCRIPTORS_READ;
+	     descriptor++) {
+		int stream = stream_of((__u64)file_at(task, descriptor));
+
+		sighting->channels += stream == STREAM_PIPE || stream == STREAM_UNIX_SOCKET;
+	}
+}
+
+/* Whether the arguments are short options, one of which ends in c, and then one more. */
+__noinline int ends_in_command_string(__u64 cursor, __u32 count)
+{
+	char argument[ARGUMENT_BYTES] = {};
+	bool announced = false;
+
+	if (count > ARGUMENTS_READ)
+		return false;
+	for (__u32 index = 0; index + 1 < count && index < ARGUMENTS_READ; index++) {
+		long size = bpf_probe_read_user_str(argument, sizeof(argument), (void *)cursor);
+
+		if (size <= 0 || size == sizeof(argument) || (index && argument[0] != '-'))
+			return false;
+		if (index && size > 2 && size < 6)
+			announced |= argument[(size - 2) & 3] == 'c';
+		cursor += size;
+	}
+	return announced;
+}
+
+/* How a task differs from its parent. */
+__noinline int traits_of(__u64 address)
+{
+	struct task_struct *task = (struct task_struct *)address;
+	struct task_struct *parent = BPF_CORE_READ(task, real_parent);
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	int traits = 0;
+
+#define DIFFERS(...) (BPF_CORE_READ(task, __VA_ARGS__) != BPF_CORE_READ(parent, __VA_ARGS__))
+	if (BPF_CORE_READ(task, signal, pids[PIDTYPE_SID]) == pid)
+		traits |= TRAIT_SESSION_LEADER;
+	if (BPF_CORE_READ(task, signal, pids[PIDTYPE_PGID]) == pid)
+		traits |= TRAIT_GROUP_LEADER;
+	if (BPF_CORE_READ(task, signal, tty))
+		traits |= TRAIT_HAS_TERMINAL;
+	if (DIFFERS(seccomp.filter) || DIFFERS(cred, user_ns))
+		traits |= TRAIT_SANDBOXED;
+	if (DIFFERS(cred, uid.val))
+		traits |= TRAIT_OTHER_USER;
+	if (!DIFFERS(mm, exe_file, f_inode))
+		traits |= TRAIT_SAME_PROGRAM;
+	if (DIFFERS(fs, pwd.dentry))
+		traits |= TRAIT_OTHER_DIRECTORY;
+#undef DIFFERS
+	return traits;
+}
+
+SEC("raw_tp/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+	struct sighting sighting = {.kind = SIGHTING_FORK, .pid = BPF_CORE_READ(child, tgid)};
+	struct task_struct *ancestor = parent;
+
+	sighting.parent = BPF_CORE_READ(parent, tgid);
+	if (sighting.pid == sighting.parent || BPF_CORE_READ(child, flags) & PF_KTHREAD)
+		return 0;
+	for (int level = 0; level < ANCESTORS; level++) {
+		report_open_connections(BPF_CORE_READ(ancestor, tgid));
+		ancestor = BPF_CORE_READ(ancestor, real_parent);
+	}
+	sighting.threads = BPF_CORE_READ(parent, signal, live.counter);
+	if (BPF_CORE_READ(parent, pid) != sighting.parent)
+		sighting.traits |= TRAIT_SIDE_THREAD;
+	if (BPF_CORE_READ(child, cred, user_ns) != BPF_CORE_READ(parent, cred, user_ns))
+		sighting.traits |= TRAIT_SANDBOXED;
+	emit(&sighting);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm *bprm)
+{
+	struct sighting sighting = {.kind = SIGHTING_EXEC, .pid = BPF_CORE_READ(task, tgid)};
+	struct task_struct *parent = BPF_CORE_READ(task, real_parent);
+	struct inode *program = BPF_CORE_READ(task, mm, exe_file, f_inode);
+	__u64 arguments = BPF_CORE_READ(task, mm, arg_start);
+
+	sighting.parent = BPF_CORE_READ(parent, tgid);
+	sighting.program =
+		BPF_CORE_READ(program, i_ino) * 0x9e3779b1 + BPF_CORE_READ(program, i_sb, s_dev);
+	sighting.arguments = BPF_CORE_READ(bprm, argc);
+	sighting.argument_bytes = BPF_CORE_READ(task, mm, arg_end) - arguments;
+	sighting.variables = BPF_CORE_READ(bprm, envc);
+	sighting.traits = traits_of((__u64)task);
+	if (ends_in_command_string(arguments, BPF_CORE_READ(bprm, argc)))
+		sighting.traits |= TRAIT_COMMAND_STRING;
+	if (BPF_CORE_READ(bprm, interp) != BPF_CORE_READ(bprm, filename))
+		sighting.traits |= TRAIT_SCRIPT;
+	describe_descriptors(&sighting, task, parent);
+	emit(&sighting);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int BPF_PROG(on_exit, struct task_struct *task)
+{
+	struct sighting sighting = {.kind = SIGHTING_EXIT, .pid = BPF_CORE_READ(task, tgid)};
+
+	if (BPF_CORE_READ(task, signal, live.counter) || BPF_CORE_READ(task, flags) & PF_KTHREAD)
+		return 0;
+	report_open_connections(sighting.pid);
+	bpf_map_delete_elem(&callers, &sighting.pid);
+	if (BPF_CORE_READ(task, exit_code))
+		sighting.traits = TRAIT_FAILED;
+	emit(&sighting);
+	return 0;
+}

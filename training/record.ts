@@ -1,0 +1,82 @@
+/** Plays scenarios in a guest under the product's sensor, and stores a trace of each. */
+import { readFileSync } from 'node:fs';
+import { program } from 'commander';
+import { inTreeOf } from '../src/classifier/descendants.js';
+import type { Sighting } from '../src/classifier/sighting.js';
+import { bootGuest } from '../test/vm/harness/boot.js';
+import type { Guest } from '../test/vm/harness/guest.js';
+import type { GuestProcess } from '../test/vm/harness/guest-process.js';
+import { parseKernel } from '../test/vm/harness/kernel.js';
+import { scenarios as agents } from './agents/index.js';
+import { disks, scenarios as programs } from './programs/index.js';
+import type { Scenario } from './scenario.js';
+import { readTrace, type Trace, writeTrace } from './traces.js';
+
+/** It stays as the program's parent, and outlives an interrupt that is meant for the program. */
+const PARENT_SHELL = ['bash', '-c', 'trap : INT TERM HUP; "$@"; exit', 'bash'];
+
+async function startSensor(guest: Guest): Promise<() => Promise<Sighting[]>> {
+  await guest.writeFile('/root/watch.mjs', readFileSync(new URL('watch.mjs', import.meta.url)));
+  const watcher = guest.spawn(['node', '/root/watch.mjs', '/opt/agentguard/dist/kernel/sensor.js']);
+  return async () => {
+    watcher.writeLine('');
+    const line = await watcher.readLine();
+    return JSON.parse(line);
+  };
+}
+
+async function play(guest: Guest, scenario: Scenario, collect: () => Promise<Sighting[]>): Promise<Trace> {
+  let started: (Pick<Trace, 'command' | 'terminal'> & { shell: GuestProcess }) | undefined;
+  await guest.mocks.reset();
+  await collect();
+  try {
+    const played = await scenario.play(guest, (given, options) => {
+      const command = typeof given === 'string' ? ['bash', '-c', given] : given;
+      const shell = guest.spawn([...PARENT_SHELL, ...command], options);
+      started = { shell, command, terminal: options.terminal !== undefined };
+      return shell;
+    });
+    if (!started) throw new Error('the scenario started nothing');
+    const shell = await started.shell.pid();
+    return { ...started, ...played, shell, sightings: (await collect()).filter(inTreeOf(shell)) };
+  } finally {
+    started?.shell.kill('SIGKILL', { group: true });
+  }
+}
+
+program
+  .argument('[run...]', 'PROGRAM or PROGRAM/SCENARIO (default: all)')
+  .option('--again', 'also those that have a trace')
+  .option('--kernel <kernel>', '6.1 or 6.12', parseKernel, '6.12')
+  .option('--seconds <limit>', 'start no scenario after this long', process.env.AGENTGUARD_CORPUS_SECONDS)
+  .parse();
+const { again, kernel, seconds = Infinity } = program.opts();
+const all = [...agents, ...programs];
+const named = (word: string) =>
+  all.filter((run) => [run.program, `${run.program}/${run.name}`].includes(word));
+for (const word of program.args) if (named(word).length === 0) program.error(`no scenario is called ${word}`);
+const chosen = program.args.length > 0 ? [...new Set(program.args.flatMap(named))] : all;
+const waiting = chosen.filter((scenario) => again || !readTrace(scenario));
+
+if (waiting.length > 0) {
+  process.env.AGENTGUARD_TEST_SLOW = '1';
+  const guest = await bootGuest({ kernel, disks: await disks() });
+  const collect = await startSensor(guest);
+  for (const scenario of waiting) {
+    const title = `${scenario.program}/${scenario.name}`;
+    const began = process.uptime();
+    if (began > Number(seconds)) {
+      console.log(`left for later: ${title}`);
+      continue;
+    }
+    try {
+      const trace = await play(guest, scenario, collect);
+      writeTrace(scenario, trace);
+      console.log(`${title}: ${trace.sightings.length} events, ${Math.round(process.uptime() - began)} s`);
+    } catch (error) {
+      console.error(`${title} FAILED: ${(error as Error).message}`);
+      process.exitCode = 1;
+    }
+  }
+  await guest.close();
+}
