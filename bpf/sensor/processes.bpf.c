@@ -66,6 +66,8 @@ static __always_inline void describe_descriptors(struct sighting *sighting,
 	}
 }
 
+#define ENDS_IN_C(at) (argument[at] == 'c' && size == (at) + 2)
+
 /* Whether the arguments are short options, one of which ends in c, and then one more. */
 __noinline int ends_in_command_string(__u64 cursor, __u32 count)
 {
@@ -79,8 +81,7 @@ __noinline int ends_in_command_string(__u64 cursor, __u32 count)
 
 		if (size <= 0 || size == sizeof(argument) || (index && argument[0] != '-'))
 			return false;
-		if (index && size > 2 && size < 6)
-			announced |= argument[(size - 2) & 3] == 'c';
+		announced |= index && (ENDS_IN_C(1) || ENDS_IN_C(2) || ENDS_IN_C(3));
 		cursor += size;
 	}
 	return announced;
