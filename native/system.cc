@@ -13,6 +13,7 @@
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static Napi::Value PeerCredentials(Call call)
@@ -52,6 +53,21 @@ static Napi::Value LookUpUser(Call call)
 	}
 	result.Set("groups", names);
 	return result;
+}
+
+static Napi::Value LookUpUserId(Call call)
+{
+	passwd *user = getpwnam(Text(call, 0).c_str());
+
+	return user ? Napi::Number::New(call.Env(), user->pw_uid) : call.Env().Undefined();
+}
+
+// A descriptor that becomes readable when the process ends.
+static Napi::Value OpenProcess(Call call)
+{
+	int descriptor = syscall(SYS_pidfd_open, Integer(call, 0), 0);
+
+	return Napi::Number::New(call.Env(), Check(call, "watch a process", descriptor));
 }
 
 static int PrctlError(int option, unsigned long argument)
@@ -153,6 +169,8 @@ void ExportSystem(Napi::Env env, Napi::Object exports)
 {
 	exports.Set("peerCredentials", Napi::Function::New<PeerCredentials>(env));
 	exports.Set("lookUpUser", Napi::Function::New<LookUpUser>(env));
+	exports.Set("lookUpUserId", Napi::Function::New<LookUpUserId>(env));
+	exports.Set("openProcess", Napi::Function::New<OpenProcess>(env));
 	exports.Set("prctl", Napi::Function::New<Prctl>(env));
 	exports.Set("prctlThenOpen", Napi::Function::New<PrctlThenOpen>(env));
 	exports.Set("execute", Napi::Function::New<Execute>(env));

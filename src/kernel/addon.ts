@@ -36,6 +36,8 @@ interface Addon {
   watchDescriptor(descriptor: number, priority: boolean, ready: () => void): void;
   peerCredentials(socket: number): { pid: number; uid: number };
   lookUpUser(uid: number): User | undefined;
+  lookUpUserId(name: string): number | undefined;
+  openProcess(pid: number): number;
   prctl(option: number, argument: number): number;
   prctlThenOpen(option: number, argument: number, path: string): { prctl: number; open: number };
   execute(argv: Buffer[], environment: Buffer[], keptDescriptors: number[]): never;
