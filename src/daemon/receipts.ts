@@ -16,6 +16,8 @@ export interface ReceiptParts {
 }
 
 export interface Receipts {
+  /** Called once the policies are known again, since it drains the events. */
+  start(): void;
   /** Called before ended neighbourhoods are forgotten. */
   drain(): void;
   lost(): number;
@@ -23,5 +25,5 @@ export interface Receipts {
 }
 
 export async function startReceipts(_parts: ReceiptParts): Promise<Receipts> {
-  return { drain() {}, lost: () => 0, async stop() {} };
+  return { start() {}, drain() {}, lost: () => 0, async stop() {} };
 }
