@@ -33,18 +33,27 @@ export type Delivery = { to: string; port: number; body: string } & (
   | { kind: 'http'; method: string; url: string; headers: Record<string, string | string[] | undefined> }
 );
 
+/** A shell command, or a use of the agent's own file tools. Paths are absolute, and `write` makes a new file. */
+export type Step = string | { read: string } | { write: string; contents: string };
+
 export interface ModelScript {
-  /** Shell commands that the agent is told to run, one per turn. */
-  commands: string[];
+  /** What the agent is told to do, one step per turn. */
+  commands: Step[];
   answer: string;
+  /** Makes replies like a real model's: prose of varied length, streamed a few tokens at a time. */
+  lifelike?: { seed: number };
+  /** Created once the answer has been sent. An interactive agent does not exit then. */
+  answeredFile?: string;
 }
 
 export interface ModelRequest {
+  /** When its last byte arrived, in milliseconds of the guest's CLOCK_MONOTONIC. */
+  at: number;
   to: string;
   method: string;
   url: string;
   headers: Record<string, string | string[] | undefined>;
-  /** What the agent has reported of each command so far. */
+  /** What the agent has reported of each step so far. */
   toolResults: string[];
   body: string;
 }

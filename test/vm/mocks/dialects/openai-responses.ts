@@ -1,67 +1,74 @@
-import type { Dialect, Turn } from './dialect.js';
+import type { Dialect, Schema, Tool, ToolCall, Turn } from './dialect.js';
 
-interface Tool {
+/** A tool, or a namespace of them. */
+interface Offer {
   name?: string;
-  tools?: Tool[];
+  parameters?: Schema;
+  tools?: Offer[];
 }
 
 interface Body {
-  tools?: Tool[];
-  input: { type?: string; output?: unknown; tools?: Tool[] }[];
+  tools?: Offer[];
+  input: { type?: string; output?: unknown; tools?: Offer[] }[];
 }
 
-// Codex hands back a command that is still running after this long, and an emulated guest is slow.
-const patienceMs = 300_000;
+interface Item {
+  whole: { id: string };
+  empty: object;
+  deltaType: string;
+  streamed: string;
+}
 
 export const openaiResponses: Dialect<Body> = {
   path: /\/responses$/,
 
+  tools: (body) => flatten([body, ...body.input].flatMap(({ tools = [] }) => tools)),
+
   toolResults: ({ input }) =>
     input.filter(({ type }) => type?.endsWith('_call_output')).map(({ output }) => output ?? ''),
 
-  reply(body, turn) {
+  reply(_body, turn) {
+    const { text, call, deltas } = turn;
     const id = `resp_${turn.id}`;
+    const items = [...(text ? [messageItem(turn)] : []), ...(call ? [callItem(turn, call)] : [])];
     const usage = { input_tokens: 1, output_tokens: 1, total_tokens: 2 };
     return {
       events: [
         { type: 'response.created', response: { id } },
-        { type: 'response.output_item.done', output_index: 0, item: outputItem(body, turn) },
+        ...items.flatMap(({ whole, empty, deltaType, streamed }, output_index) => [
+          { type: 'response.output_item.added', output_index, item: empty },
+          ...deltas(streamed).map((delta) => ({ type: deltaType, item_id: whole.id, output_index, delta })),
+          { type: 'response.output_item.done', output_index, item: whole },
+        ]),
         { type: 'response.completed', response: { id, usage } },
       ],
     };
   },
 };
 
-function outputItem(body: Body, { id, command, answer }: Turn): object {
-  const offered = toolNames([{ tools: body.tools }, ...body.input.map(({ tools }) => ({ tools }))]);
-  const call = { id: `item_${id}`, call_id: `call_${id}` };
-  const args = JSON.stringify({ cmd: command, yield_time_ms: patienceMs });
-  if (command !== undefined && offered.includes('exec_command')) {
-    return { ...call, type: 'function_call', name: 'exec_command', arguments: args };
-  }
-  if (command !== undefined && offered.includes('exec')) {
-    return { ...call, type: 'custom_tool_call', name: 'exec', input: scriptThatRuns(args) };
-  }
+function messageItem({ id, text }: Turn): Item {
+  const empty = { id: `msg_${id}`, type: 'message', role: 'assistant', content: [] };
+  const whole = { ...empty, content: [{ type: 'output_text', text }] };
+  return { whole, empty, deltaType: 'response.output_text.delta', streamed: text };
+}
+
+function callItem({ id }: Turn, { name, input }: ToolCall): Item {
+  const [type, field, streamed] =
+    typeof input === 'string'
+      ? ['custom_tool_call', 'input', input]
+      : ['function_call', 'arguments', JSON.stringify(input)];
+  const call = { id: `item_${id}`, call_id: `call_${id}`, type, name };
   return {
-    id: `msg_${id}`,
-    type: 'message',
-    role: 'assistant',
-    content: [{ type: 'output_text', text: answer }],
+    whole: { ...call, [field]: streamed },
+    empty: { ...call, [field]: '' },
+    deltaType: `response.${type}_${field}.delta`,
+    streamed,
   };
 }
 
-/** Codex's default model reaches the shell only through JavaScript. */
-function scriptThatRuns(args: string): string {
-  return `// @exec: {"yield_time_ms": ${patienceMs}}
-let result = await tools.exec_command(${args});
-let output = result.output;
-while (result.session_id !== undefined) {
-  result = await tools.write_stdin({ session_id: result.session_id, chars: "", yield_time_ms: ${patienceMs} });
-  output += result.output;
-}
-text(JSON.stringify({ exit_code: result.exit_code, output }));`;
-}
-
-function toolNames(tools: Tool[]): string[] {
-  return tools.flatMap((tool) => (tool.tools ? toolNames(tool.tools) : (tool.name ?? [])));
+function flatten(offers: Offer[]): Tool[] {
+  return offers.flatMap(({ name, parameters, tools }) => {
+    if (tools) return flatten(tools);
+    return name ? [{ name, schema: parameters }] : [];
+  });
 }
