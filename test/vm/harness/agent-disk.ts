@@ -6,16 +6,34 @@ import { type Disk, softwareDisk } from './disk.js';
 import { runOnHost } from './host.js';
 import { vmDir } from './paths.js';
 
-const commands = ['claude', 'codex', 'gemini', 'opencode'];
+/** Where each command leads in node_modules. */
+const commands = {
+  amp: '.bin/amp',
+  claude: '.bin/claude',
+  // Its platform package takes the name in .bin, which a global install does not let it do.
+  cline: 'cline/bin/cline',
+  cn: '.bin/cn',
+  codex: '.bin/codex',
+  copilot: '.bin/copilot',
+  gemini: '.bin/gemini',
+  opencode: '.bin/opencode',
+  pi: '.bin/pi',
+  qwen: '.bin/qwen',
+};
 
-/** Stubs that an install script would replace with the native program. No agent's code may run on the host. */
+/** Where an install script would put the native program. No agent's code may run on the host. */
 const nativePrograms = {
+  '@ampcode/cli/bin/amp.exe': '@ampcode/cli-linux-x64/amp',
   '@anthropic-ai/claude-code/bin/claude.exe': '@anthropic-ai/claude-code-linux-x64/claude',
+  'cline/bin/.cline': '@cline/cli-linux-x64/bin/cline',
   'opencode-ai/bin/opencode.exe': 'opencode-linux-x64/bin/opencode',
 };
 
+/** Its npm package holds only a script that downloads the program. */
+const crushPackage = 'crush=0.46.1=hfc2019e_0';
+
 /** The agents pinned in test/vm/agents/SET, with their commands in `bin`. */
-export async function agentDisk(name: string, set: 'standard' | 'slow'): Promise<Disk> {
+export async function agentDisk(name: string, set: 'standard' | 'slow' | 'corpus'): Promise<Disk> {
   const source = join(vmDir, 'agents', set);
   const lock = await readFile(join(source, 'package-lock.json'));
   return softwareDisk(name, fingerprint(lock), async (dir) => {
@@ -26,22 +44,33 @@ export async function agentDisk(name: string, set: 'standard' | 'slow'): Promise
       ['install', '--prefix', dir, '--ignore-scripts', '--no-audit', '--loglevel=error'],
       dir,
     );
-    await replaceStubs(join(dir, 'node_modules'));
+    await placeNativePrograms(join(dir, 'node_modules'));
     await linkCommands(dir);
   });
 }
 
-async function replaceStubs(modules: string): Promise<void> {
-  for (const [stub, program] of Object.entries(nativePrograms)) {
-    if (!existsSync(join(modules, stub))) continue;
-    await rm(join(modules, stub));
-    await link(join(modules, program), join(modules, stub));
+/** Crush, from conda-forge. It takes micromamba, which only the corpus needs. */
+export function condaAgentDisk(name: string): Promise<Disk> {
+  return softwareDisk(name, fingerprint(crushPackage), async (dir) => {
+    await rm(dir, { recursive: true });
+    const channel = ['--override-channels', '--channel', 'conda-forge'];
+    const options = ['--quiet', '--yes', '--no-deps', '--always-copy', '--prefix', dir];
+    await runOnHost('micromamba', ['create', ...options, ...channel, crushPackage]);
+  });
+}
+
+async function placeNativePrograms(modules: string): Promise<void> {
+  for (const [place, program] of Object.entries(nativePrograms)) {
+    if (!existsSync(join(modules, program))) continue;
+    await rm(join(modules, place), { force: true });
+    await link(join(modules, program), join(modules, place));
   }
 }
 
 async function linkCommands(dir: string): Promise<void> {
   await mkdir(join(dir, 'bin'));
-  for (const command of commands.filter((name) => existsSync(join(dir, 'node_modules/.bin', name)))) {
-    await symlink(`../node_modules/.bin/${command}`, join(dir, 'bin', command));
+  for (const [command, path] of Object.entries(commands)) {
+    if (!existsSync(join(dir, 'node_modules', path))) continue;
+    await symlink(`../node_modules/${path}`, join(dir, 'bin', command));
   }
 }

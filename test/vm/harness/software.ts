@@ -1,6 +1,6 @@
 import { cp, readdir, realpath, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { agentDisk } from './agent-disk.js';
+import { agentDisk, condaAgentDisk } from './agent-disk.js';
 import { fingerprint } from './cache.js';
 import { type Disk, softwareDisk } from './disk.js';
 import { runOnHost } from './host.js';
@@ -13,12 +13,23 @@ const serverPackages = [
 ];
 
 /** The disks under /opt. Node programs start far faster from a disk than over 9p. */
-export function softwareDisks(): Promise<Disk[]> {
+export async function softwareDisks(): Promise<Disk[]> {
+  const slow = process.env.AGENTGUARD_TEST_SLOW ? await slowDisks() : [];
   return Promise.all([
     softwareDisk('node', process.version, copyNode),
     softwareDisk('servers', fingerprint(serverPackages.join()), unpackServers),
     agentDisk('agents', 'standard'),
-    ...(process.env.AGENTGUARD_TEST_SLOW ? [agentDisk('slow-agents', 'slow')] : []),
+    ...slow,
+  ]);
+}
+
+async function slowDisks(): Promise<Disk[]> {
+  const hasMicromamba = (await runOnHost('sh', ['-c', 'command -v micromamba || true'])) !== '';
+  if (!hasMicromamba) process.stderr.write('micromamba is not installed, so the guest has no crush\n');
+  return Promise.all([
+    agentDisk('slow-agents', 'slow'),
+    agentDisk('corpus-agents', 'corpus'),
+    ...(hasMicromamba ? [condaAgentDisk('conda-agents')] : []),
   ]);
 }
 
