@@ -8,7 +8,9 @@
  */
 #include "kernel.h"
 #include "abi.h"
+#include "match_abi.h"
 #include "maps.h"
+#include "origins.h"
 #include "decision.h"
 #include "automaton.h"
 #include "paths.h"
@@ -16,8 +18,13 @@
 #include "devices.h"
 #include "file_rules.h"
 #include "address_rules.h"
+#include "matching.h"
+#include "workspace.h"
+#include "founding.h"
 
 #include "tasks.bpf.c"
+#include "matches.bpf.c"
+#include "moves.bpf.c"
 #include "files.bpf.c"
 #include "exec.bpf.c"
 #include "guards.bpf.c"

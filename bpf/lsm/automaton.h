@@ -51,16 +51,22 @@ static __always_inline void collect_hits(struct decision *d, const void *table)
 	d->finding.seen.except |= info->except;
 }
 
-static long read_byte(__u32 index, struct loop *loop)
+/* Returns 1 once the automaton is dead. */
+static __always_inline long step(struct decision *d, const void *table, __u8 byte)
 {
-	struct decision *d = loop->d;
-	__u32 next =
-		next_state(loop->over, d->state, d->bytes[BOUND(d->offset + index, PATH_BYTES)]);
+	__u32 next = next_state(table, d->state, byte);
 
 	d->state = next & CELL_INDEX;
 	if (next & NEXT_HAS_HITS)
-		collect_hits(d, loop->over);
+		collect_hits(d, table);
 	return d->state == DEAD_STATE;
+}
+
+static long read_byte(__u32 index, struct loop *loop)
+{
+	struct decision *d = loop->d;
+
+	return step(d, loop->over, d->bytes[BOUND(d->offset + index, PATH_BYTES)]);
 }
 
 /* Adds to d->finding what one automaton says of the target's bytes from `offset` on. */

@@ -192,14 +192,11 @@ static __always_inline void add_view(struct decision *d, __u32 channel, gates_t 
 
 __noinline int add_views(struct decision *d, __u32 layer)
 {
-	struct binding_key key;
-	struct binding *binding;
+	const struct binding *binding;
 
 	if (!d)
 		return 0;
-	key.generation = d->view.generation;
-	key.neighbourhood = d->view.neighbourhood;
-	binding = bpf_map_lookup_elem(&bindings, &key);
+	binding = find_binding(d->view.generation, d->view.neighbourhood, layer == LAYER_APPLIED);
 
 	if (layer == LAYER_DRY_RUN) {
 		add_view(d, CHANNEL_DRY_RUN, binding ? binding->audited : 0);

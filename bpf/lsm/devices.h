@@ -23,13 +23,6 @@ static __always_inline struct terminal_key terminal_key(struct inode *inode)
 				     BPF_CORE_READ(inode, i_rdev)};
 }
 
-static __always_inline __u32 tree_of(__u32 id)
-{
-	struct neighbourhood *neighbourhood = find_neighbourhood(id);
-
-	return neighbourhood ? neighbourhood->lineage[0] : 0;
-}
-
 static __always_inline void note_unlocked_terminal(struct file *master, __u32 id)
 {
 	struct tty_file_private *private = BPF_CORE_READ(master, private_data);
@@ -43,13 +36,14 @@ static __always_inline void note_unlocked_terminal(struct file *master, __u32 id
 /* Its own is the one that its tree was started on, and each that the tree made. */
 static __always_inline bool is_own_terminal(__u32 id, struct inode *inode)
 {
-	struct neighbourhood *outermost = find_neighbourhood(tree_of(id));
+	__u32 tree = tree_of(id);
+	struct neighbourhood *outermost = find_neighbourhood(tree);
 	struct terminal_key key = terminal_key(inode);
 	struct terminal *terminal = bpf_map_lookup_elem(&terminals, &key);
 
 	if (!outermost)
 		return false;
-	if (terminal && terminal->tree == outermost->lineage[0])
+	if (terminal && terminal->tree == tree)
 		return true;
 	/* The number of a terminal that was closed goes to the next one. */
 	return outermost->terminal_fs == key.fs && outermost->terminal == key.device &&

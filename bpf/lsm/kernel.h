@@ -160,6 +160,7 @@ struct user_namespace {
 };
 
 struct cred {
+	kuid_t uid;
 	kuid_t euid;
 	kgid_t egid;
 	kernel_cap_t cap_permitted;
@@ -176,12 +177,69 @@ struct vm_area_struct {
 	struct file *vm_file;
 };
 
+struct fs_struct {
+	struct path pwd;
+};
+
+struct fdtable {
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct kernfs_node {
+	struct kernfs_node *parent;
+	const char *name;
+};
+
+struct kernfs_node___6_15 {
+	struct kernfs_node *__parent;
+};
+
+struct cgroup {
+	struct kernfs_node *kn;
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+};
+
+struct list_head {
+	struct list_head *next;
+};
+
+struct dentry___6_1 {
+	struct list_head d_child;
+	struct list_head d_subdirs;
+};
+
+struct dentry___6_8 {
+	struct hlist_node d_sib;
+	struct hlist_head d_children;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
+
 struct task_struct {
 	unsigned int flags;
 	struct mm_struct *mm;
 	unsigned int in_execve : 1;
 	int tgid;
+	__u64 start_boottime;
+	struct task_struct *real_parent;
 	struct task_struct *group_leader;
+	struct fs_struct *fs;
+	struct files_struct *files;
+	struct css_set *cgroups;
 	struct pid *thread_pid;
 	struct hlist_node pid_links[4];
 	const struct cred *real_cred;
@@ -189,6 +247,11 @@ struct task_struct {
 };
 
 struct linux_binprm {
+	unsigned long p;
+	int argc;
+	const char *filename;
+	const char *interp;
+	char buf[256];
 	struct file *file;
 	struct cred *cred;
 };
@@ -299,4 +362,27 @@ static __always_inline __u32 current_pid(void)
 static __always_inline __u32 file_type(struct dentry *dentry)
 {
 	return BPF_CORE_READ(dentry, d_inode, i_mode) & S_IFMT;
+}
+
+/* The head of a directory's list of cached entries. Its first word, and each node's, is the next
+ * node. */
+static __always_inline void *children_of(struct dentry *directory)
+{
+	if (bpf_core_field_exists(struct dentry___6_8, d_children))
+		return (void *)directory + bpf_core_field_offset(struct dentry___6_8, d_children);
+	return (void *)directory + bpf_core_field_offset(struct dentry___6_1, d_subdirs);
+}
+
+static __always_inline struct dentry *child_at(void *node)
+{
+	if (bpf_core_field_exists(struct dentry___6_8, d_children))
+		return node - bpf_core_field_offset(struct dentry___6_8, d_sib);
+	return node - bpf_core_field_offset(struct dentry___6_1, d_child);
+}
+
+static __always_inline struct kernfs_node *parent_node(struct kernfs_node *node)
+{
+	if (bpf_core_field_exists(struct kernfs_node, parent))
+		return BPF_CORE_READ(node, parent);
+	return BPF_CORE_READ((struct kernfs_node___6_15 *)node, __parent);
 }

@@ -98,12 +98,6 @@ static __always_inline struct neighbourhood *find_neighbourhood(__u32 id)
 	return bpf_map_lookup_elem(&neighbourhoods, &id);
 }
 
-/* Whether the kernel founded it, for a program that it knows. */
-static __always_inline bool was_matched(__u32 id)
-{
-	return false;
-}
-
 /* How many neighbourhoods, from the outermost in, hold both. */
 __noinline int shared_depth(__u32 one_id, __u32 other_id)
 {

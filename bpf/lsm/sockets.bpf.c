@@ -48,7 +48,7 @@ static __always_inline struct socket_mark *mark_socket(struct sock *sk, __u32 id
 		return NULL;
 	if (shared_depth(id, mark->neighbourhood) < neighbourhood->depth)
 		mark->neighbourhood = id;
-	mark->tree = neighbourhood->lineage[0];
+	mark->tree = tree_of(id);
 	mark->in_host_network =
 		BPF_CORE_READ(sk, __sk_common.skc_net.net, ns.inum) == host->host_network;
 	return mark;

@@ -1,16 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Membership. A task gets its parent's neighbourhood before it first runs and keeps it until it is
- * freed. The only change is joining a neighbourhood that is nested in its own, so nobody leaves.
+ * freed. By itself it can only move to a neighbourhood that is nested in its own, so nobody leaves.
  */
-
-static __always_inline void count_member(__u32 id, __s64 change)
-{
-	struct neighbourhood *neighbourhood = find_neighbourhood(id);
-
-	if (neighbourhood)
-		__sync_fetch_and_add(&neighbourhood->members, change);
-}
 
 SEC("lsm/task_alloc")
 int BPF_PROG(inherit_membership, struct task_struct *task)
@@ -61,7 +53,6 @@ SEC("lsm/task_prctl")
 int BPF_PROG(join_neighbourhood, int option, unsigned long wanted)
 {
 	struct neighbourhood *neighbourhood;
-	__u64 key = (__u64)current_task();
 	__u32 id = wanted, outer;
 
 	if (option != PRCTL_JOIN)
@@ -76,11 +67,9 @@ int BPF_PROG(join_neighbourhood, int option, unsigned long wanted)
 			      ? neighbourhood->lineage[BOUND(neighbourhood->depth - 2, MAX_NESTING)]
 			      : 0))
 		return -EPERM;
-	if (bpf_map_update_elem(&members, &key, &id, BPF_ANY))
+	if (move_task((__u64)current_task(), outer, id))
 		return -EAGAIN;
-	/* In this order, so that the daemon never sees it joined and empty. */
-	count_member(id, 1);
+	/* Only now, so that the daemon never sees it joined and empty. */
 	neighbourhood->founder = 0;
-	count_member(outer, -1);
 	return -JOINED;
 }

@@ -47,7 +47,7 @@ function describe({ rules }: Policy, dryRun: boolean): string {
   const enforced = rules.filter(({ mode }) => mode === 'enforce').length;
   const auditing = enforced < rules.length ? ` Auditing ${countOf(rules.length - enforced, 'rule')}.` : '';
   if (enforced === 0) return `Applied, and enforcing nothing: no rule is in enforce mode.${auditing}`;
-  return `Enforcing ${countOf(enforced, 'rule')} on what "agentguard run" starts.${auditing}`;
+  return `Enforcing ${countOf(enforced, 'rule')}.${auditing}`;
 }
 
 export async function apply(

@@ -1,7 +1,9 @@
 import { CompileError, compilePolicy } from '../compile/compile.js';
+import { compileMatches, matchesWithLinks } from '../compile/matches.js';
 import { surveyHost } from '../host/survey.js';
 import { type Diagnostic, printable } from '../policy/diagnostics.js';
 import { type LoadResult, loadPolicy } from '../policy/load.js';
+import { entriesOfMatches, tagsWithRules } from '../policy/match.js';
 import type { Policy } from '../policy/model.js';
 import { EXIT } from './exit.js';
 import { countOf } from './output.js';
@@ -10,7 +12,11 @@ import { DEFAULT_POLICY_PATH, invalidPolicy, printDiagnostics, readPolicyBytes }
 /** What keeps the policy from fitting the kernel's tables, if anything does. */
 function compileErrors(policy: Policy): Diagnostic[] {
   try {
-    compilePolicy(policy, surveyHost(policy));
+    const host = surveyHost(policy);
+    compilePolicy(policy, host);
+    // The built-in matches alone are known to fit. Every user counts as known, as on the largest machine.
+    if (entriesOfMatches(policy).length > 0)
+      compileMatches(matchesWithLinks(policy, tagsWithRules(policy), host.links), host.homes, () => 0);
     return [];
   } catch (error) {
     if (!(error instanceof CompileError)) throw error;

@@ -71,6 +71,18 @@ report('ps', 'show the neighbourhoods, as a tree', 'agentguard ps').action(async
   exitWith(await (await import('./ps.js')).ps(options)),
 );
 
+report(
+  'tag <pid> <tag...>',
+  'tag a running process and its descendants (root)',
+  'sudo agentguard tag 4242 agent',
+).action(async (pid, tag, options) => exitWith(await (await import('./tag.js')).tag(pid, tag, options)));
+
+report(
+  'untag <pid>',
+  'take every tag from a process and its descendants (root)',
+  'sudo agentguard untag 4242',
+).action(async (pid, options) => exitWith(await (await import('./tag.js')).untag(pid, options)));
+
 addJournalCommands();
 addReceiptCommands();
 

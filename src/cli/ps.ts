@@ -1,18 +1,31 @@
 import { ask } from '../control/client.js';
-import type { NeighbourhoodSummary } from '../control/protocol.js';
+import type { NeighbourhoodSummary, TagSummary } from '../control/protocol.js';
 import { EXIT } from './exit.js';
 import { type JsonOption, printJson, printTable } from './output.js';
 
+function describeTag({ name, source, confidence, dryRun }: TagSummary): string {
+  const sureness = confidence === undefined ? '' : ` ${confidence.toFixed(2)}`;
+  return `${name} (${source}${sureness}${dryRun ? ', dry run' : ''})`;
+}
+
+function printEvidence(all: NeighbourhoodSummary[]): void {
+  for (const { id, tags } of all) {
+    const { name, evidence } = tags.at(-1) ?? {};
+    if (evidence)
+      console.log([`\n${id} was taken for "${name}" on this evidence:`, ...evidence].join('\n  '));
+  }
+}
+
 function rowsOf(all: NeighbourhoodSummary[], siblings: NeighbourhoodSummary[], depth: number): string[][] {
-  return siblings.flatMap(({ id, pid, user, tags, tasks, limited, workspace, exe }) => [
+  return siblings.flatMap(({ id, pid, user, tags, tasks, limited, bound, workspace, exe }) => [
     [
       `${depth > 0 ? `${'  '.repeat(depth - 1)}└ ` : ''}${id}`,
       String(pid),
       user,
-      tags.map(({ name, source }) => `${name} (${source})`).join(', '),
+      tags.map(describeTag).join(', '),
       limited ? 'yes' : 'no',
-      String(tasks),
-      workspace ?? '(none)',
+      bound ? String(tasks) : '-',
+      bound ? (workspace ?? '(none)') : '-',
       exe,
     ],
     ...rowsOf(
@@ -28,11 +41,16 @@ export async function ps({ json }: JsonOption): Promise<number> {
   // A user may see a neighbourhood and not the one around it.
   const outermost = all.filter(({ parent }) => !all.some(({ id }) => id === parent));
   if (json) all.forEach(printJson);
-  else if (all.length === 0) console.log('No neighbourhoods. "agentguard run -- COMMAND" starts one.');
-  else
+  else if (all.length === 0)
+    console.log(
+      'No neighbourhoods. A known agent gets one as it starts, as does "agentguard run -- COMMAND".',
+    );
+  else {
     printTable([
       ['ID', 'PID', 'USER', 'TAGS', 'LIMITED', 'TASKS', 'WORKSPACE', 'PROGRAM'],
       ...rowsOf(all, outermost, 0),
     ]);
+    printEvidence(all);
+  }
   return EXIT.yes;
 }

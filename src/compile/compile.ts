@@ -137,13 +137,22 @@ export interface Binding {
 
 /**
  * The gates that apply to a neighbourhood through its own tag; the kernel adds those of the
- * neighbourhoods around it. In a dry run, every rule only audits.
+ * neighbourhoods around it. In a dry run, every rule only audits. A `when` that asks about an
+ * `unknown` fact holds.
  */
-export function bind(compiled: CompiledPolicy, tag: string, facts: Facts, dryRun: boolean): Binding {
+export function bind(
+  compiled: CompiledPolicy,
+  tag: string,
+  facts: Facts,
+  dryRun: boolean,
+  unknown: (keyof Facts)[] = [],
+): Binding {
+  const isUndecided = ({ when }: Rule): boolean =>
+    when !== undefined && unknown.some((fact) => when.uses?.includes(fact) ?? true);
   const applying = (test: (rule: Rule) => boolean): Gates =>
     // The rules of one gate all apply alike.
     compiled.gates.reduce((mask, { rules: [rule] }, index) => {
-      return rule?.tags.includes(tag) && test(rule) && ruleApplies(rule, facts)
+      return rule?.tags.includes(tag) && test(rule) && (isUndecided(rule) || ruleApplies(rule, facts))
         ? mask | (1n << BigInt(index))
         : mask;
     }, 0n);

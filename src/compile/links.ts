@@ -46,7 +46,7 @@ function remainders(segments: Segment[], names: Bytes[]): Segment[][] {
   return positions.map((at) => segments.slice(at));
 }
 
-function atTarget(entry: PathEntry, link: Link): PathEntry[] {
+export function atTarget(entry: PathEntry, link: Link): PathEntry[] {
   const names = namesOf(link.path);
   let rests: Segment[][] = [];
   if (entry.anchor === 'root') {

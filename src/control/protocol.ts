@@ -32,6 +32,16 @@ export interface DaemonStatus {
   faults: string[];
 }
 
+export interface TagSummary {
+  name: string;
+  source: string;
+  /** These two are a learned tag's. */
+  confidence?: number;
+  evidence?: string[];
+  /** It ends with the dry run. */
+  dryRun?: true;
+}
+
 export interface NeighbourhoodSummary {
   id: number;
   parent: number | null;
@@ -39,10 +49,12 @@ export interface NeighbourhoodSummary {
   exe: string;
   user: string;
   workspace: string | null;
-  tags: { name: string; source: string }[];
+  tags: TagSummary[];
   tasks: number;
   /** An enforced rule applies to it. */
   limited: boolean;
+  /** False for a tag that is only shown: the kernel has no neighbourhood for it. */
+  bound: boolean;
 }
 
 export type RunRequest = Declaration;
@@ -62,6 +74,11 @@ export interface Requests extends JournalRequests, ReceiptRequests {
   run: { send: RunRequest; result: { id: number; environment: Policy['environment']; enforced: boolean } };
   preview: { send: PolicyRequest; result: { lines: string[]; loosens: boolean } };
   apply: { send: PolicyRequest; result: { endedDryRun: boolean } };
+  tag: {
+    send: { pid: number; tag: string };
+    result: { tag: string; neighbourhoods: number[]; limited: boolean };
+  };
+  untag: { send: { pid: number }; result: { processes: number } };
   endDryRun: { send: Empty; result: Empty };
   stop: { send: Empty; result: Empty };
 }

@@ -68,7 +68,10 @@ async function answer(daemon: Daemon, socket: Socket, caller: Caller): Promise<u
   const { request, body } = parseRequest(await readLine(socket, limit));
   const handler = REQUESTS[request];
   if (handler.who === 'administrator' && !isAdministrator(daemon, caller)) {
-    throw new Refusal('cannot', 'only root, outside any limited neighbourhood, may change the policy');
+    throw new Refusal(
+      'cannot',
+      'only root, outside any limited neighbourhood, may change the policy or a tag',
+    );
   }
   const send = async (items: unknown[]): Promise<void> => {
     const lines = items.map((item) => `${JSON.stringify({ item })}\n`).join('');

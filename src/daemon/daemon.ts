@@ -7,17 +7,22 @@ import { EventRing } from '../kernel/events.js';
 import { Membership } from '../kernel/membership.js';
 import { MountTable } from '../kernel/mount-table.js';
 import { Network } from '../kernel/network.js';
+import { Origins } from '../kernel/origins.js';
 import { loadPrograms } from '../kernel/programs.js';
 import { Tables } from '../kernel/tables.js';
+import { TaskList } from '../kernel/task-list.js';
 import { Leases } from '../names/leases.js';
 import { ResolverProcess } from '../names/resolver-process.js';
 import { Registry } from '../neighbourhoods/registry.js';
+import { Adoption } from './adoption.js';
 import { EventPump } from './event-pump.js';
 import { Faults } from './faults.js';
 import { Lookups } from './lookups.js';
+import { MatchTables } from './match-tables.js';
 import { Pairing } from './pairing.js';
 import { Policies } from './policies.js';
 import { type Receipts, startReceipts } from './receipts.js';
+import { Recognition } from './recognition.js';
 
 /** Privileged, so that no user can answer in the resolver's place. IANA has assigned none of them. */
 const RESOLVER_PORTS = [732, 733, 734, 735, 736, 737, 738, 739];
@@ -30,6 +35,7 @@ export interface Daemon {
   membership: Membership;
   registry: Registry;
   policies: Policies;
+  recognition: Recognition;
   journal: Journal;
   pump: EventPump;
   receipts: Receipts;
@@ -53,8 +59,19 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
   const network = new Network();
   const mounts = new MountTable();
   const leases = new Leases(network);
-  const registry = new Registry(membership, await journal.lastNeighbourhood());
-  const policies = new Policies({ tables: new Tables(), membership, network, registry, leases });
+  const origins = new Origins();
+  const tables = new Tables();
+  const registry = new Registry(membership, origins, await journal.lastNeighbourhood());
+  const policies = new Policies({
+    tables,
+    membership,
+    network,
+    registry,
+    leases,
+    matchTables: new MatchTables(tables, origins),
+  });
+  const adoption = new Adoption({ faults, membership, mounts, origins, policies, registry });
+  const recognition = new Recognition({ faults, policies, registry, tasks: new TaskList() });
   const lookups = new Lookups({ network, registry, policies, leases, journal });
   const resolver = await ResolverProcess.start(
     { ports: RESOLVER_PORTS, uid: NOBODY },
@@ -76,6 +93,7 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
     faults.attempt('hosts file', () => leases.readHostsFile());
   };
   const reap = (): void => {
+    adoption.findUnreported();
     const ended = registry.findEnded();
     // Their last events are in the ring, and need their records.
     if (ended.length === 0) return;
@@ -104,9 +122,15 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
   const resumed = (layer: string) => (error: Error) =>
     faults.report(`${layer} policy`, error, { lasting: true });
   for (const layer of LAYERS) await policies.recall(layer).catch(resumed(layer));
-  policies.onSwap = () => pump.drain();
+  registry.onUnknownId = () => adoption.drain();
+  policies.onSwap = () => {
+    adoption.findUnreported();
+    pump.drain();
+  };
   for (const layer of LAYERS) await policies.resume(layer).catch(resumed(layer));
   pump.start();
+  receipts.start();
+  origins.onFounding(() => adoption.drain());
   mounts.onChange(() => faults.attempt('mounts', () => mounts.update()));
   const ticker = setInterval(() => {
     observeHost();
@@ -125,6 +149,7 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
     membership,
     registry,
     policies,
+    recognition,
     journal,
     pump,
     receipts,

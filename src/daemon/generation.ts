@@ -2,7 +2,7 @@
 import { type Binding, bind, type CompiledPolicy, compilePolicy, type Host } from '../compile/compile.js';
 import type { Gates } from '../compile/layout.js';
 import type { Channel, Layer } from '../kernel/abi.js';
-import { factsOf, type Neighbourhood } from '../neighbourhoods/neighbourhood.js';
+import { countsUnder, factsOf, type Neighbourhood } from '../neighbourhoods/neighbourhood.js';
 import type { Policy } from '../policy/model.js';
 
 /** Enough to compile it again. */
@@ -31,12 +31,12 @@ export class Generation {
   binding(neighbourhood: Neighbourhood): Binding {
     let binding = this.bindings.get(neighbourhood);
     if (!binding) {
-      binding = bind(
-        this.compiled,
-        neighbourhood.tag,
-        factsOf(neighbourhood),
-        this.source.layer === 'dry-run',
-      );
+      const { tag, ended, unknown } = neighbourhood;
+      const isDryRun = this.source.layer === 'dry-run';
+      binding =
+        !ended && countsUnder(neighbourhood, this.policy, isDryRun)
+          ? bind(this.compiled, tag, factsOf(neighbourhood), isDryRun, unknown)
+          : { enforced: 0n, audited: 0n };
       this.bindings.set(neighbourhood, binding);
     }
     return binding;

@@ -1,5 +1,6 @@
 /** The applied policy and the dry run: putting them in the kernel, and keeping them there across restarts. */
 import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { tagDigest } from '../compile/matches.js';
 import { APPLIED_POLICY, CONFIG_DIRECTORY, DAEMON_LOCK, DRY_RUN_POLICY } from '../host/locations.js';
 import { finishStoring, Handover, prepareFile } from '../host/stored.js';
 import { surveyHost } from '../host/survey.js';
@@ -14,6 +15,7 @@ import type { Registry } from '../neighbourhoods/registry.js';
 import { loadPolicy } from '../policy/load.js';
 import type { Policy } from '../policy/model.js';
 import { Generation, type GenerationSource } from './generation.js';
+import type { MatchTables } from './match-tables.js';
 
 const STORED: Record<Layer, string> = { applied: APPLIED_POLICY, 'dry-run': DRY_RUN_POLICY };
 
@@ -32,6 +34,7 @@ interface Parts {
   network: Network;
   registry: Registry;
   leases: Leases;
+  matchTables: MatchTables;
 }
 
 export class Policies {
@@ -53,6 +56,13 @@ export class Policies {
 
   byId(id: number): Generation | undefined {
     return [...this.live.values(), this.replaced].find((generation) => generation?.id === id);
+  }
+
+  tagWithDigest(digest: bigint): string | undefined {
+    const known = [...this.live.values(), this.replaced].flatMap((each) => [
+      ...(each?.policy.tags.keys() ?? []),
+    ]);
+    return known.find((tag) => tagDigest(tag) === digest);
   }
 
   /** Reads the last daemon's record of what the kernel holds. */
@@ -141,6 +151,7 @@ export class Policies {
     const { id, compiled } = generation;
     // A daemon that died halfway may have left entries under this id.
     this.sweep();
+    this.parts.matchTables.prepare(generation);
     for (const neighbourhood of registry.all())
       tables.bind(id, neighbourhood.id, generation.binding(neighbourhood));
     if (layer === 'applied') leases.prepare(id, compiled.names);

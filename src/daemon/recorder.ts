@@ -2,7 +2,7 @@ import { readlinkSync } from 'node:fs';
 import type { Journal } from '../journal/journal.js';
 import type { Channel } from '../kernel/abi.js';
 import type { Tree } from '../names/leases.js';
-import type { Neighbourhood } from '../neighbourhoods/neighbourhood.js';
+import { type Neighbourhood, treeOf } from '../neighbourhoods/neighbourhood.js';
 import type { Rule } from '../policy/model.js';
 import type { Generation } from './generation.js';
 
@@ -26,7 +26,8 @@ export interface Objection {
 }
 
 export function treeOfActor({ lineage }: Pick<Actor, 'lineage'>): Tree {
-  return lineage[0] as Neighbourhood;
+  const tree = treeOf(lineage.at(-1) as Neighbourhood);
+  return lineage.find(({ id }) => id === tree) ?? (lineage[0] as Neighbourhood);
 }
 
 export function runningProgram(pid: number): string | undefined {

@@ -36,6 +36,11 @@ function directory(value: unknown): string {
   return path;
 }
 
+export function processId(value: unknown): number {
+  if (typeof value !== 'number' || value >>> 0 !== value) throw malformed('pid');
+  return value;
+}
+
 function deviceNumber(value: unknown): number {
   if (typeof value !== 'number' || value >>> 0 !== value) throw malformed('terminal');
   return value;

@@ -1,8 +1,6 @@
 /** Every request of the control socket, and who may make it. */
 import { type PolicySummary, Refusal, type RequestName } from '../control/protocol.js';
 import { releaseId } from '../host/release.js';
-import type { Neighbourhood } from '../neighbourhoods/neighbourhood.js';
-import { fromBytes } from '../policy/bytes.js';
 import { diffPolicies } from '../policy/diff.js';
 import { didYouMean } from '../policy/suggest.js';
 import { findTag } from '../policy/tags.js';
@@ -11,7 +9,8 @@ import type { Generation } from './generation.js';
 import { JOURNAL_REQUESTS } from './journal-requests.js';
 import { parsePolicy } from './policies.js';
 import { RECEIPT_REQUESTS } from './receipt-requests.js';
-import { readPolicyRequest, readRunRequest } from './request-bodies.js';
+import { processId, readPolicyRequest, readRunRequest, text } from './request-bodies.js';
+import { summariseNeighbourhoods } from './summaries.js';
 
 /** Read at start, so that it stays this daemon's own when the package is upgraded. */
 const RELEASE = releaseId();
@@ -27,6 +26,8 @@ function summarise(generation: Generation | undefined): PolicySummary | undefine
 }
 
 function knownTag(written: string, generations: Generation[]): string {
+  if (generations.length === 0)
+    throw new Refusal('cannot', 'no policy is loaded; run "sudo agentguard apply"');
   for (const { policy } of generations) {
     const tag = findTag(written, policy.tags);
     if (tag !== undefined) return tag;
@@ -63,27 +64,7 @@ export const REQUESTS: Handlers<RequestName> = {
 
   ps: {
     who: 'anyone',
-    answer({ daemon, caller }) {
-      const { registry, policies } = daemon;
-      const { uid, within } = scopeOf(daemon, caller);
-      const visible = (each: Neighbourhood): boolean =>
-        (uid === undefined || each.uid === uid) && (within === undefined || each.lineage.includes(within));
-      daemon.reap();
-      return registry
-        .all()
-        .filter(visible)
-        .map((each) => ({
-          id: each.id,
-          parent: each.lineage.at(-2) ?? null,
-          pid: each.pid,
-          exe: each.exe,
-          user: each.user,
-          workspace: each.places.workspace === undefined ? null : fromBytes(each.places.workspace),
-          tags: each.tags.map((name) => ({ name, source: each.source })),
-          tasks: registry.tasksIn(each.id),
-          limited: policies.limits(each),
-        }));
-    },
+    answer: ({ daemon, caller }) => summariseNeighbourhoods(daemon, scopeOf(daemon, caller)),
   },
 
   run: {
@@ -91,11 +72,10 @@ export const REQUESTS: Handlers<RequestName> = {
     answer({ daemon, caller, body }) {
       const { policies, registry, faults } = daemon;
       const request = readRunRequest(body);
-      if (policies.all().length === 0)
-        throw new Refusal('cannot', 'no policy is loaded; run "sudo agentguard apply"');
       const neighbourhood = registry.found(caller, {
         ...request,
         tag: knownTag(request.tag, policies.all()),
+        source: 'declared',
       });
       policies.bind(neighbourhood);
       daemon.observeHost();
@@ -105,6 +85,29 @@ export const REQUESTS: Handlers<RequestName> = {
         environment: policies.get('applied')?.policy.environment ?? { drop: [], keep: [] },
         enforced: policies.limits(neighbourhood),
       };
+    },
+  },
+
+  tag: {
+    who: 'administrator',
+    answer({ daemon: { policies, recognition, log }, body }) {
+      const [pid, tag] = [processId(body.pid), knownTag(text(body.tag, 'tag'), policies.all())];
+      const founded = recognition.declare(pid, tag);
+      log.info({ process: pid, tag }, 'tagged by hand');
+      return {
+        tag,
+        neighbourhoods: founded.map(({ id }) => id),
+        limited: founded.some((each) => policies.limits(each)),
+      };
+    },
+  },
+
+  untag: {
+    who: 'administrator',
+    answer({ daemon, body }) {
+      const processes = daemon.recognition.untag(processId(body.pid));
+      daemon.log.info({ process: body.pid, processes }, 'untagged by hand');
+      return { processes };
     },
   },
 
@@ -126,14 +129,17 @@ export const REQUESTS: Handlers<RequestName> = {
       daemon.policies.apply(layer, text, source, policy);
       daemon.faults.clear(`${layer} policy`);
       daemon.log.info({ source, layer, rules: policy.rules.length }, 'policy applied');
-      return { endedDryRun: !dryRun && daemon.policies.endDryRun() };
+      const endedDryRun = !dryRun && daemon.policies.endDryRun();
+      await daemon.recognition.review();
+      return { endedDryRun };
     },
   },
 
   endDryRun: {
     who: 'administrator',
-    answer({ daemon }) {
+    async answer({ daemon }) {
       daemon.policies.endDryRun();
+      await daemon.recognition.review();
       return {};
     },
   },

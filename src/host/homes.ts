@@ -6,14 +6,16 @@ const FIRST_PERSON_UID = 1000;
 const NOBODY_UID = 65534;
 const NO_LOGIN_SHELL = /\/(nologin|false|true|sync|shutdown|halt)$/;
 
-function passwdHomes(): Bytes[] {
+export function passwdPeople(): { uid: number; home: Bytes }[] {
   return readFileSync('/etc/passwd', 'latin1')
     .split('\n')
     .flatMap((line) => {
       const [, , uid, , , home, shell = ''] = line.split(':');
       const person = Number(uid) === 0 || (Number(uid) >= FIRST_PERSON_UID && Number(uid) !== NOBODY_UID);
       // Service accounts have homes such as /bin and /dev.
-      return home?.startsWith('/') && (person || !NO_LOGIN_SHELL.test(shell)) ? [home] : [];
+      return home?.startsWith('/') && (person || !NO_LOGIN_SHELL.test(shell))
+        ? [{ uid: Number(uid), home }]
+        : [];
     });
 }
 
@@ -27,7 +29,7 @@ function slashHome(): Bytes[] {
 
 /** Every home by its real name, sorted. `others` are those of users whom /etc/passwd may not list. */
 export function findHomes(others: Bytes[] = []): Bytes[] {
-  const homes = [...passwdHomes(), ...slashHome(), ...others].map(realPath);
+  const homes = [...passwdPeople().map(({ home }) => home), ...slashHome(), ...others].map(realPath);
   return [...new Set(homes)].filter((home) => home !== '/').sort();
 }
 

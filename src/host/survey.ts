@@ -1,6 +1,7 @@
 /** Looks at this machine for what a policy's tables depend on. */
 import type { Host } from '../compile/compile.js';
 import { toBytes } from '../policy/bytes.js';
+import { entriesOfMatches } from '../policy/match.js';
 import { entriesOf } from '../policy/members.js';
 import type { Bytes, Policy } from '../policy/model.js';
 import { findHomes } from './homes.js';
@@ -24,6 +25,7 @@ export function surveyHost(policy: Policy, otherHomes: Bytes[] = []): Host {
     rule.kind === 'access' ? [rule.object, ...rule.except] : [],
   );
   for (const entry of entriesOf(members)) if (entry.kind === 'path') finder.visit(entry);
+  for (const entry of entriesOfMatches(policy)) finder.visit(entry);
 
   const real = (paths: string[]): Bytes[] => paths.map((path) => realPath(toBytes(path)));
   const program = [...PACKAGE_PARTS, 'node_modules'].map((part) => `${PACKAGE_ROOT}/${part}`);

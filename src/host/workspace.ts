@@ -1,6 +1,7 @@
-/** Infers a workspace by reading git's files. It runs as the user, and never runs git. */
-import { readFileSync, statSync } from 'node:fs';
+/** Infers a workspace by reading git's files. It never runs git, and tells nobody what the files hold. */
+import { closeSync, constants, fstatSync, openSync, readSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { fitsPrefix } from '../kernel/encoding.js';
 import { toBytes } from '../policy/bytes.js';
 import type { Bytes, Places } from '../policy/model.js';
 import { findHomes, isHomeOrAbove } from './homes.js';
@@ -20,10 +21,22 @@ function kindOf(path: Bytes): 'file' | 'directory' | undefined {
   }
 }
 
+/** The daemon reads these too, and a user can swap the file for a FIFO or a device at any moment. */
+function readRegularFile(path: Bytes): Bytes {
+  const file = openSync(rawPath(path), constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
+  try {
+    const found = fstatSync(file);
+    const contents = Buffer.alloc(found.isFile() ? Math.min(found.size, MAX_GIT_FILE_BYTES) : 0);
+    return contents.toString('latin1', 0, readSync(file, contents));
+  } finally {
+    closeSync(file);
+  }
+}
+
 /** The path that one of git's files names, relative to that file's directory. */
 function pathIn(file: Bytes, pattern: RegExp): Bytes | undefined {
   try {
-    const written = kindOf(file) === 'file' && pattern.exec(readFileSync(rawPath(file), 'latin1'))?.[1];
+    const written = kindOf(file) === 'file' && pattern.exec(readRegularFile(file))?.[1];
     return written ? realPath(resolve(dirname(file), written.trim())) : undefined;
   } catch {
     return undefined;
@@ -50,6 +63,16 @@ export function findWorkspace(directory: string, { chosen = false } = {}): Works
   const start = realPath(
     directory.startsWith('/') ? toBytes(directory) : join(realPath('.'), toBytes(directory)),
   );
+  return inferWorkspace(start, homes, chosen);
+}
+
+/** For a process that the daemon did not see start. `directory` is a real path. */
+export function workspaceAt(directory: Bytes): Workspace {
+  const found = inferWorkspace(directory, findHomes(), false);
+  return Object.values(found).every(fitsPrefix) ? found : {};
+}
+
+function inferWorkspace(start: Bytes, homes: Bytes[], chosen: boolean): Workspace {
   for (let workTree = start; !isHomeOrAbove(workTree, homes); workTree = dirname(workTree)) {
     const kind = kindOf(join(workTree, '.git'));
     if (kind === 'directory' && kindOf(join(workTree, '.git/HEAD'))) return { workspace: workTree };

@@ -22,6 +22,12 @@ export function encodePrefix(path: Bytes | undefined): Buffer {
   return prefix;
 }
 
+export function decodePrefix(prefix: Buffer): Bytes | undefined {
+  const length = prefix.readUInt32LE(STRUCTS.prefix.length);
+  if (length === NO_PREFIX) return undefined;
+  return `/${prefix.toString('latin1', STRUCTS.prefix.bytes, STRUCTS.prefix.bytes + length).slice(0, -1)}`;
+}
+
 /** IPv4 becomes v4-mapped. */
 export function encodeAddress(address: number[]): Buffer {
   return Buffer.from(address.length === 4 ? [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, ...address] : address);

@@ -42,7 +42,7 @@ export interface KernelEvent {
   exe?: FsPath;
 }
 
-function fsPath(fs: number, names: Buffer): FsPath {
+export function fsPath(fs: number, names: Buffer): FsPath {
   return { fs, path: `/${names.toString('latin1').replace(/\/$/, '')}` };
 }
 

@@ -1,12 +1,17 @@
 /** The kernel's records of neighbourhoods, and how the daemon learns who is calling it. */
 import { constants } from 'node:os';
-import type { Places } from '../policy/model.js';
+import type { Bytes, Places } from '../policy/model.js';
 import { JOINED, PRCTL_JOIN, STRUCTS } from './abi.js';
 import { addon } from './addon.js';
-import { encodePrefix, words } from './encoding.js';
+import { decodePrefix, encodePrefix, words } from './encoding.js';
 import { openMap } from './programs.js';
 
 const RECORD = STRUCTS.neighbourhood;
+const PLACES = [
+  ['ownHome', RECORD.home],
+  ['workspace', RECORD.workspace],
+  ['gitDirectory', RECORD.git_directory],
+] as const;
 
 /** Device numbers as the kernel holds them. */
 export interface Terminal {
@@ -27,6 +32,10 @@ export interface Caller {
   neighbourhood?: number;
 }
 
+function writePlaces(record: Buffer, places: Founding['places']): void {
+  for (const [name, at] of PLACES) encodePrefix(places[name]).copy(record, at);
+}
+
 export class Membership {
   private readonly neighbourhoods = openMap('neighbourhoods');
   private readonly sockets = openMap('sockets');
@@ -40,10 +49,22 @@ export class Membership {
     record.writeBigUInt64LE(addon().bootTime(), RECORD.started);
     record.writeUInt32LE(terminal?.fs ?? 0, RECORD.terminal_fs);
     record.writeUInt32LE(terminal?.device ?? 0, RECORD.terminal);
-    encodePrefix(places.ownHome).copy(record, RECORD.home);
-    encodePrefix(places.workspace).copy(record, RECORD.workspace);
-    encodePrefix(places.gitDirectory).copy(record, RECORD.git_directory);
+    writePlaces(record, places);
     this.neighbourhoods.set(words(id), record);
+  }
+
+  /** Says whether they differed. The count of members may be off afterwards; the population is not. */
+  correctPlaces(id: number, places: Founding['places']): boolean {
+    const held = this.neighbourhoods.get(words(id));
+    if (!held || PLACES.every(([name, at]) => decodePrefix(held.subarray(at)) === places[name])) return false;
+    writePlaces(held, places);
+    this.neighbourhoods.set(words(id), held);
+    return true;
+  }
+
+  workspaceOf(id: number): Bytes | undefined {
+    const record = this.neighbourhoods.get(words(id));
+    return record && decodePrefix(record.subarray(RECORD.workspace));
   }
 
   /** Undefined if the kernel has no such record. */

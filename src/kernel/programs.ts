@@ -38,6 +38,14 @@ function pinOf(map: string): string | undefined {
   return map === 'decisions' || map.endsWith('_scratch') ? undefined : `${MAPS}/${map}`;
 }
 
+function linksOfThisBuild(): string {
+  return `links-${createHash('sha256').update(readFileSync(OBJECT)).digest('hex').slice(0, 16)}`;
+}
+
+export function pinnedLink(program: string): string {
+  return `${PINS}/${linksOfThisBuild()}/${program}`;
+}
+
 function attach(links: string): void {
   requireSupport();
   const hooks = addon().kernelFunctions('bpf_lsm_');
@@ -67,7 +75,7 @@ function attach(links: string): void {
 export function loadPrograms(): void {
   if (!readMounts().some(({ type, point }) => type === 'bpf' && point === BPFFS)) addon().mountBpffs(BPFFS);
   mkdirSync(MAPS, { recursive: true, mode: 0o700 });
-  const current = `links-${createHash('sha256').update(readFileSync(OBJECT)).digest('hex').slice(0, 16)}`;
+  const current = linksOfThisBuild();
   if (!existsSync(`${PINS}/${current}`)) {
     // Under another name until all are attached, so that a crash cannot leave half a set that looks whole.
     const partial = `${PINS}/partial`;

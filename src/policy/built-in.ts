@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { formatDiagnostics } from './diagnostics.js';
 import { ListReader } from './list-reader.js';
-import type { EntryList } from './model.js';
+import type { EntryList, PathSet } from './model.js';
 import { Reporter } from './reporter.js';
 import { field, parseYaml, textField } from './yaml.js';
 
@@ -11,7 +11,7 @@ const POLICIES = new URL('../../policies/', import.meta.url);
 type Contents = Pick<EntryList, 'description' | 'include' | 'except'>;
 
 function readList(file: string): Contents {
-  const reporter = new Reporter(readFileSync(new URL(`lists/${file}`, POLICIES), 'utf8'));
+  const reporter = new Reporter(readFileSync(new URL(file, POLICIES), 'utf8'));
   const root = parseYaml(reporter);
   const reader = new ListReader(reporter, new Map());
   const list = {
@@ -27,7 +27,7 @@ function readList(file: string): Contents {
 /** Reading them all would be a third of the time of `check`, and most policies use few. */
 function readOnFirstUse(file: string): EntryList {
   let contents: Contents | undefined;
-  const read = (): Contents => (contents ??= readList(file));
+  const read = (): Contents => (contents ??= readList(`lists/${file}`));
   return {
     kind: 'list',
     name: file.replace('.yaml', '').replaceAll('-', ' '),
@@ -51,6 +51,15 @@ export function builtInLists(): Map<string, EntryList> {
     .sort()
     .map(readOnFirstUse);
   return new Map(lists.map((list) => [list.name ?? '', list]));
+}
+
+const programs = new Map<string, PathSet>();
+
+/** One of the files under policies/matches/: a built-in tag's programs, or a kind of program. */
+export function builtInPrograms(name: string): PathSet {
+  const known = programs.get(name) ?? (readList(`matches/${name.replaceAll(' ', '-')}.yaml`) as PathSet);
+  programs.set(name, known);
+  return known;
 }
 
 export function starterPolicy(): string {

@@ -8,7 +8,7 @@ import type { Policy } from './model.js';
 import { LoadAbandoned, Reporter, START_OF_FILE } from './reporter.js';
 import { readMode, readRules } from './rule-reader.js';
 import { checkShape } from './shape.js';
-import { ONLY_RUN_TAGS, readTags } from './tags.js';
+import { readTags } from './tags.js';
 import { checkUsage } from './usage-checks.js';
 import { warnOfGaps } from './warnings.js';
 import { field, itemsOf, parseYaml, textField, type YamlNode } from './yaml.js';
@@ -23,12 +23,9 @@ export interface LoadResult {
 
 export const TOO_LARGE = `the policy is larger than ${LIMITS.fileBytes / 1024 / 1024} MiB`;
 
-function readClassifier(root: YamlNode, reporter: Reporter): Policy['classifier'] {
+function readClassifier(root: YamlNode): Policy['classifier'] {
   const section = field(root, 'classifier');
   const mode = textField(section, 'mode')?.text ?? 'enforce';
-  if (section?.kind === 'mapping' && mode !== 'off') {
-    reporter.warn(section, `"classifier" has no effect: ${ONLY_RUN_TAGS}`, 'use: agentguard run -- COMMAND');
-  }
   return {
     mode: mode === 'off' || mode === 'audit' ? mode : 'enforce',
     threshold: Number(textField(section, 'threshold')?.text ?? 0.9),
@@ -52,7 +49,7 @@ async function readPolicy(reporter: Reporter): Promise<Policy> {
     conditions,
     defaultMode: readMode(root, 'enforce'),
   });
-  const classifier = readClassifier(root, reporter);
+  const classifier = readClassifier(root);
   const environment = readEnvironment(field(root, 'environment'), reporter);
   checkUsage(placed, lists, reporter);
   // A rule that could not be read would make these warnings wrong.

@@ -122,6 +122,12 @@ export interface BecomeRootRule extends RuleBase {
 
 export type Rule = AccessRule | BecomeRootRule;
 
+export interface PathSet {
+  include: PathEntry[];
+  except: PathEntry[];
+}
+
+/** As it was written. */
 export interface ProgramMatch {
   exe?: string;
   script?: string;

@@ -6,7 +6,6 @@ import { Mistake, type Reporter } from './reporter.js';
 import { field, itemsOf, pairsOf, type TextNode, textField, type YamlNode } from './yaml.js';
 
 export const BUILT_IN_TAGS = ['agent', 'browser', 'dev tool'];
-export const ONLY_RUN_TAGS = 'this release tags only through "agentguard run"';
 
 /** The tag that `written` names, in the singular or the plural and in any letter case. */
 export function findTag(written: string, tags: Policy['tags']): string | undefined {
@@ -74,13 +73,6 @@ export function readTags(section: YamlNode | undefined, reporter: Reporter): Pol
       reporter.abandon(key, `the policy has more than ${formatCount(LIMITS.tags)} tags or matches`);
     }
     tags.set(name, { match: items.flatMap((item) => readMatches(item, reporter)) });
-    if (items[0]) {
-      reporter.warn(
-        items[0],
-        `"match" has no effect: ${ONLY_RUN_TAGS}`,
-        `use: agentguard run --as "${name}" -- COMMAND`,
-      );
-    }
   }
   return tags;
 }

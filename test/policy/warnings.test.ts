@@ -30,8 +30,6 @@ test.each<[string, object]>([
   ['look-alikes', { rules: ['agents may not connect outside g\u0456thub.com', SOCKETS] }],
   ['invisible character', { rules: ['agents may not read /a\u200bb'] }],
   ['does nothing without', { rules: [], environment: { keep: ['A'] } }],
-  ['tags only through', { rules: [], tags: { agent: { match: ['/opt/a'] } } }],
-  ['tags only through', { rules: [], classifier: { threshold: 0.5 } }],
 ])('warns that %s: %j', async (message, policy) => {
   expect(await diagnosticsOf(policy)).toMatchObject([
     { severity: 'warning', message: expect.stringContaining(message) },

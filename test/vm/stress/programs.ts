@@ -11,10 +11,10 @@ export async function buildProgram(name: string, ...flags: string[]): Promise<Bu
     const source = join(vmDir, `stress/${name}.c`);
     await runOnHost(
       'cc',
-      ['-O2', '-Wall', '-Werror', '-static', '-s', ...flags, source, '-o', name],
+      ['-O2', '-Wall', '-Werror', '-static', '-s', ...flags, source, '-o', 'program'],
       directory,
     );
-    return await readFile(join(directory, name));
+    return await readFile(join(directory, 'program'));
   } finally {
     await rm(directory, { recursive: true, force: true });
   }

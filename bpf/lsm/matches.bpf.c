@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Tags a known program as it starts. That happens once the exec can no longer fail, so a failed one
+ * leaves its caller as it was, and before the program's first instruction.
+ */
+
+#define ELF_MAGIC 0x7f454c46
+#define DAEMON_GENERATIONS 3 /* of descendants: a helper, what it runs, and what that runs */
+
+MAP(founder_settings, BPF_MAP_TYPE_ARRAY, __u32, struct founder_settings, 1, 0);
+
+/*
+ * Task to dentry. By the later hook the exec has let go of the script, but a task's files are only
+ * released as it returns to user space, and the dentry is only ever probed.
+ */
+LRU(scripts, __u64, __u64, 4096);
+
+SEC("lsm/bprm_check_security")
+int BPF_PROG(note_script, struct linux_binprm *bprm)
+{
+	__u64 task = (__u64)current_task(),
+	      dentry = (__u64)BPF_CORE_READ(bprm, file, f_path.dentry);
+	__u32 magic = 0;
+
+	bpf_core_read(&magic, sizeof(magic), &bprm->buf);
+	if (magic != bpf_htonl(ELF_MAGIC) &&
+	    BPF_CORE_READ(bprm, interp) == BPF_CORE_READ(bprm, filename))
+		bpf_map_update_elem(&scripts, &task, &dentry, BPF_ANY);
+	return 0;
+}
+
+/* No policy may confine the daemon's own helpers. */
+static __always_inline bool serves_daemon(struct task_struct *task)
+{
+	struct founder_settings *settings = first_entry(&founder_settings);
+
+	for (int level = 0; settings && level < DAEMON_GENERATIONS; level++) {
+		task = BPF_CORE_READ(task, real_parent, group_leader);
+		if (BPF_CORE_READ(task, tgid) == settings->daemon)
+			return BPF_CORE_READ(task, start_boottime) < settings->daemon_known_at;
+	}
+	return false;
+}
+
+static long act_on_match(__u32 bit, struct loop *loop)
+{
+	const struct match *match =
+		&((const struct match_group *)loop->over)->matches[BOUND(bit, MAX_GATES)];
+
+	if (bit >= FIRST_MATCH_BIT && matching_of(loop->d)->held >> bit & 1 &&
+	    (match->uid == ANY_USER || match->uid == (__u32)bpf_get_current_uid_gid()))
+		found_neighbourhood(loop->d, match->tag);
+	return 0;
+}
+
+__noinline int try_group(struct decision *d, __u32 group)
+{
+	struct loop loop = {d};
+
+	if (!d)
+		return 0;
+	matching_of(d)->group = group;
+	match_group(d);
+	loop.over = find_group(d);
+	if (loop.over && matching_of(d)->held >> FIRST_MATCH_BIT && !serves_daemon(current_task()))
+		bpf_loop(MAX_GATES, act_on_match, &loop, 0);
+	return 0;
+}
+
+static long try_each_group(__u32 group, struct loop *loop)
+{
+	try_group(loop->d, group);
+	return 0;
+}
+
+__noinline int try_layer(struct decision *d, __u32 layer)
+{
+	struct match_header *header;
+	struct loop loop = {d};
+
+	if (!d)
+		return 0;
+	matching_of(d)->layer = layer;
+	d->view.generation = live_generation(layer);
+	header = d->view.generation ? find_match_header(d) : NULL;
+	if (header)
+		bpf_loop(header->groups, try_each_group, &loop, 0);
+	return 0;
+}
+
+/* The process has one thread now, and its memory is the new program's. */
+SEC("lsm/bprm_committed_creds")
+int BPF_PROG(match_program, struct linux_binprm *bprm)
+{
+	struct task_struct *task = current_task();
+	__u64 key = (__u64)task, *script = NULL;
+	__u32 slot = claim_slot();
+	struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
+	struct matching *m;
+
+	if (!d) {
+		count_lost_event();
+		return 0;
+	}
+	if (BPF_CORE_READ(bprm, interp) != BPF_CORE_READ(bprm, filename))
+		script = bpf_map_lookup_elem(&scripts, &key);
+	m = matching_of(d);
+	m->script = script ? *script : 0;
+	m->program = (__u64)BPF_CORE_READ(bprm, file, f_path.dentry);
+	m->directory = (__u64)BPF_CORE_READ(task, fs, pwd.dentry);
+	m->arguments = BPF_CORE_READ(bprm, p);
+	m->argument_count = BPF_CORE_READ(bprm, argc);
+	for (__u32 layer = 0; layer < LAYERS; layer++)
+		try_layer(d, layer);
+	release(d);
+	return 0;
+}

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Infers a matched program's workspace. A hook can look no name up, so it finds a `.git` only if
+ * that is in the dentry cache. The daemon then reads the disk and corrects the record.
+ */
+#pragma once
+
+#define SIBLINGS_READ 4096 /* in one directory */
+#define SEARCH_STEPS (16 * SIBLINGS_READ)
+
+static __always_inline bool is_git_entry(struct dentry *dentry)
+{
+	__u32 name = 0;
+
+	if (BPF_CORE_READ(dentry, d_name.len) != sizeof(name) || !BPF_CORE_READ(dentry, d_inode))
+		return false;
+	bpf_probe_read_kernel(&name, sizeof(name), BPF_CORE_READ(dentry, d_name.name));
+	return name == bpf_htonl(0x2e676974); /* ".git" */
+}
+
+/* The list is read without its lock: a change can cost a find, and the bound ends any cycle. */
+static long seek_git_entry(__u32 round, struct loop *loop)
+{
+	struct matching *m = matching_of(loop->d);
+	struct dentry *directory = (struct dentry *)m->cursor;
+	void *head = children_of(directory), *next = NULL;
+	struct dentry *parent;
+
+	bpf_probe_read_kernel(&next, sizeof(next), m->sibling ? (void *)m->sibling : head);
+	if (next && next != head && m->siblings_read++ < SIBLINGS_READ) {
+		m->sibling = (__u64)next;
+		m->hits = is_git_entry(child_at(next));
+		return m->hits ? 1 : 0;
+	}
+	parent = BPF_CORE_READ(directory, d_parent);
+	m->cursor = (__u64)parent;
+	m->sibling = 0;
+	m->siblings_read = 0;
+	return parent == directory ? 1 : 0;
+}
+
+static long take_first_placement(__u32 index, struct loop *loop)
+{
+	struct decision *d = loop->d;
+	__u32 id = d->mounts.first + index;
+	struct placement *mount = bpf_map_lookup_elem(&placements, &id);
+
+	if (!mount || relate(d, &mount->root) != BENEATH)
+		return 0;
+	replace_prefix(d, &mount->root, &mount->point);
+	d->names_read = 1;
+	return 1;
+}
+
+/* Makes the directory the workspace, unless it is a home, lies above one, or has no name here. */
+__noinline int offer_workspace(struct decision *d, __u64 directory)
+{
+	struct match_header *header;
+	struct loop loop = {d};
+	struct matching *m;
+	__u32 length;
+	void *table;
+
+	if (!d)
+		return false;
+	m = matching_of(d);
+	spell_path(d, directory);
+	d->names_read = 0;
+	if (d->storage == STORAGE_PLACED)
+		bpf_loop(d->mounts.count, take_first_placement, &loop, 0);
+	length = PATH_BYTES - d->start;
+	header = find_match_header(d);
+	if (!d->names_read || length > PREFIX_BYTES || !header)
+		return false;
+
+	m->start = header->start_homes;
+	m->tail_start = TAIL_BYTES;
+	match_name(d);
+	table = find_match_table(d);
+	if (!table)
+		return false;
+	if (d->state != DEAD_STATE) {
+		struct state_info *info = read_info(table, d->state);
+
+		if (info && info->may_include)
+			return false;
+	}
+	m->record.workspace.length = length;
+	bpf_probe_read_kernel(m->record.workspace.bytes, BOUND(length, PREFIX_BYTES + 1),
+			      &d->bytes[BOUND(d->start, PATH_BYTES)]);
+	return true;
+}
+
+__noinline int infer_workspace(struct decision *d)
+{
+	struct loop loop = {d};
+	struct matching *m;
+
+	if (!d)
+		return 0;
+	m = matching_of(d);
+	m->record.workspace.length = NO_PREFIX;
+	m->record.git_directory.length = NO_PREFIX;
+	m->cursor = m->directory;
+	m->sibling = 0;
+	m->siblings_read = 0;
+	m->hits = 0;
+	bpf_loop(SEARCH_STEPS, seek_git_entry, &loop, 0);
+	if (!m->hits || !offer_workspace(d, m->cursor))
+		offer_workspace(d, m->directory);
+	return 0;
+}

@@ -1,0 +1,44 @@
+/** The machine's users. */
+import { statSync } from 'node:fs';
+import { addon } from '../kernel/addon.js';
+import { fitsPrefix } from '../kernel/encoding.js';
+import { toBytes } from '../policy/bytes.js';
+import type { Bytes } from '../policy/model.js';
+import { passwdPeople } from './homes.js';
+import { rawPath, realPath } from './real-path.js';
+
+export interface Account {
+  uid: number;
+  user: string;
+  groups: string[];
+  home?: Bytes;
+}
+
+export function accountOf(uid: number): Account {
+  const user = addon().lookUpUser(uid);
+  const home = user?.home.startsWith('/') ? realPath(toBytes(user.home)) : '/';
+  return {
+    uid,
+    user: user?.name ?? String(uid),
+    groups: user?.groups ?? [],
+    home: home !== '/' && fitsPrefix(home) ? home : undefined,
+  };
+}
+
+/** By name or by number. */
+export function uidOf(user: string): number | undefined {
+  return addon().lookUpUserId(user) ?? (/^\d{1,9}$/.test(user) ? Number(user) : undefined);
+}
+
+function ownerOf(home: Bytes): number[] {
+  try {
+    return [statSync(rawPath(home)).uid];
+  } catch {
+    return [];
+  }
+}
+
+/** A directory service lists no users, but they own their homes. */
+export function findAccounts(homes: Bytes[]): Account[] {
+  return [...new Set([...passwdPeople().map(({ uid }) => uid), ...homes.flatMap(ownerOf)])].map(accountOf);
+}

@@ -1,0 +1,41 @@
+/** What /proc says of a running process. It may have ended, so each answer may be missing. */
+import { readFileSync, readlinkSync, statSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { setTimeout } from 'node:timers/promises';
+import type { Bytes } from '../policy/model.js';
+import { kernelDeviceOf } from './mounts.js';
+
+/** The arguments are in the process's own memory, which it can make slow to read. */
+const ARGUMENTS_TIMEOUT_MS = 2000;
+const TERMINAL = /^\/dev\/(pts\/\d+|tty\d+|console)$/;
+
+function attempt<Value>(look: () => Value): Value | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
+/** A program that was upgraded while it runs still goes by its name. */
+export function linkOf(pid: number, name: string): Bytes | undefined {
+  return attempt(() => readlinkSync(`/proc/${pid}/${name}`, 'latin1'))?.replace(/ \(deleted\)$/, '');
+}
+
+export function cgroupOf(pid: number): Bytes | undefined {
+  return attempt(() => /^0::(.*)$/m.exec(readFileSync(`/proc/${pid}/cgroup`, 'latin1'))?.[1]);
+}
+
+/** As they are now: a process can overwrite them. */
+export async function argumentsOf(pid: number): Promise<Bytes[]> {
+  const reading = readFile(`/proc/${pid}/cmdline`, 'latin1').catch(() => '');
+  const text = await Promise.race([reading, setTimeout(ARGUMENTS_TIMEOUT_MS, '', { ref: false })]);
+  return text.split('\0').slice(0, -1);
+}
+
+/** The first standard stream that is a terminal, with its device numbers as the kernel holds them. */
+export function terminalOf(pid: number): { fs: number; device: number } | undefined {
+  const descriptor = [0, 1, 2].find((each) => TERMINAL.test(linkOf(pid, `fd/${each}`) ?? ''));
+  const found = attempt(() => statSync(`/proc/${pid}/fd/${descriptor}`, { bigint: true }));
+  return found && { fs: kernelDeviceOf(found.dev), device: kernelDeviceOf(found.rdev) };
+}

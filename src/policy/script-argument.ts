@@ -1,0 +1,38 @@
+/** Which script an interpreter's arguments name. bpf/lsm/matching.h does the same. */
+import { posix } from 'node:path';
+import type { Bytes } from './model.js';
+
+const ARGUMENTS_READ = 16;
+const MAX_ARGUMENT_BYTES = 510;
+const OPTIONS_WITH_VALUE = ['-r', '-o', '-W', '-X', '--require', '--import', '--loader'];
+
+/** The script that stands for `python -m NAME`. */
+function moduleScript(name: Bytes): Bytes {
+  return posix.resolve('/site-packages', ...name.split('.').map((part) => `./${part}`));
+}
+
+/** Absolute, with no link followed. `deno run FILE` gives two, since a script may be called "run". */
+export function scriptArguments(argv: Bytes[], directory: Bytes): Bytes[] {
+  const scripts: Bytes[] = [];
+  let role: 'any' | 'value' | 'module' = 'any';
+  for (const argument of argv.slice(1, ARGUMENTS_READ)) {
+    if (argument.length > MAX_ARGUMENT_BYTES) break;
+    if (role === 'module') return [...scripts, moduleScript(argument)];
+    const isShortOption = /^-[^-]/.test(argument);
+    if (role === 'value') {
+      role = 'any';
+    } else if (!argument.startsWith('-')) {
+      scripts.push(posix.resolve(directory, argument));
+      if (argument !== 'run') break;
+    } else if (/^-m./s.test(argument)) {
+      return [...scripts, moduleScript(argument.slice(2))];
+    } else if (OPTIONS_WITH_VALUE.includes(argument)) {
+      role = 'value';
+    } else if (isShortOption && argument.endsWith('m')) {
+      role = 'module';
+    } else if (isShortOption && argument.endsWith('c')) {
+      break;
+    }
+  }
+  return scripts;
+}
