@@ -11,6 +11,7 @@ import { scenarios as agents } from './agents/index.js';
 import { disks, scenarios as programs } from './programs/index.js';
 import type { Scenario } from './scenario.js';
 import { readTrace, type Trace, writeTrace } from './traces.js';
+import { writeCorpus } from './write-corpus.js';
 
 /** It stays as the program's parent, and outlives an interrupt that is meant for the program. */
 const PARENT_SHELL = ['bash', '-c', 'trap : INT TERM HUP; "$@"; exit', 'bash'];
@@ -80,3 +81,4 @@ if (waiting.length > 0) {
   }
   await guest.close();
 }
+if (program.args.length === 0) writeCorpus(all);

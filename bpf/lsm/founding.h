@@ -56,7 +56,7 @@ __noinline int note_own_terminal(struct decision *d)
 	return 0;
 }
 
-/* Fills in the record and the origin. False if the lineage is full. */
+/* Fills in the origin, and the record but for its workspace. False if the lineage is full. */
 __noinline int draft_neighbourhood(struct decision *d, __u32 id, __u32 outer_id)
 {
 	struct neighbourhood *outer = find_neighbourhood(outer_id), *record;
@@ -85,7 +85,6 @@ __noinline int draft_neighbourhood(struct decision *d, __u32 id, __u32 outer_id)
 	if (home)
 		bpf_probe_read_kernel(&record->home, sizeof(*home), home);
 	note_own_terminal(d);
-	infer_workspace(d);
 	return true;
 }
 
@@ -156,10 +155,17 @@ __noinline int announce_founding(struct decision *d)
 }
 
 /* The population goes first: the daemon removes no neighbourhood that has one. */
-static __always_inline bool store_neighbourhood(struct matching *m, __u32 id)
+static __always_inline bool store_neighbourhood(__u32 slot, __u32 id)
 {
-	struct population population = {.uid = m->founding.origin.uid};
+	/* Looked up again, since 6.1 stores no value from a global function's argument. */
+	struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
+	struct population population = {};
+	struct matching *m;
 
+	if (!d)
+		return false;
+	m = matching_of(d);
+	population.uid = m->founding.origin.uid;
 	return !bpf_map_update_elem(&populations, &id, &population, BPF_NOEXIST) &&
 	       !bpf_map_update_elem(&origins, &id, &m->founding.origin, BPF_NOEXIST) &&
 	       !bpf_map_update_elem(&neighbourhoods, &id, &m->record, BPF_NOEXIST);
@@ -191,9 +197,10 @@ __noinline int found_neighbourhood(struct decision *d, __u64 tag)
 	m->founding = (struct founding){
 		.origin = {.tag = tag, .flags = flags, .uid = uid, .pid = current_pid()}};
 
+	infer_workspace(d);
 	id = __sync_add_and_fetch(last, 2);
 	if (count_founded(uid, 1) <= MAX_PER_USER && draft_neighbourhood(d, id, outer) &&
-	    store_neighbourhood(m, id) && !move_task(address_of(current_task()), outer, id)) {
+	    store_neighbourhood(m->slot, id) && !move_task(address_of(current_task()), outer, id)) {
 		__builtin_memcpy(m->founding.lineage, m->record.lineage, sizeof(m->record.lineage));
 		return announce_founding(d);
 	}

@@ -30,8 +30,9 @@ int BPF_PROG(note_script, struct linux_binprm *bprm)
 }
 
 /* No policy may confine the daemon's own helpers. */
-static __always_inline bool serves_daemon(struct task_struct *task)
+__noinline int serves_daemon(void)
 {
+	struct task_struct *task = current_task();
 	struct founder_settings *settings = first_entry(&founder_settings);
 
 	for (int level = 0; settings && level < DAEMON_GENERATIONS; level++) {
@@ -42,50 +43,42 @@ static __always_inline bool serves_daemon(struct task_struct *task)
 	return false;
 }
 
-static long act_on_match(__u32 bit, struct loop *loop)
+__noinline int act_on_match(struct decision *d, __u32 bit)
 {
-	const struct match *match =
-		&((const struct match_group *)loop->over)->matches[BOUND(bit, MAX_GATES)];
+	struct match_group *group = d ? find_group(d) : NULL;
+	struct match *match;
 
-	if (bit >= FIRST_MATCH_BIT && matching_of(loop->d)->held >> bit & 1 &&
-	    (match->uid == ANY_USER || match->uid == (__u32)bpf_get_current_uid_gid()))
-		found_neighbourhood(loop->d, match->tag);
+	if (!group || !(matching_of(d)->held >> bit & 1))
+		return 0;
+	match = &group->matches[BOUND(bit, MAX_GATES)];
+	if (match->uid == ANY_USER || match->uid == (__u32)bpf_get_current_uid_gid())
+		found_neighbourhood(d, match->tag);
 	return 0;
 }
 
-__noinline int try_group(struct decision *d, __u32 group)
+/* A program may be only eight calls deep, so the loop over matches is no callback. */
+static long try_group(__u32 group, struct loop *loop)
 {
-	struct loop loop = {d};
+	struct decision *d = loop->d;
 
-	if (!d)
-		return 0;
 	matching_of(d)->group = group;
 	match_group(d);
-	loop.over = find_group(d);
-	if (loop.over && matching_of(d)->held >> FIRST_MATCH_BIT && !serves_daemon(current_task()))
-		bpf_loop(MAX_GATES, act_on_match, &loop, 0);
+	if (matching_of(d)->held >> FIRST_MATCH_BIT && !serves_daemon())
+		for (__u32 bit = FIRST_MATCH_BIT; bit < MAX_GATES; bit++)
+			act_on_match(d, bit);
 	return 0;
 }
 
-static long try_each_group(__u32 group, struct loop *loop)
-{
-	try_group(loop->d, group);
-	return 0;
-}
-
-__noinline int try_layer(struct decision *d, __u32 layer)
+static __always_inline void try_layer(struct decision *d, __u32 layer)
 {
 	struct match_header *header;
 	struct loop loop = {d};
 
-	if (!d)
-		return 0;
 	matching_of(d)->layer = layer;
 	d->view.generation = live_generation(layer);
 	header = d->view.generation ? find_match_header(d) : NULL;
 	if (header)
-		bpf_loop(header->groups, try_each_group, &loop, 0);
-	return 0;
+		bpf_loop(header->groups, try_group, &loop, 0);
 }
 
 /* The process has one thread now, and its memory is the new program's. */
@@ -105,6 +98,7 @@ int BPF_PROG(match_program, struct linux_binprm *bprm)
 	if (BPF_CORE_READ(bprm, interp) != BPF_CORE_READ(bprm, filename))
 		script = bpf_map_lookup_elem(&scripts, &key);
 	m = matching_of(d);
+	m->slot = slot;
 	m->script = script ? *script : 0;
 	m->program = (__u64)BPF_CORE_READ(bprm, file, f_path.dentry);
 	m->directory = (__u64)BPF_CORE_READ(task, fs, pwd.dentry);

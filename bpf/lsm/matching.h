@@ -19,7 +19,12 @@ struct {
 enum argument_role {
 	ARGUMENT_ANY,
 	ARGUMENT_OF_OPTION,
+	ARGUMENT_OF_MODULE_OPTION,
+	/* The search ends with one of these in `argument`. */
+	ARGUMENT_SCRIPT,
 	ARGUMENT_MODULE,
+	ARGUMENT_JOINED_MODULE,
+	ARGUMENT_CODE,
 };
 
 struct matching {
@@ -28,6 +33,7 @@ struct matching {
 	__u64 directory;
 	__u64 arguments; /* in the new program's memory */
 	__u32 argument_count;
+	__u32 slot;
 	__u32 layer;
 	__u32 group;
 	__u32 start; /* of the automaton to run */
@@ -218,14 +224,11 @@ static long climb_directory(__u32 index, struct dentry **directory)
 }
 
 /* The file is not open yet, so it goes by its name as written, with no link followed. */
-__noinline int match_script_argument(struct decision *d)
+static __always_inline int match_script_argument(struct decision *d)
 {
+	struct matching *m = matching_of(d);
 	struct dentry *directory;
-	struct matching *m;
 
-	if (!d)
-		return 0;
-	m = matching_of(d);
 	split_argument(d, 0, '/');
 	d->start = PATH_BYTES;
 	if (m->argument[0] == '/')
@@ -267,44 +270,56 @@ __noinline int takes_value(struct decision *d)
 	       ARGUMENT_IS(m, "--loader");
 }
 
-/* Returns whether the script may still come. */
-__noinline int match_argument(struct decision *d, __u32 role)
+/* The role of the argument after this one, or of this one if it ends the search. */
+__noinline int next_role(struct decision *d)
 {
 	struct matching *m;
 	__u8 last;
 
-	if (!d || role == ARGUMENT_OF_OPTION)
-		return true;
+	if (!d)
+		return ARGUMENT_CODE;
 	m = matching_of(d);
 	last = m->argument[BOUND(m->length - 1, ARGUMENT_BYTES)];
-	if (role == ARGUMENT_MODULE)
-		return match_module(d, 0);
-	if (m->argument[0] != '-') {
-		match_script_argument(d);
-		return ARGUMENT_IS(m, "run");
-	}
+	if (m->role == ARGUMENT_OF_OPTION)
+		return ARGUMENT_ANY;
+	if (m->role == ARGUMENT_OF_MODULE_OPTION)
+		return ARGUMENT_MODULE;
+	if (m->argument[0] != '-')
+		return ARGUMENT_IS(m, "run") ? ARGUMENT_ANY : ARGUMENT_SCRIPT;
 	if (m->argument[1] == 'm' && m->length > 2)
-		return match_module(d, 2);
+		return ARGUMENT_JOINED_MODULE;
 	if (takes_value(d))
-		m->role = ARGUMENT_OF_OPTION;
-	else if (m->argument[1] != '-' && last == 'm')
-		m->role = ARGUMENT_MODULE;
-	/* What follows -c is code. */
-	return m->argument[1] == '-' || last != 'c';
+		return ARGUMENT_OF_OPTION;
+	if (m->argument[1] == '-')
+		return ARGUMENT_ANY;
+	return last == 'm' ? ARGUMENT_OF_MODULE_OPTION : last == 'c' ? ARGUMENT_CODE : ARGUMENT_ANY;
 }
 
 static long read_argument(__u32 index, struct loop *loop)
 {
 	struct matching *m = matching_of(loop->d);
 	long size = bpf_probe_read_user_str(m->argument, ARGUMENT_BYTES, (void *)m->cursor);
-	__u32 role = m->role;
 
 	if (index >= m->argument_count || size <= 0 || size == ARGUMENT_BYTES)
 		return 1;
 	m->cursor += size;
 	m->length = size - 1;
+	m->role = index ? next_role(loop->d) : ARGUMENT_ANY;
+	return m->role >= ARGUMENT_SCRIPT ? 1 : 0;
+}
+
+static __always_inline void match_arguments(struct decision *d)
+{
+	struct matching *m = matching_of(d);
+	struct loop loop = {d};
+
+	m->cursor = m->arguments;
 	m->role = ARGUMENT_ANY;
-	return index && !match_argument(loop->d, role) ? 1 : 0;
+	bpf_loop(ARGUMENTS_READ, read_argument, &loop, 0);
+	if (m->role == ARGUMENT_SCRIPT)
+		match_script_argument(d);
+	else if (m->role == ARGUMENT_MODULE || m->role == ARGUMENT_JOINED_MODULE)
+		match_module(d, m->role == ARGUMENT_MODULE ? 0 : sizeof("-m") - 1);
 }
 
 static long prepend_cgroup(__u32 index, struct loop *loop)
@@ -358,11 +373,8 @@ __noinline int match_group(struct decision *d)
 	begin_field(m, group, FIELD_SCRIPT);
 	if (m->script)
 		match_dentry(d, m->script);
-	if (m->held & 1 << BIT_INTERPRETER) {
-		m->cursor = m->arguments;
-		m->role = ARGUMENT_ANY;
-		bpf_loop(ARGUMENTS_READ, read_argument, &loop, 0);
-	}
+	if (m->held & 1 << BIT_INTERPRETER)
+		match_arguments(d);
 	m->held &= m->hits & 1 << BIT_OWN_CODE ? 0 : m->hits;
 
 	if (m->held && begin_field(m, group, FIELD_CGROUP)) {

@@ -91,14 +91,11 @@ __noinline int offer_workspace(struct decision *d, __u64 directory)
 	return true;
 }
 
-__noinline int infer_workspace(struct decision *d)
+static __always_inline void infer_workspace(struct decision *d)
 {
+	struct matching *m = matching_of(d);
 	struct loop loop = {d};
-	struct matching *m;
 
-	if (!d)
-		return 0;
-	m = matching_of(d);
 	m->record.workspace.length = NO_PREFIX;
 	m->record.git_directory.length = NO_PREFIX;
 	m->cursor = m->directory;
@@ -108,5 +105,4 @@ __noinline int infer_workspace(struct decision *d)
 	bpf_loop(SEARCH_STEPS, seek_git_entry, &loop, 0);
 	if (!m->hits || !offer_workspace(d, m->cursor))
 		offer_workspace(d, m->directory);
-	return 0;
 }

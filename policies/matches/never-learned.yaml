@@ -1,5 +1,4 @@
 # A learned tag on one of these would fall on all that a person or the machine does.
-# Nor is one given to process 1, or to a shell that runs no script.
 include:
   # Init and service managers
   - "**/{systemd,systemd-executor,init,runit,runsv,runsvdir,s6-svscan,s6-supervise,supervisord,tini,dumb-init}"
@@ -10,6 +9,8 @@ include:
   - "**/{bin,sbin}/{login,agetty,su,sudo,doas,gdm,gdm3,sddm,lightdm}"
   - "**/bin/{gnome-shell,plasmashell,ksmserver,xfce4-session,sway,i3,Hyprland}"
   - "**/libexec/{gdm-*,gnome-session-*}"
+  # Shells, since a login shell can look like any other
+  - "**/bin/{sh,bash,dash,ash,zsh,ksh,ksh93,mksh,csh,tcsh,fish,nu,elvish,xonsh,pwsh,busybox}"
   # Terminals
   - "**/{gnome-terminal-server,ptyxis-agent}"
   - "**/bin/{xterm,konsole,kgx,ptyxis,alacritty,kitty,foot,ghostty,wezterm-gui,tilix,terminator,urxvt,st,ttyd}"

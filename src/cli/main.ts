@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 /** The command line. Each command's code is imported only when it runs, since `run` stands before every agent. */
 import { CommanderError } from 'commander';
+import { addClassifierCommands } from './classifier-commands.js';
 import { EXIT, failureOf } from './exit.js';
 import { addJournalCommands } from './journal-commands.js';
 import { command, exitWith, program, report } from './program.js';
@@ -83,6 +84,7 @@ report(
   'sudo agentguard untag 4242',
 ).action(async (pid, options) => exitWith(await (await import('./tag.js')).untag(pid, options)));
 
+addClassifierCommands();
 addJournalCommands();
 addReceiptCommands();
 

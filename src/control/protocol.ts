@@ -2,6 +2,7 @@
  * The control socket. A client sends one line of JSON. The daemon answers with any number of
  * `item` lines, then one `result` or `error`.
  */
+import type { Sighting } from '../classifier/sighting.js';
 import type { Declaration } from '../neighbourhoods/registry.js';
 import type { Policy } from '../policy/model.js';
 import type { JournalRequests } from './journal-requests.js';
@@ -79,6 +80,8 @@ export interface Requests extends JournalRequests, ReceiptRequests {
     result: { tag: string; neighbourhoods: number[]; limited: boolean };
   };
   untag: { send: { pid: number }; result: { processes: number } };
+  record: { send: Empty; result: { cutShort: boolean }; item: 'ready' | Sighting };
+  useModel: { send: { text?: string }; result: Empty };
   endDryRun: { send: Empty; result: Empty };
   stop: { send: Empty; result: Empty };
 }

@@ -17,6 +17,8 @@ import { Registry } from '../neighbourhoods/registry.js';
 import { Adoption } from './adoption.js';
 import { EventPump } from './event-pump.js';
 import { Faults } from './faults.js';
+import { giveLearnedTag } from './learned-tags.js';
+import { Learning } from './learning.js';
 import { Lookups } from './lookups.js';
 import { MatchTables } from './match-tables.js';
 import { Pairing } from './pairing.js';
@@ -36,6 +38,7 @@ export interface Daemon {
   registry: Registry;
   policies: Policies;
   recognition: Recognition;
+  learning: Learning;
   journal: Journal;
   pump: EventPump;
   receipts: Receipts;
@@ -71,7 +74,14 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
     matchTables: new MatchTables(tables, origins),
   });
   const adoption = new Adoption({ faults, membership, mounts, origins, policies, registry });
-  const recognition = new Recognition({ faults, policies, registry, tasks: new TaskList() });
+  const tasks = new TaskList();
+  const recognition = new Recognition({ faults, policies, registry, tasks });
+  const learning = new Learning({
+    faults,
+    policies,
+    tasks,
+    learned: (task, verdict) => giveLearnedTag({ journal, policies, recognition }, task, verdict),
+  });
   const lookups = new Lookups({ network, registry, policies, leases, journal });
   const resolver = await ResolverProcess.start(
     { ports: RESOLVER_PORTS, uid: NOBODY },
@@ -130,6 +140,7 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
   for (const layer of LAYERS) await policies.resume(layer).catch(resumed(layer));
   pump.start();
   receipts.start();
+  learning.configure();
   origins.onFounding(() => adoption.drain());
   mounts.onChange(() => faults.attempt('mounts', () => mounts.update()));
   const ticker = setInterval(() => {
@@ -139,6 +150,7 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
 
   const stop = async (): Promise<void> => {
     clearInterval(ticker);
+    learning.stop();
     await catchUp();
     tidy();
     await Promise.all([resolver.stop(), receipts.stop(), journal.close()]);
@@ -150,6 +162,7 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
     registry,
     policies,
     recognition,
+    learning,
     journal,
     pump,
     receipts,

@@ -30,6 +30,12 @@ function keyOf({ pid, started }: Task, tag = ''): string {
   return `${pid} ${started} ${tag}`;
 }
 
+/** The daemon's own, and root's that start programs for other users, as service and login managers do. */
+function servesOthers({ pid, uid }: Task, tasks: Task[]): boolean {
+  if (uid === 0 && tasks.some((child) => child.parent === pid && child.uid !== 0)) return true;
+  return addDescendants(new Set([process.pid]), tasks).has(pid);
+}
+
 export class Recognition {
   private readonly tagger: Tagger;
   private learned = new Map<string, UnboundTag>();
@@ -85,23 +91,29 @@ export class Recognition {
     return freed.size;
   }
 
-  /** Gives the id under which `ps` shows the tag, or nothing if the process may not have it or has it already. */
-  learn(task: Task, basis: Basis, exe: Bytes): number | undefined {
+  /** Gives the lineage under which `ps` shows the tag, or nothing if the process has it already or may not have it. */
+  learn(seen: Task, basis: Basis, exe: Bytes): number[] | undefined {
+    const { policies, registry } = this.parts;
     const tasks = this.parts.tasks.read();
     this.forgetEnded(tasks);
-    const lineage = this.lineageOf(task).filter(({ ended }) => !ended);
-    // Inside a declared or matched neighbourhood, only an unknown agent is news.
-    const isNews = lineage.every(({ tag, dryRun }) => dryRun || (basis.tag === 'agent' && tag !== 'agent'));
-    if (
-      !isNews ||
-      this.freed.has(keyOf(task)) ||
-      this.isCovered(task, basis, [...this.learned.values()], tasks)
-    )
-      return undefined;
-    if (this.binds(basis)) return this.attempt(task, basis, exe)[0]?.id;
-    const id = this.parts.registry.newId();
+    const task = tasks.find((each) => keyOf(each) === keyOf(seen));
+    if (!task || this.freed.has(keyOf(task)) || servesOthers(task, tasks)) return undefined;
+    const lineage = this.lineageOf(task).filter(({ ended, dryRun }) => !ended && !dryRun);
+    // A dry run's lower threshold may have given the tag before the applied policy's was reached.
+    const earlier = lineage.find(
+      ({ pid, tag, source }) => pid === task.pid && tag === basis.tag && source === 'learned',
+    );
+    if (earlier && (earlier.confidence ?? 0) < (basis.confidence ?? 0))
+      policies.bind(registry.revise(earlier, basis));
+    // Inside a neighbourhood, only an unknown agent is news.
+    if (lineage.some(({ tag }) => basis.tag !== 'agent' || tag === 'agent')) return undefined;
+
+    const wasShown = this.learned.delete(keyOf(task, basis.tag));
+    if (this.binds(basis)) return this.attempt(task, basis, exe)[0]?.lineage;
+    if (this.isCovered(task, basis, [...this.learned.values()], tasks)) return undefined;
+    const id = registry.newId();
     this.learned.set(keyOf(task, basis.tag), { ...basis, id, task, exe });
-    return id;
+    return wasShown ? undefined : [...lineage.map((each) => each.id), id];
   }
 
   async unbound(): Promise<UnboundTag[]> {

@@ -4,6 +4,7 @@ import { releaseId } from '../host/release.js';
 import { diffPolicies } from '../policy/diff.js';
 import { didYouMean } from '../policy/suggest.js';
 import { findTag } from '../policy/tags.js';
+import { CLASSIFIER_REQUESTS } from './classifier-requests.js';
 import { type Handlers, scopeOf } from './exchange.js';
 import type { Generation } from './generation.js';
 import { JOURNAL_REQUESTS } from './journal-requests.js';
@@ -40,6 +41,7 @@ function knownTag(written: string, generations: Generation[]): string {
 }
 
 export const REQUESTS: Handlers<RequestName> = {
+  ...CLASSIFIER_REQUESTS,
   ...JOURNAL_REQUESTS,
   ...RECEIPT_REQUESTS,
 
@@ -130,6 +132,7 @@ export const REQUESTS: Handlers<RequestName> = {
       daemon.faults.clear(`${layer} policy`);
       daemon.log.info({ source, layer, rules: policy.rules.length }, 'policy applied');
       const endedDryRun = !dryRun && daemon.policies.endDryRun();
+      daemon.learning.configure();
       await daemon.recognition.review();
       return { endedDryRun };
     },
@@ -139,6 +142,7 @@ export const REQUESTS: Handlers<RequestName> = {
     who: 'administrator',
     async answer({ daemon }) {
       daemon.policies.endDryRun();
+      daemon.learning.configure();
       await daemon.recognition.review();
       return {};
     },

@@ -8,7 +8,7 @@ import type { Task } from '../kernel/task-list.js';
 import { builtInPrograms } from '../policy/built-in.js';
 import { isAmong, type Match, matching, type Program } from '../policy/match.js';
 import type { Bytes } from '../policy/model.js';
-import { scriptArguments } from '../policy/script-argument.js';
+import { scriptArgument } from '../policy/script-argument.js';
 import type { Generation } from './generation.js';
 import { addDescendants } from './tagger.js';
 
@@ -16,11 +16,11 @@ import { addDescendants } from './tagger.js';
 export async function programOf(pid: number): Promise<Program | undefined> {
   const exe = linkOf(pid, 'exe');
   if (exe === undefined) return undefined;
-  const written = isAmong([exe], builtInPrograms('interpreters'), [])
-    ? scriptArguments(await argumentsOf(pid), linkOf(pid, 'cwd') ?? '/')
-    : [];
-  const real = await Promise.all(written.map((path) => realpath(rawPath(path), 'latin1').catch(() => path)));
-  return { exe: [exe], script: [...new Set([...real, ...written])], cgroup: [cgroupOf(pid) ?? '/'] };
+  const written =
+    isAmong([exe], builtInPrograms('interpreters'), []) &&
+    scriptArgument(await argumentsOf(pid), linkOf(pid, 'cwd') ?? '/');
+  const script = written ? [await realpath(rawPath(written), 'latin1').catch(() => written), written] : [];
+  return { exe: [exe], script, cgroup: [cgroupOf(pid) ?? '/'] };
 }
 
 /** One task of each process, parents before their children, without process 1 and the daemon's own. */

@@ -102,8 +102,11 @@ export class Registry {
     return neighbourhood;
   }
 
-  /** For a dry run's tag, which the applied policy may take over, or which ends. */
-  revise(known: Neighbourhood, change: Pick<Neighbourhood, 'dryRun' | 'ended'>): Neighbourhood {
+  /** For a tag that is not firm: it may become so, become surer, or end. */
+  revise(
+    known: Neighbourhood,
+    change: Pick<Neighbourhood, 'dryRun' | 'ended' | 'confidence' | 'evidence'>,
+  ): Neighbourhood {
     const revised = { ...known, ...change };
     if (isFirm(revised) && revised.lineage.length === 1) revised.firmTree = revised.id;
     this.keep(revised);

@@ -11,28 +11,19 @@ function moduleScript(name: Bytes): Bytes {
   return posix.resolve('/site-packages', ...name.split('.').map((part) => `./${part}`));
 }
 
-/** Absolute, with no link followed. `deno run FILE` gives two, since a script may be called "run". */
-export function scriptArguments(argv: Bytes[], directory: Bytes): Bytes[] {
-  const scripts: Bytes[] = [];
+/** Absolute, with no link followed. The "run" of `deno run FILE` is passed over. */
+export function scriptArgument(argv: Bytes[], directory: Bytes): Bytes | undefined {
   let role: 'any' | 'value' | 'module' = 'any';
   for (const argument of argv.slice(1, ARGUMENTS_READ)) {
-    if (argument.length > MAX_ARGUMENT_BYTES) break;
-    if (role === 'module') return [...scripts, moduleScript(argument)];
     const isShortOption = /^-[^-]/.test(argument);
-    if (role === 'value') {
-      role = 'any';
-    } else if (!argument.startsWith('-')) {
-      scripts.push(posix.resolve(directory, argument));
-      if (argument !== 'run') break;
-    } else if (/^-m./s.test(argument)) {
-      return [...scripts, moduleScript(argument.slice(2))];
-    } else if (OPTIONS_WITH_VALUE.includes(argument)) {
-      role = 'value';
-    } else if (isShortOption && argument.endsWith('m')) {
-      role = 'module';
-    } else if (isShortOption && argument.endsWith('c')) {
-      break;
-    }
+    if (argument.length > MAX_ARGUMENT_BYTES) break;
+    if (role === 'module') return moduleScript(argument);
+    if (role === 'value' || argument === 'run') role = 'any';
+    else if (!argument.startsWith('-')) return posix.resolve(directory, argument);
+    else if (/^-m./s.test(argument)) return moduleScript(argument.slice(2));
+    else if (OPTIONS_WITH_VALUE.includes(argument)) role = 'value';
+    else if (isShortOption && argument.endsWith('m')) role = 'module';
+    else if (isShortOption && argument.endsWith('c')) break;
   }
-  return scripts;
+  return undefined;
 }

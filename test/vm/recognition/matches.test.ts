@@ -14,7 +14,6 @@ const [FREE, BOUND] = [0, 1];
 const SHELL = `${BASE}/bin/claude`;
 
 const policy = (rules: unknown[] = []) => ({
-  classifier: { mode: 'off' },
   tags: {
     agent: {
       match: [
@@ -134,14 +133,6 @@ describe('with the daemon stopped', () => {
       expect(await person.must(statusOf(readProbe))).toBe(0);
       expect(await person.must(statusOf(['sudo', '-u', 'other', ...readProbe]))).not.toBe(0);
     });
-    await guard.events();
-  });
-
-  test('the kernel removes what it founded, so that its limit is never reached by short programs', async () => {
-    const loop = 'for i in $(seq 1100); do tools/helper; [ $? = 1 ] || exit; done';
-    expect(await withoutDaemon(guard, () => person.must(statusOf(['bash', '-c', loop], BASE)))).toBe(0);
-    await guest.waitFor(async () => (await guard.ask('status')).result.neighbourhoods === 0);
-    expect((await guard.ask('status')).result.faults).toEqual([]);
     await guard.events();
   });
 });

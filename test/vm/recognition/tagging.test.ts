@@ -10,7 +10,6 @@ const guard = await useGuard(guest);
 const BASE = '/home/dev/tagging';
 const [SECRET, HISTORY] = [`${BASE}/secret`, `${BASE}/history`];
 const policy = {
-  classifier: { mode: 'off' },
   rules: [`agents may not read ${SECRET}`, `browsers may not read ${HISTORY}`],
 };
 
@@ -66,21 +65,21 @@ test('no fork escapes while its parent is being tagged', async () => {
   const forker = guard.untagged();
   const pid = await forker.must(`
 reader, writer = os.pipe()
+children = []
 def fork_until_tagged():
-    children = []
     while not libc.close(libc.open(b"${SECRET}", 0)):
         children.append(os.fork())
         if not children[-1]:
             os.close(writer)
             os.read(reader, 1)
             os._exit(libc.open(b"${SECRET}", 0) >= 0)
-    os.close(writer)
-    return [os.waitpid(child, 0)[1] for child in children]
 os.getpid()`);
-  const statuses = forker.must('fork_until_tagged()');
+  const forking = forker.must('fork_until_tagged()');
   await guard.root.must(`while not read("/proc/${pid}/task/${pid}/children"): time.sleep(0.01)`);
   await guard.ask('tag', { pid, tag: 'agent' });
-  expect(new Set(await statuses)).toEqual(new Set([0]));
+  await forking;
+  const statuses = await forker.must('os.close(writer); [os.waitpid(child, 0)[1] for child in children]');
+  expect(new Set(statuses)).toEqual(new Set([0]));
 });
 
 test('neither a user nor a limited root may tag or untag', async () => {

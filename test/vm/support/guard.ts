@@ -38,9 +38,10 @@ export class Guard {
     return reply;
   }
 
-  /** A policy as YAML text, or as the value that it would parse to. */
+  /** A policy as YAML text, or as the value that it would parse to; a value has the classifier off unless it says. */
   async apply(policy: string | object, { audit = false } = {}): Promise<void> {
-    const text = typeof policy === 'string' ? policy : JSON.stringify(policy);
+    const text =
+      typeof policy === 'string' ? policy : JSON.stringify({ classifier: { mode: 'off' }, ...policy });
     await this.ask('apply', { text, source: '/test/policy.yaml', dryRun: audit });
   }
 

@@ -1,0 +1,124 @@
+/** What one program has been seen to do, from its exec on, with the forks of it that ran nothing else. */
+import { type Sighting, STREAM, TRAIT } from './sighting.js';
+
+/** How many of the latest exchanges and turns are kept. */
+const RECENT = 6;
+const MAX_PROGRAMS = 64;
+/** A SYN and a FIN count as a byte each. */
+const MIN_MESSAGE_BYTES = 3;
+
+export interface Traffic {
+  sent: number;
+  received: number;
+}
+
+function keepRecent(list: Traffic[], item: Traffic): void {
+  if (list.push(item) > RECENT) list.shift();
+}
+
+/** What was sent and answered since `mark`, which then moves on; undefined until both have happened. */
+export function takeExchange(mark: Traffic, now: Traffic): Traffic | undefined {
+  const exchange = { sent: now.sent - mark.sent, received: now.received - mark.received };
+  if (exchange.sent < MIN_MESSAGE_BYTES || exchange.received < MIN_MESSAGE_BYTES) return undefined;
+  mark.sent = now.sent;
+  mark.received = now.received;
+  return exchange;
+}
+
+function isChannel(stream: number): boolean {
+  return stream === STREAM.pipe || stream === STREAM.unixSocket;
+}
+
+export class Conduct {
+  threads = 1;
+  forks = 0;
+  listens = false;
+
+  /** The programs that it started itself. Each count below `started` is of those. */
+  started = 0;
+  running = 0;
+  mostAtOnce = 0;
+  failed = 0;
+  captured = 0;
+  fed = 0;
+  inputClosed = 0;
+  onNewTerminal = 0;
+  onNetwork = 0;
+  commandStrings = 0;
+  ownGroups = 0;
+  copies = 0;
+  withChannels = 0;
+  otherUsers = 0;
+  otherDirectories = 0;
+  moreVariables = 0;
+  arguments = 0;
+  readonly programs = new Set<number>();
+
+  /** Of all that is beneath it. */
+  descendants = 0;
+  depth = 0;
+  scripts = 0;
+  sandboxed = 0;
+  mostArguments = 0;
+  helperThreads = 0;
+  helperConnections = 0;
+  deepConnections = 0;
+
+  connections = 0;
+  readonly traffic: Traffic = { sent: 0, received: 0 };
+  /** A request and its reply, as far as the sensor's samples of one connection tell them apart. */
+  readonly exchanges: Traffic[] = [];
+  /** All its traffic between one program's start in its tree and the next's. */
+  readonly turns: Traffic[] = [];
+  turnCount = 0;
+  private readonly lastTurn: Traffic = { sent: 0, received: 0 };
+
+  /** How often something has happened that could change a verdict, and when the next is due. */
+  changes = 0;
+  nextVerdict = 1;
+
+  constructor(
+    readonly pid: number,
+    public parent?: Conduct,
+    /** Absent for a program that began before the sensor. */
+    readonly exec?: Sighting,
+  ) {}
+
+  countChild({ input, output, traits, channels, variables, program, arguments: count }: Sighting): void {
+    const has = (trait: number): number => (traits & trait ? 1 : 0);
+    this.started++;
+    this.mostAtOnce = Math.max(this.mostAtOnce, ++this.running);
+    if (isChannel(output) || output === STREAM.file) this.captured++;
+    if (isChannel(input)) this.fed++;
+    if (input === STREAM.device || input === STREAM.closed) this.inputClosed++;
+    if (output === STREAM.terminal) this.onNewTerminal++;
+    if (output === STREAM.networkSocket) this.onNetwork++;
+    if (channels > 0) this.withChannels++;
+    if (this.exec && variables > this.exec.variables) this.moreVariables++;
+    this.commandStrings += has(TRAIT.commandString);
+    this.ownGroups += has(TRAIT.groupLeader);
+    this.copies += has(TRAIT.sameProgram);
+    this.otherUsers += has(TRAIT.otherUser);
+    this.otherDirectories += has(TRAIT.otherDirectory);
+    this.arguments += count;
+    if (this.programs.size < MAX_PROGRAMS) this.programs.add(program);
+  }
+
+  /** Says whether this ended a turn. */
+  countDescendant({ traits, arguments: count }: Sighting, depth: number): boolean {
+    this.descendants++;
+    this.depth = Math.max(this.depth, depth);
+    this.mostArguments = Math.max(this.mostArguments, count);
+    if (traits & TRAIT.script) this.scripts++;
+    if (traits & TRAIT.sandboxed) this.sandboxed++;
+    const turn = takeExchange(this.lastTurn, this.traffic);
+    if (!turn) return false;
+    keepRecent(this.turns, turn);
+    this.turnCount++;
+    return true;
+  }
+
+  countExchange(exchange: Traffic): void {
+    keepRecent(this.exchanges, exchange);
+  }
+}

@@ -1,0 +1,104 @@
+/** From played runs to a model. The same runs and seed always give the same model. */
+import { FEATURES } from '../features.js';
+import { type Forest, LEARNED_TAGS, type LearnedTag, MODEL_VERSION, type Model, meanVote } from '../model.js';
+import { calibrate } from './calibration.js';
+import type { Example, Moment, PlayedRun } from './examples.js';
+import { growTree, type Row } from './tree.js';
+
+const TREES = 100;
+/** Each tree sees this share of the families, so that the rest can test it. */
+const FAMILIES_SEEN = 0.7;
+export const DEFAULT_SEED = 1;
+
+/** Mulberry32. */
+function seededRandom(seed: number): () => number {
+  let state = seed;
+  return () => {
+    state = (state + 0x6d2b79f5) | 0;
+    let mixed = Math.imul(state ^ (state >>> 15), 1 | state);
+    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed);
+    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
+  };
+}
+
+/** What one run says about one tag: the moments that have it, or those that do not. */
+interface Lesson {
+  family: string;
+  hasTag: boolean;
+  moments: Moment[];
+}
+
+/** A label is about the launched program. Its helpers are no agents or browsers, but may be dev tools. */
+function lessonsOf(tag: LearnedTag, { recording: { label, family }, examples }: PlayedRun): Lesson[] {
+  const momentsOf = (...roles: Example['role'][]) =>
+    examples.flatMap(({ role, moments }) => (roles.includes(role) ? moments : []));
+  const lesson = (hasTag: boolean, moments: Moment[]): Lesson[] =>
+    moments.length > 0 ? [{ family, hasTag, moments }] : [];
+  const [own, launcher] = [momentsOf('program'), momentsOf('launcher')];
+  if (label === tag) {
+    // Until it acts on a reply, an agent has shown nothing that makes it one.
+    const telling = own.filter(({ afterTurn }) => tag !== 'agent' || afterTurn);
+    return [...lesson(true, telling), ...lesson(false, launcher)];
+  }
+  if (tag !== 'dev tool')
+    return [...lesson(false, own), ...lesson(false, momentsOf('launcher', 'wrapper', 'helper'))];
+  return label === 'none' ? [...lesson(false, own), ...lesson(false, launcher)] : [];
+}
+
+/** Each side weighs the same, and within it each lesson. */
+function rowsOf(lessons: Lesson[]): Row[] {
+  const having = lessons.filter(({ hasTag }) => hasTag).length;
+  return lessons.flatMap(({ hasTag, moments }) => {
+    const weight = 1 / moments.length / (hasTag ? having : lessons.length - having);
+    return moments.map(({ features }) => ({ features, hasTag, weight }));
+  });
+}
+
+/** Drawn apart for the families that have the tag, so that no tree lacks them. */
+function drawFamilies(lessons: Lesson[], random: () => number): Set<string> {
+  const having = new Set(lessons.flatMap(({ hasTag, family }) => (hasTag ? family : [])));
+  const others = new Set(lessons.flatMap(({ family }) => (having.has(family) ? [] : family)));
+  const draw = (families: Set<string>): string[] =>
+    [...families]
+      .map((family) => ({ family, key: random() }))
+      .sort((one, other) => one.key - other.key)
+      .slice(0, Math.max(1, Math.floor(families.size * FAMILIES_SEEN)))
+      .map(({ family }) => family);
+  return new Set([...draw(having), ...draw(others)]);
+}
+
+function growForest(lessons: Lesson[], random: () => number): Forest {
+  const grown = Array.from({ length: TREES }, () => {
+    const seen = drawFamilies(lessons, random);
+    return { seen, tree: growTree(rowsOf(lessons.filter(({ family }) => seen.has(family))), random) };
+  });
+  // A tag is given at a program's highest vote, so that is the vote to calibrate.
+  const trials = lessons.flatMap(({ family, hasTag, moments }) => {
+    const strangers = grown.flatMap(({ seen, tree }) => (seen.has(family) ? [] : [tree]));
+    const vote = moments.reduce((most, { features }) => Math.max(most, meanVote(strangers, features)), 0);
+    return strangers.length > 0 ? { vote, hasTag } : [];
+  });
+  return { ...calibrate(trials), trees: grown.map(({ tree }) => tree) };
+}
+
+/** Whether the launched program did enough to be judged. */
+export function teaches({ recording, examples }: PlayedRun): boolean {
+  const moments = examples.flatMap(({ role, moments }) => (role === 'program' ? moments : []));
+  return moments.some(({ afterTurn }) => recording.label !== 'agent' || afterTurn);
+}
+
+export function train(runs: PlayedRun[], seed = DEFAULT_SEED): Model {
+  const random = seededRandom(seed);
+  const forests = LEARNED_TAGS.map((tag) => [
+    tag,
+    growForest(
+      runs.flatMap((run) => lessonsOf(tag, run)),
+      random,
+    ),
+  ]);
+  return {
+    version: MODEL_VERSION,
+    features: FEATURES.map(({ name }) => name),
+    forests: Object.fromEntries(forests),
+  };
+}

@@ -1,0 +1,118 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { appendFileSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { basename } from 'node:path';
+import { MAX_MODEL_BYTES } from '../classifier/model-file.js';
+import {
+  BadRecording,
+  decodeRecordings,
+  encodeRecording,
+  type Outcome,
+  type Recording,
+} from '../classifier/recording.js';
+import type { Sighting } from '../classifier/sighting.js';
+import { isForTraining, readCorpus } from '../classifier/training/corpus.js';
+import { play } from '../classifier/training/examples.js';
+import { teaches, train } from '../classifier/training/train.js';
+import { ask } from '../control/client.js';
+import { printable } from '../policy/diagnostics.js';
+import { CommandError, EXIT } from './exit.js';
+import { countOf, type JsonOption, printJson } from './output.js';
+import { requireRoot } from './privilege.js';
+
+const MAX_RECORDINGS_BYTES = 64 << 20;
+
+function onFile<Value>(verb: string, path: string, work: () => Value): Value {
+  try {
+    return work();
+  } catch (error) {
+    const { code, message } = error as NodeJS.ErrnoException;
+    throw new CommandError(`cannot ${verb} ${path}: ${code ? message.split(',')[0] : message}`, EXIT.usage);
+  }
+}
+
+function readSmallFile(path: string, maxBytes: number): string {
+  return onFile('read', path, () => {
+    const found = statSync(path);
+    if (!found.isFile()) throw new Error('it is not a regular file');
+    if (found.size > maxBytes) throw new Error(`it is larger than ${maxBytes >> 20} MiB`);
+    return readFileSync(path, 'utf8');
+  });
+}
+
+async function runToEnd([program = '', ...args]: string[]): Promise<void> {
+  // An interrupt from the terminal is the command's to act on.
+  process.on('SIGINT', () => {});
+  await once(spawn(program, args, { stdio: 'inherit' }), 'exit').catch((error: NodeJS.ErrnoException) => {
+    throw new CommandError(`cannot run ${program}: ${error.code}`, EXIT.usage);
+  });
+}
+
+export async function record(
+  label: Outcome,
+  argv: string[],
+  { output, name }: { output: string; name?: string },
+): Promise<number> {
+  onFile('write', output, () => appendFileSync(output, ''));
+  const sightings: Sighting[] = [];
+  let ready = (): void => {};
+  const running = new Promise<void>((resolve) => {
+    ready = resolve;
+  }).then(() => runToEnd(argv));
+  const recorded = ask('record', {}, (item) => (item === 'ready' ? ready() : sightings.push(item)));
+  const [{ cutShort }] = await Promise.all([recorded, running]);
+
+  const command = basename(argv[0] ?? '');
+  const program = name ?? command;
+  const recording = { label, program, run: new Date().toISOString(), command, family: program, sightings };
+  const line = encodeRecording(recording, process.pid);
+  if (!decodeRecordings(line, output).map(play).every(teaches)) {
+    const lacking =
+      label === 'agent' ? 'started no program after a reply from the network' : 'started no program';
+    throw new CommandError(
+      `nothing was recorded: ${program} ${lacking}, so there is nothing to learn from`,
+      EXIT.no,
+    );
+  }
+  onFile('write', output, () => appendFileSync(output, `${line}\n`));
+  const amount = `${cutShort ? 'the first ' : ''}${countOf(sightings.length, 'event')}`;
+  console.error(printable(`Added ${amount} of ${program} to ${output}, as "${label}".`));
+  return EXIT.yes;
+}
+
+function readRecordings(file: string): Recording[] {
+  try {
+    const recordings = decodeRecordings(readSmallFile(file, MAX_RECORDINGS_BYTES), file);
+    if (recordings.length === 0) throw new BadRecording(`${file} holds no recording`);
+    return recordings;
+  } catch (error) {
+    throw error instanceof BadRecording ? new CommandError(error.message, EXIT.usage) : error;
+  }
+}
+
+export function trainModel(files: string[], { output, json }: JsonOption & { output: string }): number {
+  const own = files.flatMap(readRecordings);
+  const builtIn = readCorpus().filter(isForTraining);
+  const model = train([...builtIn, ...own].map(play));
+  onFile('write', output, () => writeFileSync(output, `${JSON.stringify(model)}\n`));
+  if (json) printJson({ file: output, builtInRuns: builtIn.length, ownRuns: own.length });
+  else
+    console.log(
+      `Wrote ${printable(output)}, from ${builtIn.length} built-in runs and ${own.length} of yours.`,
+    );
+  return EXIT.yes;
+}
+
+export async function useModel(
+  file: string | undefined,
+  { builtIn }: { builtIn?: boolean },
+): Promise<number> {
+  if (!file === !builtIn) throw new CommandError('name one model, or give --built-in', EXIT.usage);
+  const text = file ? readSmallFile(file, MAX_MODEL_BYTES) : undefined;
+  requireRoot('classifier use');
+  await ask('useModel', { text });
+  console.log(
+    `The classifier now uses ${file ? printable(file) : 'the built-in model'}. Tags already given stay.`,
+  );
+  return EXIT.yes;
+}
