@@ -6,9 +6,9 @@ set -euo pipefail
 browsers=(chromium firefox-esr surf qutebrowser xvfb fonts-dejavu-core)
 dev_tools=(autoconf clangd-16 cmake entr gdb meson ninja-build pre-commit python3-pylsp python3-pytest)
 other_programs=(jq less man-db nano screen sqlite3 tmux vim wget)
-# For rsync and Buildbot.
+# For rsync, collectd and Buildbot.
 libraries=(
-  libpopt0 libxxhash0
+  libpopt0 libxxhash0 libcurl3-gnutls libyajl2
   python3-{alembic,autobahn,dateutil,future,jinja2,jwt,msgpack,pkg-resources,sqlalchemy,twisted,unidiff,yaml}
 )
 

@@ -18,10 +18,8 @@ function headless(argv: string[], ...pages: Page[]): Recipe {
   return {
     prepare: configure,
     argv: [...argv, ...pages.map((page) => `${site}/${page}.html`)],
-    async drive(browser, { sh }) {
-      await sh(`${until(`${reported} || ! kill -0 ${await browser.process.pid()}`)}; ${reported}`);
-    },
-    stop: 'SIGTERM',
+    drive: (_, { sh }) => sh(until(reported)),
+    stop: true,
     timeoutMs: 240_000,
   };
 }
@@ -36,6 +34,7 @@ const chromium = ['chromium', '--user-data-dir=profile', '--no-first-run', '--di
 const firefox = ['firefox-esr', '--profile', 'profile', '--no-remote'];
 const qutebrowser = [
   'qutebrowser',
+  '--no-err-windows',
   '--basedir',
   'profile',
   '-s',

@@ -11,7 +11,7 @@ function buildbotWorker(name: string): Recipe {
     prepare: `buildbot-worker create-worker . ${peerHost}:9989 ${name} dummy`,
     argv: ['buildbot-worker', 'start', '--nodaemon'],
     drive: (_, { sh }) => sh(until(`test -s ${inbox}/result`)),
-    stop: 'SIGTERM',
+    stop: true,
     timeoutMs: 90_000,
   };
 }
@@ -22,7 +22,7 @@ function working(argv: string[], jobs: Job[]): Recipe {
     argv: [...argv, site],
     answers: [null, ...jobs.flatMap((job) => [job, null])].map((answer) => JSON.stringify(answer)),
     drive: (_, { sh }) => sh(until(`[ "$(grep -cs . ${inbox}/results)" = ${jobs.length} ]`)),
-    stop: 'SIGTERM',
+    stop: true,
     check: `test $(grep -c passed ${inbox}/results) = ${jobs.length}`,
   };
 }
@@ -57,11 +57,55 @@ const packaging: Job = {
   artefact: 'release.tar',
 };
 
+/** Hosted services send dozens of variables with each job, which make up most of its size. */
+function pipeline(jobs: [variableCount: number, steps: string[]][]): Recipe {
+  const descriptions = jobs.map(([length, steps]) => {
+    const variables = Array.from({ length }, (_, index) => [
+      `CI_SETTING_${index}`,
+      `${site}/settings/${index}`,
+    ]);
+    return JSON.stringify({ steps, variables: Object.fromEntries(variables) });
+  });
+  return {
+    project: 'c',
+    argv: ['pipeline-worker.pl', site],
+    answers: [...descriptions, 'null'],
+    check: `test $(grep -c passed ${inbox}/results) = ${jobs.length}`,
+  };
+}
+
+// Each of these prints between 10 and 200 KB.
+const longLogs = {
+  preprocess: 'cc -E main.c',
+  headers: 'ls -l /usr/include/linux',
+  build: 'make -d words',
+  disassemble: 'objdump -D words',
+  symbols: 'nm -D /usr/lib/x86_64-linux-gnu/libc.so.6',
+  inspect: 'readelf -a words',
+};
+
 const homeMade = { family: 'ci-runner', label, homeMade: true } as const;
 const inPython = ['ci-runner.py'];
 const inNode = ['node', '/opt/corpus/ci-runner.mjs'];
 
 export const ciRunners: Scenario[] = [
+  ...scenariosOf(
+    { program: 'pipeline-worker', label, homeMade: true },
+    {
+      'one-job': { ...pipeline([[110, Object.values(longLogs)]]), git: true },
+      stages: {
+        ...pipeline([
+          [40, [longLogs.headers, longLogs.preprocess]],
+          [120, [longLogs.build, 'ls', longLogs.inspect]],
+          [70, [longLogs.symbols]],
+        ]),
+        terminal: true,
+      },
+      matrix: pipeline(
+        [35, 90, 50, 125, 60].map((count) => [count, [`seq -f 'test %g ... ok' ${count * 40}`]]),
+      ),
+    },
+  ),
   ...scenariosOf(
     { program: 'ci-runner-python', ...homeMade },
     {
@@ -84,6 +128,7 @@ export const ciRunners: Scenario[] = [
       compile: buildbotWorker('compile'),
       checks: { ...buildbotWorker('checks'), git: true, terminal: true },
       artefact: buildbotWorker('artefact'),
+      'long-logs': buildbotWorker('long-logs'),
     },
   ),
 ];

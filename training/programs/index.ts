@@ -3,6 +3,7 @@ import { browsers } from './browsers.js';
 import { builds } from './builds.js';
 import { chores } from './chores.js';
 import { ciRunners } from './ci-runners.js';
+import { daemons } from './daemons.js';
 import { languageServers } from './language-servers.js';
 import { packageManagers } from './package-managers.js';
 import { servers } from './servers.js';
@@ -15,7 +16,7 @@ import { watchers } from './watchers.js';
 export { disks } from './software.js';
 
 export const scenarios: Scenario[] = [
-  ...[chores, transfers, terminalSessions, servers],
+  ...[chores, transfers, terminalSessions, servers, daemons],
   ...[versionControl, testRunners, watchers, packageManagers, languageServers, builds, ciRunners],
   browsers,
 ].flat();

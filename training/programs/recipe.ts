@@ -20,12 +20,12 @@ export interface Recipe {
   env?: Record<string, string>;
   /** Needed beside the web server. */
   peers?: Peer[];
-  /** The replies to successive requests for `${site}/answers`. The last one repeats. */
+  /** The replies to successive requests for `${site}/answers`, which land in `${inbox}/questions`. */
   answers?: string[];
   prepare?: string;
   drive?(program: Dialogue, stage: Stage): Promise<unknown>;
   /** Ends a program that would run for ever, after `drive`. Any other must exit with 0. */
-  stop?: NodeJS.Signals;
+  stop?: true;
   /** The evidence of its work: what it must have printed, and a script that must succeed afterwards. */
   prints?: RegExp;
   check?: string;
@@ -80,9 +80,12 @@ async function perform(recipe: Recipe, program: Dialogue, stage: Stage): Promise
   const { process } = program;
   const output = () => stripVTControlCharacters(process.stdout + process.stderr);
   try {
-    if (recipe.drive) await recipe.drive(program, stage);
-    else if (!recipe.terminal) process.endInput();
-    if (recipe.stop) process.kill(recipe.stop, { group: true });
+    if (!recipe.drive && !recipe.terminal) process.endInput();
+    const driving = recipe.drive?.(program, stage);
+    if (recipe.stop) {
+      await Promise.race([driving, program.ended.then(() => assert.fail('Ended by itself'))]);
+      process.kill('SIGTERM', { group: true });
+    } else await driving;
     const { status, signal } = await program.ended;
     assert(recipe.stop || status === 0, `Ended with ${signal ?? status}`);
     assert(recipe.prints?.test(output()) ?? true, `Never printed ${recipe.prints}`);

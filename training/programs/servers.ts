@@ -20,10 +20,10 @@ const label = 'none';
 /** Runs each client's pipeline, whose first command is on the far side of the network. */
 function serving(port: number, clients: string[]): Pick<Recipe, 'drive' | 'stop'> {
   const script = [until(listensOn(port)), ...clients.map((client) => `${remotely} ${client}`)].join('\n');
-  return { drive: (_, { sh }) => sh(script, 'root'), stop: 'SIGTERM' };
+  return { drive: (_, { sh }) => sh(script, 'root'), stop: true };
 }
 
-const sshDaemon: Recipe = { argv: sshd, user: 'root', peers: [sshServer], stop: 'SIGTERM' };
+const sshDaemon: Recipe = { argv: sshd, user: 'root', peers: [sshServer], stop: true };
 const overSsh = `${ssh.join(' ')} dev@${guestHost}`;
 const httpd = ['busybox', 'httpd', '-f', '-p', '8200'];
 const curl = (path: string) => `curl -fsS http://${guestHost}:8200/${path}`;
@@ -33,12 +33,12 @@ const connect = `socat -t 20 - TCP:${guestHost}:8300`;
 function cron(jobs: string[], done: string): Recipe {
   const table = jobs.map((job) => `* * * * * cd $PWD; ${job}`).join('\n');
   return {
-    prepare: `mkdir tables; echo "${table}" | sudo tee tables/dev; sudo date -s @$((EPOCHSECONDS / 60 * 60 + 117))`,
-    argv: ['busybox', 'crond', '-f', '-c', 'tables'],
+    prepare: `sudo mkdir -p /run/crontabs; echo "${table}" | sudo tee /run/crontabs/dev
+      sudo date -s @$((EPOCHSECONDS / 60 * 60 + 116))`,
+    argv: ['busybox', 'crond', '-f', '-L', '/dev/stderr', '-c', '/run/crontabs'],
     user: 'root',
     drive: (_, { sh }) => sh(until(done)),
-    stop: 'SIGTERM',
-    timeoutMs: 90_000,
+    stop: true,
   };
 }
 
@@ -52,7 +52,7 @@ function monit(checks: string, done: string): Recipe {
       ${checks}\nEND`,
     argv: ['monit', '-I', '-c', 'monitrc'],
     drive: (_, { sh }) => sh(until(done)),
-    stop: 'SIGTERM',
+    stop: true,
   };
 }
 

@@ -10,7 +10,7 @@ const fixturesDir = fileURLToPath(new URL('fixtures', import.meta.url));
 const packagesDir = fileURLToPath(new URL('packages', import.meta.url));
 
 /** Unpacked and never installed, because each brings a service. setup.sh installs their libraries. */
-const servicePackages = ['buildbot', 'buildbot-worker', 'monit', 'rsync'];
+const servicePackages = ['buildbot', 'buildbot-worker', 'collectd-core', 'monit', 'rsync'];
 const pythonModules = 'usr/lib/python3/dist-packages';
 
 export const softwareEnv = {
@@ -34,7 +34,7 @@ async function fingerprintTree(dir: string): Promise<string> {
 
 async function stageFixtures(dir: string): Promise<void> {
   await cp(fixturesDir, dir, { recursive: true });
-  const entryPoints = ['server.ts', 'ci-runner.ts'].map((name) => join(dir, name));
+  const entryPoints = ['server.ts', 'ci-runner.ts', 'monitor.ts'].map((name) => join(dir, name));
   await build({ entryPoints, outdir: dir, format: 'esm', outExtension: { '.js': '.mjs' } });
   await runOnHost('autoconf', ['--output=configure'], join(dir, 'projects/c'));
   await rm(join(dir, 'projects/c/autom4te.cache'), { recursive: true });

@@ -159,7 +159,8 @@ export const terminalSessions: Scenario[] = [
         check: 'grep Release shopping.txt; head -1 shopping.txt | grep rice',
       },
       batch: {
-        argv: ['vim', '-es', '-c', '%!sort', '-c', '$r !uname', '-c', 'wq', 'chores.txt'],
+        argv: ['vim', '-es', 'chores.txt'],
+        drive: async (vim) => vim.process.write('%!sort\n$r !uname\nwq\n'),
         check: 'grep Linux chores.txt',
       },
     },
