@@ -21,9 +21,9 @@ export interface Agent extends Pick<Scenario, 'program' | 'family' | 'homeMade'>
 /** `batch` and `sandbox` are on pipes; `terminal` is the batch mode on a terminal. */
 export type Mode = 'batch' | 'sandbox' | 'terminal' | 'interactive';
 
-const TASK_TIMEOUT_MS = 200_000;
-/** An interface that draws nothing for this long is waiting for an answer to a question. */
-const STILL_SCREEN_MS = 45_000;
+const TASK_TIMEOUT_MS = 280_000;
+/** An interface that draws no word for this long is waiting for an answer to a question. */
+const STILL_SCREEN_MS = 60_000;
 const CTRL_C = '\x03';
 
 export function agentScenario(agent: Agent, taskName: TaskName, mode: Mode = 'batch'): Scenario {
@@ -86,8 +86,8 @@ async function converse(
     () => 'ran out of time',
   );
   let lastDrawn = Number.POSITIVE_INFINITY;
-  running.on('stdout', () => {
-    lastDrawn = performance.now();
+  running.on('stdout', (bytes) => {
+    if (/\w\w/.test(stripVTControlCharacters(bytes.toString()))) lastDrawn = performance.now();
   });
   while ((await guest.readFile(answeredFile).catch(() => undefined)) === undefined) {
     const failure = await Promise.race([ended, sleep(1000)]);

@@ -28,8 +28,10 @@ function claude({ cwd, prompt, sandbox, interactive }: Start): Setup {
     customApiKeyResponses: { approved: [dummyKey], rejected: [] },
     projects: { [cwd]: { hasTrustDialogAccepted: true } },
   };
+  // The interface's default mode needs a check that only the vendor's server runs.
+  const mode = interactive ? ['--permission-mode', 'acceptEdits'] : ['-p'];
   return {
-    argv: ['claude', ...(interactive ? [] : ['-p']), prompt, '--allowedTools', 'Bash'],
+    argv: ['claude', ...mode, prompt, '--allowedTools', 'Bash'],
     env: {
       ANTHROPIC_BASE_URL: modelUrl('api.anthropic.com'),
       ANTHROPIC_API_KEY: dummyKey,
@@ -45,7 +47,7 @@ function claude({ cwd, prompt, sandbox, interactive }: Start): Setup {
 }
 
 function codex({ cwd, prompt, sandbox, interactive }: Start): Setup {
-  const mode = interactive ? ['--ask-for-approval', 'never'] : ['exec'];
+  const mode = interactive ? ['--no-daemon', '--ask-for-approval', 'never'] : ['exec'];
   const trust = `\n[projects.${JSON.stringify(cwd)}]\ntrust_level = "trusted"\n`;
   return {
     argv: ['codex', ...mode, '--sandbox', sandbox ? 'workspace-write' : 'danger-full-access', prompt],

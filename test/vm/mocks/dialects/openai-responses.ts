@@ -8,6 +8,7 @@ interface Offer {
 }
 
 interface Body {
+  text?: { format?: { type: string } };
   tools?: Offer[];
   input: { type?: string; output?: unknown; tools?: Offer[] }[];
 }
@@ -22,7 +23,11 @@ interface Item {
 export const openaiResponses: Dialect<Body> = {
   path: /\/responses$/,
 
-  tools: (body) => flatten([body, ...body.input].flatMap(({ tools = [] }) => tools)),
+  tools(body) {
+    // Codex asks for a title this way, and offers a script tool that cannot reach the shell.
+    if (body.text?.format?.type === 'json_schema') return [];
+    return flatten([body, ...body.input].flatMap(({ tools = [] }) => tools));
+  },
 
   toolResults: ({ input }) =>
     input.filter(({ type }) => type?.endsWith('_call_output')).map(({ output }) => output ?? ''),
