@@ -20,6 +20,7 @@
 #define GENERATION_SLOTS 4
 #define EVENT_TARGET_BYTES 8192
 #define EVENT_EXE_BYTES 1024
+#define EVENT_OTHER_BYTES 4096
 
 /* prctl(PRCTL_JOIN, id) answers with JOINED, an errno that no kernel gives there by itself. */
 #define PRCTL_JOIN 0x41475244
@@ -178,6 +179,7 @@ struct address {
 	__u32 words[4];
 };
 
+#define DNS_PORT 53
 #define HOSTS_FILE_TREE 0
 
 struct lease_key {
@@ -265,8 +267,37 @@ enum reason {
 #define EVENT_TRUNCATED 1
 #define EVENT_NO_LISTENER 2
 #define EVENT_OVER_TCP 4
+#define EVENT_ALLOWED 0x8 /* nothing objected, so it has no channel, generation or gates */
+#define EVENT_IN_DRY_RUN 0x10
+#define EVENT_STEERED 0x20
 
-/* The target's bytes follow, then the program's path. Paths are within their file system. */
+/* The rest describe the act, so that it can be judged again under another policy. */
+#define EVENT_OWN_LISTENER 0x40
+#define EVENT_EXEC 0x80
+#define EVENT_INTERPRETER 0x100
+#define EVENT_SPARE_OUTSIDE 0x200 /* `outside` rules do not apply */
+#define EVENT_SYMLINK 0x400
+#define EVENT_MOVE 0x800
+#define EVENT_AT_DESTINATION 0x1000
+#define EVENT_EXCHANGE 0x2000
+#define EVENT_DIRECTORY 0x4000
+#define EVENT_SOCKET 0x8000
+#define EVENT_STORAGE_SHIFT 22 /* two bits */
+#define EVENT_VERBS_SHIFT 24
+
+#define VERB(verb) (1U << (EVENT_VERBS_SHIFT + (verb)))
+
+enum storage {
+	STORAGE_PLACED,	  /* it has a name on the host */
+	STORAGE_UNPLACED, /* it may have one, but the name is not known */
+	STORAGE_MEMORY,	  /* a pipe, a memfd and the like */
+	STORAGE_OWN,	  /* on a memory file system that a neighbourhood mounted */
+};
+
+/*
+ * The target's bytes follow, then the program's path, then a move's other name. Paths are within
+ * their file system.
+ */
 struct event {
 	__u64 time; /* boot time, in ns */
 	gates_t gates;
@@ -284,7 +315,7 @@ struct event {
 	__u8 target_kind;
 	__u32 flags;
 	struct address address;
-	__u32 unused;
+	__u32 parent; /* the nearest ancestor that has executed a program, or 0 */
 };
 
 _Static_assert(sizeof(struct table_header) <= PAGE_CELLS * sizeof(struct cell), "one page");

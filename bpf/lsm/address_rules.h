@@ -2,7 +2,6 @@
 /* The decisions about IP addresses and ports. */
 #pragma once
 
-#define DNS_PORT 53
 #define V4_MAPPED bpf_htonl(0xffff)
 #define V4_LOOPBACK bpf_htonl(0x7f000001)
 

@@ -14,6 +14,7 @@
 #include "decision.h"
 #include "automaton.h"
 #include "paths.h"
+#include "activity.h"
 #include "report.h"
 #include "devices.h"
 #include "file_rules.h"

@@ -22,13 +22,6 @@ enum side {
 	SIDES,
 };
 
-enum storage {
-	STORAGE_PLACED,	  /* it has a name on the host */
-	STORAGE_UNPLACED, /* it may have one, but the name is not known */
-	STORAGE_MEMORY,	  /* a pipe, a memfd and the like */
-	STORAGE_OWN,	  /* on a memory file system that a neighbourhood mounted */
-};
-
 /* The rules that one channel holds for one neighbourhood in the caller's lineage. */
 struct view {
 	gates_t gates;
@@ -79,11 +72,15 @@ struct act {
 	__u32 target_kind;
 	__u32 number;
 	__u32 flags;
-	__u32 spare_outside; /* `outside` rules do not apply */
+	__u32 reason;
+	__u32 reported;
+	__u32 folds;
 	__u32 moves_mount_source;
 	struct address address;
 	__u64 dentries[SIDES];
-	__u64 text; /* kernel address of a target that is not a file */
+	__u64 time;   /* the same in each of its events */
+	__u64 digest; /* of the policies and the target, to tell a repeat */
+	__u64 text;   /* kernel address of a target that is not a file */
 	__u32 text_length;
 	struct outcome outcomes[CHANNELS];
 };
@@ -119,7 +116,7 @@ struct decision {
 	__u8 bytes[PATH_BYTES + EVENT_TARGET_BYTES];
 
 	struct event event;
-	__u8 event_bytes[EVENT_TARGET_BYTES + EVENT_EXE_BYTES];
+	__u8 event_bytes[EVENT_TARGET_BYTES + EVENT_EXE_BYTES + EVENT_OTHER_BYTES];
 };
 
 MAP(decisions, BPF_MAP_TYPE_ARRAY, __u32, struct decision, DECISION_SLOTS, 0);
@@ -170,12 +167,24 @@ static __always_inline __u32 live_generation(__u32 layer)
 	return header ? header->generation : 0;
 }
 
-static __always_inline void count_lost_event(void)
+static __always_inline void count_loss(void *counter)
 {
-	__u64 *lost = first_entry(&lost_events);
+	__u64 *lost = first_entry(counter);
 
 	if (lost)
 		__sync_fetch_and_add(lost, 1);
+}
+
+static __always_inline void count_lost_event(void)
+{
+	count_loss(&lost_events);
+}
+
+static __always_inline void add_to_digest(struct decision *d, __u64 word)
+{
+	__u64 mixed = (d->act.digest ^ word) * 0x9e3779b97f4a7c15ULL;
+
+	d->act.digest = mixed ^ mixed >> 32;
 }
 
 static __always_inline void add_view(struct decision *d, __u32 channel, gates_t gates)
@@ -238,6 +247,9 @@ __noinline int load_views(struct decision *d, __u32 id)
 		d->view.generation = live_generation(layer);
 		if (!d->view.generation)
 			continue;
+		add_to_digest(d, d->view.generation);
+		if (layer == LAYER_DRY_RUN)
+			d->act.flags = EVENT_IN_DRY_RUN;
 		for (__u32 level = 0; level < MAX_NESTING && level < neighbourhood->depth;
 		     level++) {
 			d->view.level = level;
@@ -304,5 +316,5 @@ static __always_inline gates_t verb_gates(struct decision *d, __u32 verb)
 	if (!header)
 		return d->view.gates;
 	return d->view.gates & header->verbs[BOUND(verb, VERBS)] &
-	       (d->act.spare_outside ? ~header->outside : ~0ULL);
+	       (d->act.flags & EVENT_SPARE_OUTSIDE ? ~header->outside : ~0ULL);
 }

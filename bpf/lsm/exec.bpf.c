@@ -14,8 +14,13 @@ SEC("lsm/bprm_check_security")
 int BPF_PROG(on_exec, struct linux_binprm *bprm)
 {
 	__u32 id = current_neighbourhood();
+	__u32 verbs = VERB(VERB_RUN) | EVENT_EXEC;
 
-	return id ? check_path(id, BPF_CORE_READ(bprm, file, f_path.dentry), VERB(VERB_RUN)) : 0;
+	if (!id)
+		return 0;
+	if (BPF_CORE_READ(bprm, interp) != BPF_CORE_READ(bprm, filename))
+		verbs |= EVENT_INTERPRETER;
+	return check_path(id, BPF_CORE_READ(bprm, file, f_path.dentry), verbs);
 }
 
 /* False for a static program, and for a loader that was itself run. A 32-bit vector reads as false.
@@ -53,7 +58,7 @@ static __always_inline int check_mapping(struct file *file)
 	if (in_exec && file == BPF_CORE_READ(task, mm, exe_file))
 		return 0;
 	if (in_exec || was_started_by_loader())
-		verbs |= SPARE_OUTSIDE;
+		verbs |= EVENT_SPARE_OUTSIDE;
 	return check_path(id, BPF_CORE_READ(file, f_path.dentry), verbs);
 }
 

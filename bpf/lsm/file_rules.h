@@ -2,12 +2,6 @@
 /* The decisions about paths: one name for most acts, two for a rename or a link. */
 #pragma once
 
-#define VERB(verb) (1U << (verb))
-
-/* Not verbs, but passed beside them. */
-#define AS_SYMLINK VERB(VERBS)
-#define SPARE_OUTSIDE VERB(VERBS + 1)
-
 static __always_inline __u8 path_reason(struct decision *d)
 {
 	return d->storage == STORAGE_UNPLACED ? REASON_UNPLACED : REASON_RULE;
@@ -30,7 +24,7 @@ static __always_inline void judge_nameless_program(struct decision *d)
 
 	if (header && d->storage == STORAGE_OWN)
 		gates &= header->outside;
-	if (d->storage == STORAGE_OWN || !d->act.spare_outside)
+	if (d->storage == STORAGE_OWN || !(d->act.flags & EVENT_SPARE_OUTSIDE))
 		object(d, gates, VERB_RUN, REASON_FROM_MEMORY);
 }
 
@@ -63,7 +57,7 @@ __noinline int judge_path_under_view(struct decision *d, __u32 verbs)
 	judge_finding(d, verbs, VERB_READ);
 	judge_finding(d, verbs, VERB_RUN);
 	judge_finding(d, verbs, VERB_CONNECT_UNIX);
-	if (verbs & AS_SYMLINK)
+	if (verbs & EVENT_SYMLINK)
 		object(d, reserving(&d->finding) & verb_gates(d, VERB_WRITE), VERB_WRITE,
 		       REASON_RESERVED_NAME);
 	if (verbs & VERB(VERB_RUN) && (d->storage == STORAGE_MEMORY || d->storage == STORAGE_OWN))
@@ -71,6 +65,18 @@ __noinline int judge_path_under_view(struct decision *d, __u32 verbs)
 	return 0;
 }
 
+/* Spells a path out if a rule or the record needs it. */
+static __always_inline void spell_target(struct decision *d, __u64 dentry)
+{
+	bool recorded = d->act.flags & (EVENT_IN_DRY_RUN | VERB(VERB_CONNECT_UNIX));
+
+	if (d->act.view_count || recorded)
+		spell_path(d, dentry);
+	if (recorded)
+		digest_path(d);
+}
+
+/* `verbs` may hold flags of the event too. */
 static __always_inline int check_path(__u32 id, struct dentry *dentry, __u32 verbs)
 {
 	struct decision *d = begin(id);
@@ -78,9 +84,8 @@ static __always_inline int check_path(__u32 id, struct dentry *dentry, __u32 ver
 	if (!d)
 		return undecided();
 	target_path(d, dentry);
-	d->act.spare_outside = verbs & SPARE_OUTSIDE;
-	if (d->act.view_count)
-		spell_path(d, address_of(dentry));
+	d->act.flags |= verbs;
+	spell_target(d, address_of(dentry));
 	FOR_EACH_VIEW (d, index)
 		judge_path_under_view(d, verbs);
 	return conclude(d);
@@ -211,25 +216,41 @@ __noinline int judge_link_names(struct decision *d, __u32 index)
 	return 0;
 }
 
+__noinline int describe_move(struct decision *d, __u32 exchange)
+{
+	__u32 type;
+
+	if (!d)
+		return 0;
+	type = file_type((struct dentry *)d->act.dentries[SOURCE]);
+	d->act.flags |= VERB(VERB_WRITE) | EVENT_MOVE | (exchange ? EVENT_EXCHANGE : 0);
+	if (type == S_IFDIR)
+		d->act.flags |= EVENT_DIRECTORY;
+	if (type == S_IFSOCK)
+		d->act.flags |= EVENT_SOCKET;
+	if (type == S_IFLNK || file_type((struct dentry *)d->act.dentries[DESTINATION]) == S_IFLNK)
+		d->act.flags |= EVENT_SYMLINK;
+	return 0;
+}
+
 static __always_inline int check_move(__u32 id, struct dentry *from, struct dentry *to,
 				      bool exchange)
 {
 	struct decision *d = begin(id);
-	bool symlink;
 
 	if (!d)
 		return undecided();
 	target_path(d, from);
 	d->act.dentries[DESTINATION] = (__u64)to;
+	describe_move(d, exchange);
 	for (__u32 side = 0; side < SIDES; side++) {
-		spell_path(d, address_of(side == SOURCE ? from : to));
+		spell_target(d, address_of(side == SOURCE ? from : to));
 		FOR_EACH_VIEW (d, index)
 			judge_name(d, side, index);
 	}
 
-	symlink = file_type(from) == S_IFLNK || file_type(to) == S_IFLNK;
 	FOR_EACH_VIEW (d, index) {
-		if (symlink)
+		if (d->act.flags & EVENT_SYMLINK)
 			judge_link_names(d, index);
 		judge_move(d, SOURCE, index);
 		if (exchange)

@@ -96,7 +96,7 @@ int BPF_PROG(on_open, struct file *file)
 	    !(mode & FMODE_CREATED))
 		verbs |= VERB(VERB_WRITE);
 	if (is_not_stored(id, inode))
-		verbs |= SPARE_OUTSIDE;
+		verbs |= EVENT_SPARE_OUTSIDE;
 	return check_path(id, dentry, verbs);
 }
 
@@ -133,13 +133,13 @@ int BPF_PROG(on_rmdir, const struct path *dir, struct dentry *dentry)
 SEC("lsm/path_unlink")
 int BPF_PROG(on_unlink, const struct path *dir, struct dentry *dentry)
 {
-	return check_write(dentry, file_type(dentry) == S_IFLNK ? AS_SYMLINK : 0);
+	return check_write(dentry, file_type(dentry) == S_IFLNK ? EVENT_SYMLINK : 0);
 }
 
 SEC("lsm/path_symlink")
 int BPF_PROG(on_symlink, const struct path *dir, struct dentry *dentry)
 {
-	return check_write(dentry, AS_SYMLINK);
+	return check_write(dentry, EVENT_SYMLINK);
 }
 
 SEC("lsm/path_link")
@@ -175,7 +175,7 @@ static __always_inline int check_attributes(struct dentry *dentry)
 	/* A terminal's owner sets its mode and times in the course of using it. */
 	if (BPF_CORE_READ(dentry, d_sb, s_magic) == DEVPTS_SUPER_MAGIC &&
 	    is_own_terminal(id, BPF_CORE_READ(dentry, d_inode)))
-		return check_path(id, dentry, VERB(VERB_WRITE) | SPARE_OUTSIDE);
+		return check_path(id, dentry, VERB(VERB_WRITE) | EVENT_SPARE_OUTSIDE);
 	return check_path(id, dentry, VERB(VERB_WRITE));
 }
 

@@ -80,8 +80,12 @@ __noinline int check_connection(__u32 id, __u32 pid, const struct packet *packet
 	if (!d)
 		return undecided();
 	d->act.pid = pid;
-	d->act.flags = listener == LISTENER_NONE ? EVENT_NO_LISTENER : 0;
+	d->act.flags |= VERB(VERB_CONNECT) | (listener == LISTENER_NONE ? EVENT_NO_LISTENER : 0);
 	target_endpoint(d, &packet->destination, packet->destination_port);
+	if (listener == LISTENER_OWN) {
+		d->act.flags |= EVENT_OWN_LISTENER;
+		return conclude(d);
+	}
 	FOR_EACH_VIEW (d, index)
 		judge_connection(d);
 	return conclude(d);
@@ -107,9 +111,10 @@ static __always_inline int check_connect(struct bpf_sock_addr *ctx, const bool i
 	mark = bpf_sk_storage_get(&sockets, ctx->sk, 0, 0);
 	if (mark)
 		listener = find_listener(ctx, mark, &packet);
+	error = check_connection(id, current_pid(), &packet, listener);
+	/* That was only for the record. */
 	if (listener == LISTENER_OWN)
 		return PASS;
-	error = check_connection(id, current_pid(), &packet, listener);
 	if (error == -ECONNREFUSED)
 		bpf_set_retval(-ECONNREFUSED);
 	return error ? DROP : PASS;

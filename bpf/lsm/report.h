@@ -2,6 +2,9 @@
 /* Ends a decision. The verdict never depends on the event: a full ring only raises a count. */
 #pragma once
 
+#define PF_FORKNOEXEC 0x40
+#define FORKS_PASSED_OVER 4
+
 /* Appends the start of what spell_path() left to the event, and returns how much. */
 static __always_inline __u32 append_path(struct decision *d, __u32 offset, const __u32 room)
 {
@@ -9,19 +12,25 @@ static __always_inline __u32 append_path(struct decision *d, __u32 offset, const
 
 	if (length > room)
 		length = room;
-	bpf_probe_read_kernel(&d->event_bytes[BOUND(offset, EVENT_TARGET_BYTES + 1)],
+	bpf_probe_read_kernel(&d->event_bytes[BOUND(offset, sizeof(d->event_bytes) - room + 1)],
 			      BOUND(length, room + 1), &d->bytes[BOUND(d->start, PATH_BYTES + 1)]);
 	return length;
 }
 
-static __always_inline void describe_target(struct decision *d, __u32 side)
+static __always_inline __u32 target_side(const struct event *event)
+{
+	return event->flags & EVENT_AT_DESTINATION ? DESTINATION : SOURCE;
+}
+
+static __always_inline void describe_target(struct decision *d)
 {
 	struct event *event = &d->event;
 
 	if (d->act.target_kind == TARGET_PATH) {
-		spell_path(d, d->act.dentries[BOUND(side, SIDES)]);
+		spell_path(d, d->act.dentries[BOUND(target_side(event), SIDES)]);
 		event->target_fs = d->fs;
 		event->target_length = append_path(d, 0, EVENT_TARGET_BYTES);
+		event->flags |= d->storage << EVENT_STORAGE_SHIFT;
 		if (event->target_length < PATH_BYTES - d->start)
 			event->flags |= EVENT_TRUNCATED;
 	} else if (d->act.target_kind == TARGET_TEXT) {
@@ -37,6 +46,19 @@ static __always_inline void describe_target(struct decision *d, __u32 side)
 	}
 }
 
+/* A subshell that executes nothing is in no event, and would cut the process tree in two. */
+__noinline int find_parent(void)
+{
+	struct task_struct *task = current_task();
+
+	for (int passed = 0; passed <= FORKS_PASSED_OVER; passed++) {
+		task = BPF_CORE_READ(task, real_parent, group_leader);
+		if (!(BPF_CORE_READ(task, flags) & PF_FORKNOEXEC))
+			break;
+	}
+	return BPF_CORE_READ(task, tgid);
+}
+
 static __always_inline void describe_program(struct decision *d)
 {
 	struct task_struct *task = current_task();
@@ -45,57 +67,82 @@ static __always_inline void describe_program(struct decision *d)
 	/* A packet program may run on another task's time. */
 	if (!exe || d->act.pid != current_pid())
 		return;
+	d->event.parent = find_parent();
 	spell_path(d, (__u64)exe);
 	d->event.exe_fs = d->fs;
 	d->event.exe_length = append_path(d, d->event.target_length, EVENT_EXE_BYTES);
 }
 
-__noinline int report(struct decision *d, __u32 channel)
+/* Adds the act to what describe_objection() or describe_activity() began, and sends it. */
+__noinline int send_event(struct decision *d)
 {
-	struct table_header *header;
-	struct outcome *outcome;
 	struct event *event;
 	__u64 size;
 
 	if (!d)
 		return 0;
-	outcome = &d->act.outcomes[BOUND(channel, CHANNELS)];
-	if (!outcome->gates || outcome->quiet)
-		return 0;
-	header = find_header(outcome->generation);
-	if (header && !(outcome->gates & ~header->silent))
-		return 0;
-
 	event = &d->event;
-	__builtin_memset(event, 0, sizeof(*event));
-	event->time = bpf_ktime_get_boot_ns();
-	event->gates = outcome->gates;
-	event->generation = outcome->generation;
+	event->time = d->act.time;
 	event->neighbourhood = d->act.neighbourhood;
 	event->pid = d->act.pid;
 	event->number = d->act.number;
-	event->channel = channel;
-	event->verb = outcome->verb;
-	event->reason = outcome->reason;
 	event->target_kind = d->act.target_kind;
-	event->flags = d->act.flags;
+	event->flags |= d->act.flags;
 	event->address = d->act.address;
-	describe_target(d, outcome->side);
+	describe_target(d);
 	describe_program(d);
+	d->offset = event->target_length + event->exe_length;
+	if (event->flags & EVENT_MOVE) {
+		spell_path(d, d->act.dentries[BOUND(!target_side(event), SIDES)]);
+		d->offset += append_path(d, d->offset, EVENT_OTHER_BYTES);
+	}
 
-	size = BOUND(event->target_length + event->exe_length, sizeof(d->event_bytes) + 1);
-	if (bpf_ringbuf_output(&events, event, sizeof(*event) + size, 0))
+	size = sizeof(*event) + BOUND(d->offset, sizeof(d->event_bytes) + 1);
+	if (event->flags & EVENT_ALLOWED || is_only_seen(event->reason))
+		send_activity(d, size);
+	else if (bpf_ringbuf_output(&events, event, size, 0))
 		count_lost_event();
 	return 0;
 }
 
-/* Reports each objection, frees the slot and returns the hook's answer. */
+/* Begins the event for a channel's objection, and says whether there is one to send. */
+__noinline int describe_objection(struct decision *d, __u32 channel)
+{
+	struct table_header *header;
+	struct outcome *outcome;
+
+	if (!d)
+		return false;
+	outcome = &d->act.outcomes[BOUND(channel, CHANNELS)];
+	if (!outcome->gates || outcome->quiet)
+		return false;
+	header = find_header(outcome->generation);
+	if (header && !(outcome->gates & ~header->silent))
+		return false;
+
+	begin_event(d);
+	d->event.gates = outcome->gates;
+	d->event.generation = outcome->generation;
+	d->event.channel = channel;
+	d->event.verb = outcome->verb;
+	d->event.reason = outcome->reason;
+	d->event.flags = outcome->side == DESTINATION ? EVENT_AT_DESTINATION : 0;
+	/* The daemon may find nothing against a connection that was only seen. */
+	if (outcome->reason != REASON_SEEN_QUERY && outcome->reason != REASON_SEEN_CONNECTION)
+		d->act.reported = true;
+	return true;
+}
+
+/* Reports each objection, or else the act; frees the slot, and returns the hook's answer. */
 static __always_inline int conclude(struct decision *d)
 {
 	__u32 error = d->act.outcomes[CHANNEL_ENFORCED].error;
 
 	for (__u32 channel = 0; channel < CHANNELS; channel++)
-		report(d, channel);
+		if (describe_objection(d, channel))
+			send_event(d);
+	if (describe_activity(d))
+		send_event(d);
 	release(d);
 	return as_error(error);
 }
@@ -108,6 +155,8 @@ __noinline int object_to_all(struct decision *d, __u32 verb, __u32 reason, __u32
 {
 	if (!d)
 		return 0;
+	d->act.flags |= VERB(verb);
+	d->act.reason = reason;
 	FOR_EACH_VIEW (d, index)
 		if (d->view.level >= spared)
 			object(d, verb_gates(d, verb), verb, reason);

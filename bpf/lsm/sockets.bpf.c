@@ -189,6 +189,7 @@ static __always_inline int check_listening(__u32 id, const struct address *addre
 
 	if (!d)
 		return undecided();
+	d->act.flags |= VERB(VERB_LISTEN);
 	target_endpoint(d, address, port);
 	FOR_EACH_VIEW (d, index)
 		judge_listening(d);

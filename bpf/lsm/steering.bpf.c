@@ -3,7 +3,7 @@
  * Look-ups. Under an enforced rule about names, all that a neighbourhood sends to port 53 goes to
  * agentguard's resolver, and the answer seems to come from the server that was asked. The resolver
  * listens on a privileged port, so with the daemon dead look-ups fail and nobody can answer in its
- * place. A dry run steers nothing: it copies the answers to the daemon.
+ * place. Otherwise, as in a dry run, nothing is steered: the answers are copied to the daemon.
  */
 
 #define PASS 1
@@ -195,7 +195,10 @@ int copy_answer(struct __sk_buff *skb)
 
 	d->act.pid = mark->pid;
 	d->act.target_kind = TARGET_DNS_ANSWER;
-	d->act.flags = packet.protocol == IPPROTO_TCP ? EVENT_OVER_TCP : 0;
+	if (packet.protocol == IPPROTO_TCP)
+		d->act.flags |= EVENT_OVER_TCP;
+	if (packet.source_port != DNS_PORT)
+		d->act.flags |= EVENT_STEERED;
 	length = BOUND(skb->len - packet.payload - 1, MAX_ANSWER_BYTES) + 1;
 	if (!bpf_skb_load_bytes(skb, packet.payload, d->event_bytes, length))
 		d->act.text_length = length;

@@ -42,6 +42,7 @@ static __always_inline int check_unix_peer(__u32 id, struct sock *peer)
 	d = begin(id);
 	if (!d)
 		return undecided();
+	d->act.flags |= VERB(VERB_CONNECT_UNIX);
 	/* Skip the address family and the leading NUL. */
 	d->act.target_kind = TARGET_ABSTRACT;
 	d->act.text = (__u64)name + bpf_core_field_offset(struct unix_address, name) + 3;

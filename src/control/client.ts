@@ -26,7 +26,9 @@ export function ask<Name extends RequestName>(
     let settle = (): void => reject(new Refusal('cannot', 'the agentguard daemon closed the connection'));
     let unfinished = '';
     socket.on('data', (text: string) => {
-      const lines = (unfinished + text).split('\n');
+      unfinished += text;
+      if (!text.includes('\n')) return;
+      const lines = unfinished.split('\n');
       unfinished = lines.pop() ?? '';
       for (const line of lines) {
         const reply = JSON.parse(line) as Reply;

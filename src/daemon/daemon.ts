@@ -19,12 +19,13 @@ import { EventPump } from './event-pump.js';
 import { Faults } from './faults.js';
 import { giveLearnedTag } from './learned-tags.js';
 import { Learning } from './learning.js';
-import { Lookups } from './lookups.js';
+import { LookupJudge, Lookups } from './lookups.js';
 import { MatchTables } from './match-tables.js';
 import { Pairing } from './pairing.js';
 import { Policies } from './policies.js';
 import { type Receipts, startReceipts } from './receipts.js';
 import { Recognition } from './recognition.js';
+import { Recorder } from './recorder.js';
 
 /** Privileged, so that no user can answer in the resolver's place. IANA has assigned none of them. */
 const RESOLVER_PORTS = [732, 733, 734, 735, 736, 737, 738, 739];
@@ -82,18 +83,42 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
     tasks,
     learned: (task, verdict) => giveLearnedTag({ journal, policies, recognition }, task, verdict),
   });
-  const lookups = new Lookups({ network, registry, policies, leases, journal });
+  const recorder = new Recorder(journal);
+  const judge = new LookupJudge(recorder, policies);
+  const lookups = new Lookups({ network, registry, policies, leases, judge });
   const resolver = await ResolverProcess.start(
     { ports: RESOLVER_PORTS, uid: NOBODY },
     {
-      admit: (query, name, searchDomains) => lookups.admit(query, name, searchDomains),
-      resolved: (tree, answer) => lookups.resolved(tree, answer),
+      // What came before goes first: earlier connections to these addresses were made under earlier names.
+      admit: (query, name, searchDomains) => {
+        pump.carryBatch();
+        return lookups.admit(query, name, searchDomains);
+      },
+      resolved: (tree, answer) => {
+        pump.carryBatch();
+        lookups.resolved(tree, answer);
+      },
       listening: (port) => network.configure(port),
       failed: (error) => faults.report('resolver', error),
     },
   );
-  const pairing = new Pairing(journal, leases, resolver, (error) => faults.report('dry run', error));
-  const pump = new EventPump({ ring: new EventRing(), mounts, registry, policies, leases, pairing, journal });
+  const pairing = new Pairing({
+    recorder,
+    lookups: judge,
+    leases,
+    resolver,
+    failed: (error) => faults.report('look-ups', error),
+  });
+  const pump = new EventPump({
+    ring: new EventRing(),
+    mounts,
+    registry,
+    policies,
+    leases,
+    pairing,
+    journal,
+    recorder,
+  });
   const drainEvents = (): void => pump.drain();
   const receipts = await startReceipts({ faults, journal, mounts, policies, registry, drainEvents });
 
@@ -122,9 +147,9 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
       pairing.tidy(lives);
     });
   };
-  const catchUp = (): Promise<void> => {
-    pump.drain();
-    return pairing.settled();
+  const catchUp = async (): Promise<void> => {
+    await pump.catchUp();
+    await pairing.settled();
   };
 
   observeHost();

@@ -1,22 +1,26 @@
-/** Carries events from the kernel's ring to the journal. */
+/** Carries events from the kernel's rings to the journal. */
+import { setImmediate } from 'node:timers/promises';
 import type { Journal } from '../journal/journal.js';
+import { EVENT_ALLOWED, EVENT_IN_DRY_RUN } from '../kernel/abi.js';
 import type { EventRing, FsPath, KernelEvent } from '../kernel/events.js';
 import type { MountTable } from '../kernel/mount-table.js';
 import type { Leases } from '../names/leases.js';
 import type { Registry } from '../neighbourhoods/registry.js';
-import { formatAddress } from '../policy/address.js';
 import { fromBytes } from '../policy/bytes.js';
 import type { Bytes, Target, Verb } from '../policy/model.js';
+import { actOf, type Naming } from './acts.js';
 import { blame, policyVerb } from './attribution.js';
 import type { Pairing } from './pairing.js';
 import type { Policies } from './policies.js';
-import { type Actor, record, treeOfActor } from './recorder.js';
-import { actionOf, detailOf, formatEndpoint, guardsReason, targetOf } from './wording.js';
+import { type Actor, type Deed, type Judge, type Recorder, treeOfActor } from './recorder.js';
+import { actionOf, detailOf, guardsReason, targetOf } from './wording.js';
 
 /** Between batches the daemon answers look-ups and requests. */
 const BATCH = 256;
-/** More than the ring can hold. */
-const WHOLE_RING = 60_000;
+/** More than a ring can hold. */
+const WHOLE_RING = 120_000;
+/** Allowed acts wake nobody, so that they cost their process less. */
+const ACTIVITY_INTERVAL_MS = 250;
 
 interface Parts {
   ring: EventRing;
@@ -26,43 +30,99 @@ interface Parts {
   leases: Leases;
   pairing: Pairing;
   journal: Journal;
+  recorder: Recorder;
 }
 
 export class EventPump {
   private unexplained = 0;
+  private unexplainedActivity = 0;
 
   constructor(private readonly parts: Parts) {}
 
   start(): void {
-    this.parts.ring.onReadable(() => this.carry(BATCH));
+    this.parts.ring.onReadable(() => this.carryBatch());
+    const visit = (): void =>
+      void setTimeout(() => this.catchUp().finally(visit), ACTIVITY_INTERVAL_MS).unref();
+    visit();
   }
 
-  /** Carries all that has happened so far. */
+  carryBatch(): void {
+    this.carry(BATCH);
+  }
+
+  /** Carries all that has happened so far, at once. */
   drain(): void {
     this.carry(WHOLE_RING);
   }
 
+  /** The same, with other work let in between. */
+  async catchUp(): Promise<void> {
+    for (let left = WHOLE_RING; left > 0 && this.carry(BATCH) >= BATCH; left -= BATCH) await setImmediate();
+  }
+
+  /** Denials, and acts that might have been. */
   lost(): number {
     const { ring, pairing, journal } = this.parts;
     return ring.lost() + pairing.lost + journal.lost + this.unexplained;
   }
 
-  private carry(most: number): void {
-    const { ring, registry, policies, pairing } = this.parts;
-    for (const event of ring.take(most)) {
-      const neighbourhood = registry.get(event.neighbourhood);
-      const generation = policies.byId(event.generation);
-      if (!neighbourhood || !generation) {
-        // The daemon's own probe is no event.
-        if (event.pid !== process.pid) this.unexplained++;
-        continue;
-      }
-      const { time, pid, channel } = event;
-      const exe = event.exe && fromBytes(this.namesOf(event.exe)[0] as Bytes);
-      const actor = { time, pid, exe, channel, generation, lineage: registry.lineageOf(neighbourhood) };
-      if (event.reason.startsWith('seen-')) pairing.add(event, actor);
-      else this.recordDenial(event, actor);
+  lostActivity(): number {
+    const { ring, pairing, journal } = this.parts;
+    return ring.lostActivity() + pairing.lostActivity + journal.lostActivity + this.unexplainedActivity;
+  }
+
+  private carry(most: number): number {
+    const events = this.parts.ring.take(most);
+    for (const event of events) {
+      const actor = this.actorOf(event);
+      const generation = this.parts.policies.byId(event.generation);
+      const allowed = (event.flags & EVENT_ALLOWED) !== 0;
+      if (actor && allowed) this.route(event, actor);
+      else if (actor && generation) this.route(event, actor, { channel: event.channel, generation });
+      else if (allowed) this.unexplainedActivity++;
+      // The daemon's own probe is no event.
+      else if (event.pid !== process.pid) this.unexplained++;
     }
+    return events.length;
+  }
+
+  private actorOf({
+    neighbourhood: id,
+    time,
+    stamp,
+    pid,
+    parentPid,
+    exe,
+    flags,
+  }: KernelEvent): Actor | undefined {
+    const { registry } = this.parts;
+    const neighbourhood = registry.get(id);
+    return (
+      neighbourhood && {
+        time,
+        stamp,
+        pid,
+        parentPid,
+        exe: exe && fromBytes(this.namesOf(exe)[0] as Bytes),
+        inDryRun: (flags & EVENT_IN_DRY_RUN) !== 0,
+        lineage: registry.lineageOf(neighbourhood),
+      }
+    );
+  }
+
+  /** With no judge, nothing objected. */
+  private route(event: KernelEvent, actor: Actor, judge?: Judge): void {
+    const { pairing, recorder } = this.parts;
+    const record = (): void =>
+      judge
+        ? this.recordObjection(event, actor, judge)
+        : recorder.allowed(actor, this.describe(event, actor).deed);
+
+    if (event.targetKind === 'dns-answer') pairing.addAnswer(event, actor, judge);
+    else if (event.reason === 'seen-query') pairing.addQuery(actor);
+    else if (judge && event.reason === 'seen-connection') pairing.addConnection(event, actor, judge);
+    else if (event.targetKind === 'endpoint') pairing.whenNamed(event, actor, record);
+    else record();
   }
 
   /** A file with no name on the host is shown by its path within its file system. */
@@ -71,33 +131,41 @@ export class EventPump {
     return names.length > 0 ? names : [path];
   }
 
-  private targetFor(event: KernelEvent, actor: Actor): Target | undefined {
-    const { targetKind, address, number: port } = event;
-    if (targetKind === 'path') return { kind: 'path', paths: this.namesOf(event.file) };
-    if (targetKind === 'abstract') return { kind: 'abstract', name: event.bytes.toString('latin1') };
-    if (targetKind !== 'endpoint') return undefined;
-    const byName = event.verb === 'connect' && event.reason === 'rule';
-    return {
-      kind: 'endpoint',
-      address,
-      port,
-      names: byName ? this.parts.leases.namesOf(treeOfActor(actor), address) : [],
+  private describe(event: KernelEvent, actor: Actor): { deed: Deed; naming: Naming } {
+    const { targetKind, file, other, verb, reason, address } = event;
+    const byName = targetKind === 'endpoint' && verb === 'connect' && reason === 'rule';
+    const naming: Naming = {
+      paths: targetKind === 'path' ? this.namesOf(file) : [],
+      otherPaths: other ? this.namesOf(other) : [],
+      ...(byName ? this.parts.pairing.namesOf(actor, address) : { names: [], hostNames: [] }),
     };
+    const deed = {
+      action: actionOf(event),
+      target: targetOf(event, naming),
+      detail: detailOf(event, naming),
+      act: actOf(event, naming),
+    };
+    return { deed, naming };
   }
 
-  private recordDenial(event: KernelEvent, actor: Actor): void {
-    const target = this.targetFor(event, actor);
+  /** As the kernel saw it: an address has only the names that it is leased under. */
+  private targetFor(event: KernelEvent, actor: Actor, { paths }: Naming): Target | undefined {
+    const { targetKind, address, number: port } = event;
+    if (targetKind === 'path') return { kind: 'path', paths };
+    if (targetKind === 'abstract') return { kind: 'abstract', name: event.bytes.toString('latin1') };
+    if (targetKind !== 'endpoint') return undefined;
+    return { kind: 'endpoint', address, port, names: this.parts.leases.namesOf(treeOfActor(actor), address) };
+  }
+
+  private recordObjection(event: KernelEvent, actor: Actor, judge: Judge): void {
+    const { deed, naming } = this.describe(event, actor);
     const verbs: Verb[] =
       event.reason === 'sheds-limit' ? ['read', 'run', 'connect'] : [policyVerb(event.verb) ?? []].flat();
-    const name = target?.kind === 'endpoint' ? target.names[0] : undefined;
-    record(this.parts.journal, actor, {
-      action: actionOf(event),
-      target: name
-        ? formatEndpoint(name, event.number)
-        : targetOf(event, (target?.kind === 'path' && target.paths[0]) || ''),
-      rule: blame(actor.generation, actor.lineage, event.gates, verbs, target),
+    const target = this.targetFor(event, actor, naming);
+    this.parts.recorder.objection(actor, judge, {
+      ...deed,
+      rule: blame(judge.generation, actor.lineage, event.gates, verbs, target),
       because: guardsReason(event),
-      detail: name ? `at ${formatAddress(event.address)}` : detailOf(event),
     });
   }
 }

@@ -1,22 +1,60 @@
-import type { JournalRequests, LogRequest } from '../control/journal-requests.js';
+import type { JournalRequests, LogRequest, Selection, WhyRequest } from '../control/journal-requests.js';
+import type { Empty } from '../control/protocol.js';
+import type { JournalFilter } from '../journal/event.js';
+import type { Gaps } from '../journal/record.js';
+import { type Neighbourhood, treeOf } from '../neighbourhoods/neighbourhood.js';
 import { type Exchange, type Handlers, scopeOf } from './exchange.js';
 import { type Body, malformed, optional, text } from './request-bodies.js';
 
-const LOG_PAGE = 500;
+/** The last event that each neighbourhood's hook was given. */
+const told = new WeakMap<Neighbourhood, number>();
+
+function time(value: unknown, field: string): string {
+  const written = text(value, field);
+  if (Number.isNaN(Date.parse(written))) throw malformed(field);
+  return written;
+}
+
+export function readSelection(body: Body): Selection {
+  return {
+    since: optional(body.since, (value) => time(value, 'since')),
+    until: optional(body.until, (value) => time(value, 'until')),
+    tag: optional(body.tag, (value) => text(value, 'tag')),
+    neighbourhood: optional(body.neighbourhood, (value) => {
+      if (!Number.isSafeInteger(value)) throw malformed('neighbourhood');
+      return value as number;
+    }),
+  };
+}
 
 export function readLogRequest(body: Body): LogRequest {
-  const since = optional(body.since, (value) => text(value, 'since'));
-  if (since !== undefined && Number.isNaN(Date.parse(since))) throw malformed('since');
   return {
-    since,
+    ...readSelection(body),
     verdict: optional(body.verdict, (value) => text(value, 'verdict')),
+    rule: optional(body.rule, (value) => text(value, 'rule')),
+    all: body.all === true,
     follow: body.follow === true,
   };
 }
 
-async function streamLog({ daemon, caller, body, send, closed }: Exchange): Promise<Record<string, never>> {
-  const { since, verdict, follow } = readLogRequest(body);
-  const scope = scopeOf(daemon, caller);
+export function readWhyRequest(body: Body): WhyRequest {
+  return { since: time(body.since, 'since'), untold: body.untold === true };
+}
+
+/** Gives the id of the last event that it looked at. */
+async function sendEvents({ daemon, send, closed }: Exchange, filter: JournalFilter): Promise<number> {
+  const stretch = await daemon.journal.stretch(filter);
+  for await (const events of daemon.journal.events(filter, stretch)) {
+    if (closed.aborted) break;
+    if (events.length > 0) await send(events);
+  }
+  return Math.max(stretch.after, stretch.last);
+}
+
+async function streamLog(exchange: Exchange): Promise<Empty> {
+  const { daemon, caller, body, closed } = exchange;
+  const { follow, all, ...wanted } = readLogRequest(body);
+  const filter = { ...wanted, ...scopeOf(daemon, caller), denialsOnly: !all && wanted.verdict === undefined };
   let wake = (): void => {};
   const stopListening = daemon.journal.onWritten(() => wake());
   closed.addEventListener('abort', () => wake());
@@ -26,10 +64,7 @@ async function streamLog({ daemon, caller, body, send, closed }: Exchange): Prom
       const written = new Promise<void>((resolve) => {
         wake = resolve;
       });
-      const events = await daemon.journal.read({ ...scope, since, verdict, after, limit: LOG_PAGE });
-      await send(events);
-      after = events.at(-1)?.id ?? after;
-      if (events.length === LOG_PAGE) continue;
+      after = await sendEvents(exchange, { ...filter, after });
       if (!follow) break;
       await written;
     }
@@ -39,6 +74,35 @@ async function streamLog({ daemon, caller, body, send, closed }: Exchange): Prom
   }
 }
 
+/** Inside a neighbourhood, the caller's denials are its tree's, whether or not that is limited. */
+async function streamOwnDenials(exchange: Exchange): Promise<Empty> {
+  const { daemon, caller, body } = exchange;
+  const { since, untold } = readWhyRequest(body);
+  await daemon.catchUp();
+  const own = daemon.registry.get(caller.neighbourhood);
+  const filter = { ...scopeOf(daemon, caller), since, denialsOnly: true, neighbourhood: own && treeOf(own) };
+  if (!untold) await sendEvents(exchange, filter);
+  else if (own) told.set(own, await sendEvents(exchange, { ...filter, after: told.get(own) }));
+  return {};
+}
+
+async function streamRecord({ daemon, caller, body, send, closed }: Exchange): Promise<Gaps> {
+  const { journal, pump } = daemon;
+  const filter = { ...readSelection(body), ...scopeOf(daemon, caller) };
+  await daemon.catchUp();
+  for await (const item of journal.record(filter)) {
+    if (closed.aborted) break;
+    await send([item]);
+  }
+  return {
+    lostEvents: pump.lost(),
+    lostActivity: pump.lostActivity(),
+    prunedUntil: await journal.prunedUntil(filter),
+  };
+}
+
 export const JOURNAL_REQUESTS: Handlers<keyof JournalRequests> = {
   log: { who: 'anyone', answer: streamLog },
+  why: { who: 'anyone', answer: streamOwnDenials },
+  record: { who: 'anyone', answer: streamRecord },
 };

@@ -1,57 +1,87 @@
 /**
- * Judges connections for rules that only audit. Nothing is steered for those, so the kernel reports
- * each DNS answer and each connection, in order, and this pairs them.
+ * Gives connections their names where nothing is steered. The kernel reports each DNS answer and each
+ * connection, in order, and this pairs them. It also judges them for rules that only audit.
  */
 import { lookupGates } from '../compile/compile.js';
-import type { Journal } from '../journal/journal.js';
-import { EVENT_NO_LISTENER, EVENT_OVER_TCP } from '../kernel/abi.js';
+import { DNS_PORT, EVENT_NO_LISTENER, EVENT_OVER_TCP, EVENT_STEERED } from '../kernel/abi.js';
 import type { KernelEvent } from '../kernel/events.js';
 import { bootSeconds } from '../kernel/network.js';
 import { type Leases, recordAnswer } from '../names/leases.js';
 import { NameBook } from '../names/name-book.js';
 import type { ResolverProcess } from '../names/resolver-process.js';
 import { formatAddress } from '../policy/address.js';
+import { actOf, type Naming } from './acts.js';
 import { firstForbidding, rulesOf } from './attribution.js';
-import { LookupJudge } from './lookups.js';
-import { type Actor, record, treeOfActor } from './recorder.js';
+import type { LookupJudge } from './lookups.js';
+import { type Actor, type Judge, type Recorder, treeOfActor } from './recorder.js';
 import { formatEndpoint } from './wording.js';
 
 const MAX_WAITING = 10_000;
+/** The rest of the queue is kept for what might be a denial. */
+const MAX_WAITING_ACTIVITY = 5000;
 const REMEMBERED_PROGRAMS = 1024;
+
+interface Parts {
+  recorder: Recorder;
+  lookups: LookupJudge;
+  leases: Leases;
+  resolver: ResolverProcess;
+  failed(error: Error): void;
+}
 
 export class Pairing {
   private readonly seen = new NameBook();
   /** An answer arrives on no task's time, so its program is taken from the query. */
-  private readonly programs = new Map<number, string | undefined>();
-  private readonly lookups: LookupJudge;
+  private readonly askers = new Map<number, Pick<Actor, 'exe' | 'parentPid'>>();
   private queue = Promise.resolve();
   private waiting = 0;
   lost = 0;
+  lostActivity = 0;
 
-  constructor(
-    private readonly journal: Journal,
-    private readonly leases: Leases,
-    private readonly resolver: ResolverProcess,
-    private readonly failed: (error: Error) => void,
-  ) {
-    this.lookups = new LookupJudge(journal);
+  constructor(private readonly parts: Parts) {}
+
+  addQuery({ pid, exe, parentPid }: Actor): void {
+    if (this.askers.size >= REMEMBERED_PROGRAMS) this.askers.clear();
+    this.askers.set(pid, { exe, parentPid });
   }
 
-  add(event: KernelEvent, actor: Actor): void {
-    if (event.reason === 'seen-query') {
-      if (this.programs.size >= REMEMBERED_PROGRAMS) this.programs.clear();
-      this.programs.set(actor.pid, actor.exe);
-    } else if (this.waiting >= MAX_WAITING) {
-      this.lost++;
-    } else {
-      this.waiting++;
-      const judge =
-        event.reason === 'seen-answer' ? this.readAnswer(event, actor) : () => this.judge(event, actor);
-      this.queue = this.queue
-        .then(judge)
-        .catch(this.failed)
-        .finally(() => this.waiting--);
+  /** Decoding starts now, in the resolver's process. With no judge, no rule cares about names. */
+  addAnswer({ bytes, flags }: KernelEvent, actor: Actor, judge?: Judge): void {
+    if (this.waiting >= (judge ? MAX_WAITING : MAX_WAITING_ACTIVITY)) {
+      this[judge ? 'lost' : 'lostActivity']++;
+      return;
     }
+    const { resolver, lookups } = this.parts;
+    const decoding = resolver.decodeAnswer(bytes, flags & EVENT_OVER_TCP ? 'tcp' : 'udp');
+    const asker = actor.exe ? actor : { ...actor, ...this.askers.get(actor.pid) };
+    this.enqueue(async () => {
+      const answer = await decoding;
+      if (!answer) return;
+      const refused = judge && lookups.refuses(asker, judge, answer);
+      if (!refused && !(flags & EVENT_STEERED)) lookups.passed(asker, judge?.channel, answer);
+      recordAnswer(this.seen, treeOfActor(actor), answer);
+    });
+  }
+
+  /** One that the kernel left for the daemon to judge. */
+  addConnection(event: KernelEvent, actor: Actor, judge: Judge): void {
+    if (this.waiting === 0) this.judge(event, actor, judge);
+    else if (this.waiting < MAX_WAITING) this.enqueue(() => this.judge(event, actor, judge));
+    else this.lost++;
+  }
+
+  /** Records an event once the answers before it have been read. Where too many wait, it goes without them. */
+  whenNamed({ number: port }: KernelEvent, actor: Actor, record: () => void): void {
+    if (port === DNS_PORT) this.addQuery(actor);
+    if (this.waiting === 0 || this.waiting >= MAX_WAITING_ACTIVITY) record();
+    else this.enqueue(record);
+  }
+
+  namesOf(actor: Actor, address: number[]): Pick<Naming, 'names' | 'hostNames'> {
+    const { leases } = this.parts;
+    const tree = treeOfActor(actor);
+    const names = [...leases.resolvedNames(tree, address), ...this.seen.namesOf(tree.id, tree.uid, address)];
+    return { names: [...new Set(names)], hostNames: leases.hostsFileNames(address) };
   }
 
   settled(): Promise<void> {
@@ -65,43 +95,40 @@ export class Pairing {
     this.seen.retain(({ tree }, { expires }) => expires > now && treeLives(tree));
   }
 
-  /** Decoding starts now, in the resolver's process; the returned step runs in order. */
-  private readAnswer(event: KernelEvent, actor: Actor): () => Promise<void> {
-    const decoding = this.resolver.decodeAnswer(event.bytes, event.flags & EVENT_OVER_TCP ? 'tcp' : 'udp');
-    const asker = { ...actor, exe: actor.exe ?? this.programs.get(actor.pid) };
-    return async () => {
-      const answer = await decoding;
-      if (!answer) return;
-      this.lookups.refuses(asker, answer.name, answer.searchDomains);
-      recordAnswer(this.seen, treeOfActor(actor), answer);
-    };
+  private enqueue(step: () => void | Promise<void>): void {
+    this.waiting++;
+    this.queue = this.queue
+      .then(step)
+      .catch(this.parts.failed)
+      .finally(() => this.waiting--);
   }
 
-  private judge({ address, number: port, flags }: KernelEvent, actor: Actor): void {
-    const { generation, lineage, channel } = actor;
+  private judge(event: KernelEvent, actor: Actor, judge: Judge): void {
+    const { address, number: port, flags } = event;
+    const { generation, channel } = judge;
     const { compiled } = generation;
     const tree = treeOfActor(actor);
-    const gates = generation.gatesOf(lineage, channel) & compiled.verbs.connect;
+    const gates = generation.gatesOf(actor.lineage, channel) & compiled.verbs.connect;
     const isRefused = (name: string): boolean => (lookupGates(compiled, name) & gates) !== 0n;
     const looked = this.seen.namesOf(tree.id, tree.uid, address);
     // Enforcement would have stopped at the look-up, which is on record already.
     if (looked[0] !== undefined && isRefused(looked[0])) return;
 
-    const names = [...looked.filter((name) => !isRefused(name)), ...this.leases.namesOf(tree, address)];
+    const names = [...looked.filter((name) => !isRefused(name)), ...this.parts.leases.namesOf(tree, address)];
     const rules = rulesOf(generation, flags & EVENT_NO_LISTENER ? gates & ~compiled.outside : gates);
-    const rule = firstForbidding(generation, lineage, rules, 'connect', {
+    const rule = firstForbidding(generation, actor.lineage, rules, 'connect', {
       kind: 'endpoint',
       address,
       port,
       names,
     });
     if (!rule) return;
-    const target = formatEndpoint(names[0] ?? address, port);
-    record(this.journal, actor, {
+    this.parts.recorder.objection(actor, judge, {
       action: 'connect',
-      target,
+      target: formatEndpoint(names[0] ?? address, port),
       rule,
       detail: names[0] && `at ${formatAddress(address)}`,
+      act: actOf(event, { paths: [], otherPaths: [], ...this.namesOf(actor, address) }),
     });
   }
 }

@@ -1,9 +1,18 @@
 /** Puts a kernel event into words for the journal. */
 import type { KernelVerb } from '../compile/layout.js';
-import { EVENT_TRUNCATED, type Reason } from '../kernel/abi.js';
+import {
+  EVENT_ALLOWED,
+  EVENT_EXEC,
+  EVENT_INTERPRETER,
+  EVENT_MOVE,
+  EVENT_OWN_LISTENER,
+  EVENT_TRUNCATED,
+  type Reason,
+} from '../kernel/abi.js';
 import type { KernelEvent } from '../kernel/events.js';
 import { formatAddress } from '../policy/address.js';
 import { fromBytes } from '../policy/bytes.js';
+import type { Naming } from './acts.js';
 
 const GUARDS: Partial<Record<Reason, string>> = {
   signal: 'A limited neighbourhood may not signal a process outside its tree.',
@@ -40,8 +49,17 @@ export function guardsReason({ reason }: KernelEvent): string | undefined {
   return GUARDS[reason];
 }
 
-export function detailOf({ reason }: KernelEvent): string | undefined {
-  return DETAILS[reason];
+function askedName({ names, hostNames }: Naming): string | undefined {
+  return names[0] ?? hostNames[0];
+}
+
+export function detailOf({ reason, flags, address, verb }: KernelEvent, naming: Naming): string | undefined {
+  if (askedName(naming)) return `at ${formatAddress(address)}`;
+  if (!(flags & EVENT_ALLOWED)) return DETAILS[reason];
+  if (flags & EVENT_MOVE) return `renamed or linked from ${fromBytes(naming.otherPaths[0] ?? '')}`;
+  if (flags & EVENT_OWN_LISTENER) return 'its own listener';
+  if (flags & EVENT_INTERPRETER) return "a script's interpreter";
+  return verb === 'run' && !(flags & EVENT_EXEC) ? 'mapped as code' : undefined;
 }
 
 /** Port 0 stands for a protocol without ports. */
@@ -51,8 +69,7 @@ export function formatEndpoint(host: number[] | string, port: number): string {
   return text.includes(':') ? `[${text}]:${port}` : `${text}:${port}`;
 }
 
-/** `path` is the host's name for a file target. */
-export function targetOf(event: KernelEvent, path: string): string {
+export function targetOf(event: KernelEvent, naming: Naming): string {
   const { number, bytes } = event;
   if (event.reason === 'socket-kind')
     return `socket(${number >>> 24}, ${(number >> 16) & 0xff}, ${number & 0xffff})`;
@@ -60,13 +77,13 @@ export function targetOf(event: KernelEvent, path: string): string {
     return `setsockopt(${number >>> 16}, ${number & 0xffff})`;
   switch (event.targetKind) {
     case 'path':
-      return fromBytes(path) + (event.flags & EVENT_TRUNCATED ? '…' : '');
+      return fromBytes(naming.paths[0] ?? '') + (event.flags & EVENT_TRUNCATED ? '…' : '');
     case 'abstract':
       return `@${fromBytes(bytes.toString('latin1'))}`;
     case 'text':
       return fromBytes(bytes.toString('latin1'));
     case 'endpoint':
-      return formatEndpoint(event.address, number);
+      return formatEndpoint(askedName(naming) ?? event.address, number);
     case 'process':
       return `pid ${number}`;
     default:

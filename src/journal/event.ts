@@ -10,6 +10,8 @@ export interface JournalEvent {
   dryRun: boolean;
   count: number;
   pid: number;
+  /** The nearest ancestor that has executed a program, where that is known. */
+  parentPid?: number;
   exe: string;
   neighbourhood: number;
   tags: string[];
@@ -24,13 +26,19 @@ export type StoredEvent = JournalEvent & { id: number };
 export interface JournalFilter {
   /** The id of the last event seen. */
   after?: number;
-  /** ISO 8601; that moment is included. */
+  /** ISO 8601; both moments are included. */
   since?: string;
+  until?: string;
   verdict?: string;
+  /** Leaves out allowed acts. */
+  denialsOnly?: boolean;
+  /** Part of its id or sentence. */
+  rule?: string;
+  tag?: string;
   uid?: number;
-  /** That neighbourhood, or one nested in it. */
+  /** That neighbourhood, or one nested in it: once for what the caller may see, and once for what it asks. */
   within?: number;
-  limit: number;
+  neighbourhood?: number;
 }
 
 /** Over all that was ever written, pruned events included. */

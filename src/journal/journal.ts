@@ -1,8 +1,11 @@
 /** The record of events. SQLite runs in a thread of its own, so a commit never holds up the caller. */
+import type { Circumstances } from './act.js';
 import type { JournalEvent, JournalFilter, StoredEvent } from './event.js';
 import { BATCH_MS, FULL_BATCH_EVENTS, MAX_JOURNAL_BYTES } from './limits.js';
-import { EventQueue } from './queue.js';
-import type { Reply, Request } from './worker.js';
+import type { Page, Stretch } from './queries.js';
+import { type Batch, EventQueue } from './queue.js';
+import type { RecordedNeighbourhood } from './record.js';
+import type { Answer, Operands, Operation, Reply, Request } from './worker.js';
 import { WorkerClient } from './worker-client.js';
 
 export type { JournalEvent, JournalFilter, StoredEvent } from './event.js';
@@ -20,7 +23,7 @@ export class Journal {
   private lastWrite: Promise<void> = Promise.resolve();
   private writeIsWaiting = false;
   private reportedFailure: string | undefined;
-  private lostEvents = 0;
+  private readonly losses = { denials: 0, activity: 0 };
   private closing: Promise<void> | undefined;
 
   private constructor(
@@ -35,7 +38,7 @@ export class Journal {
     { maxBytes = MAX_JOURNAL_BYTES } = {},
   ): Promise<Journal> {
     const client = new WorkerClient({ file, maxBytes });
-    const reply = await client.request({ kind: 'open' });
+    const reply = await client.request(['open']);
     if (reply.failure?.newerFormat) {
       await client.terminate();
       throw new Error(reply.failure.message);
@@ -45,9 +48,13 @@ export class Journal {
     return journal;
   }
 
-  /** The summed counts of events that were dropped or could not be written, since `open`. */
+  /** The summed counts of denials that were dropped or could not be written, since `open`. */
   get lost(): number {
-    return this.lostEvents;
+    return this.losses.denials;
+  }
+
+  get lostActivity(): number {
+    return this.losses.activity;
   }
 
   /** Shows `witness` each event as it arrives, before it is folded or written. */
@@ -55,21 +62,52 @@ export class Journal {
     this.witnesses.push(witness);
   }
 
-  append(event: JournalEvent): void {
+  append(event: JournalEvent, circumstances: Circumstances = {}): void {
     for (const witness of this.witnesses) witness(event);
-    if (this.closing || !this.queue.add(event)) this.lostEvents += event.count || 1;
+    if (this.closing || !this.queue.add(event, circumstances)) this.countAsLost(event);
     else if (this.queue.size >= FULL_BATCH_EVENTS) void this.flush();
     else this.batchTimer ??= setTimeout(() => this.flush(), BATCH_MS);
   }
 
-  /** Flushes first. Oldest first, a page at a time. Rejects a bad filter, or if the file cannot be read. */
-  async read(filter: JournalFilter): Promise<StoredEvent[]> {
+  /** Flushes, and gives the ids that could match by now. Rejects a bad filter, or if the file cannot be read. */
+  async stretch(filter: JournalFilter): Promise<Stretch> {
     checkFilter(filter);
     await this.flush();
-    if (this.closing) throw new Error('the journal is closed');
-    const { events = [], failure } = await this.request({ kind: 'read', filter });
-    if (failure) throw new Error(failure.message);
-    return events;
+    return this.query('stretch', filter);
+  }
+
+  /** Oldest first, a page at a time. A page may be empty. */
+  events(filter: JournalFilter, stretch: Stretch): AsyncGenerator<StoredEvent[]> {
+    return pages(stretch, (rest) => this.query('events', filter, rest));
+  }
+
+  /** The first `limit` events. */
+  async read({ limit, ...filter }: JournalFilter & { limit: number }): Promise<StoredEvent[]> {
+    if (!Number.isSafeInteger(limit) || limit < 1) throw new RangeError('limit must be a positive integer');
+    const found: StoredEvent[] = [];
+    for await (const events of this.events(filter, await this.stretch(filter)))
+      if (found.push(...events) >= limit) break;
+    return found.slice(0, limit);
+  }
+
+  /** The neighbourhoods, then the events as text for `decodeRows`. */
+  async *record(
+    filter: JournalFilter,
+  ): AsyncGenerator<{ neighbourhoods: RecordedNeighbourhood[] } | { rows: string }> {
+    const stretch = await this.stretch(filter);
+    for (let after = 0; ; ) {
+      const { contents, reached } = await this.query('neighbourhoods', filter, after);
+      if (contents.length === 0) break;
+      yield { neighbourhoods: contents };
+      after = reached;
+    }
+    for await (const rows of pages(stretch, (rest) => this.query('rows', filter, rest))) yield { rows };
+  }
+
+  /** Up to when, in milliseconds, allowed acts have been dropped for room, if that is within the filter's time. */
+  async prunedUntil({ since }: JournalFilter): Promise<number | undefined> {
+    const until = await this.query('prunedUntil');
+    return until > 0 && (since === undefined || until >= Date.parse(since)) ? until : undefined;
   }
 
   /** Calls `listener` after each commit, until the returned function is called. */
@@ -93,7 +131,7 @@ export class Journal {
 
   close(): Promise<void> {
     this.closing ??= this.flush().then(async () => {
-      await this.request({ kind: 'close' });
+      await this.request(['close']);
       await this.client.terminate();
     });
     return this.closing;
@@ -113,11 +151,15 @@ export class Journal {
     return this.lastWrite;
   }
 
-  private async write(events: JournalEvent[]): Promise<void> {
-    if (events.length === 0) return;
-    const { failure } = await this.request({ kind: 'append', events });
+  private countAsLost({ verdict, count }: JournalEvent): void {
+    this.losses[verdict === 'allowed' ? 'activity' : 'denials'] += count || 1;
+  }
+
+  private async write(batch: Batch): Promise<void> {
+    if (batch.entries.length === 0) return;
+    const { failure } = await this.request(['append', batch]);
     if (failure) {
-      for (const event of events) this.lostEvents += event.count;
+      for (const { event } of batch.entries) this.countAsLost(event);
       return;
     }
     this.reportedFailure = undefined;
@@ -128,6 +170,16 @@ export class Journal {
         this.hooks.failed(error as Error);
       }
     }
+  }
+
+  private async query<Name extends Operation>(
+    name: Name,
+    ...operands: Operands<Name>
+  ): Promise<Answer<Name>> {
+    if (this.closing) throw new Error('the journal is closed');
+    const { answer, failure } = await this.request([name, ...operands]);
+    if (failure) throw new Error(failure.message);
+    return answer as Answer<Name>;
   }
 
   private async request(request: Request): Promise<Reply> {
@@ -144,12 +196,28 @@ export class Journal {
   }
 }
 
-/** SQLite takes NaN for NULL, which would switch a filter off and show one user another's events. */
-function checkFilter({ after, since, uid, within, limit }: JournalFilter): void {
-  for (const [name, value] of Object.entries({ after, uid, within })) {
+/** The next page is read while the caller deals with this one. */
+async function* pages<Contents>(
+  { after, last }: Stretch,
+  read: (rest: Stretch) => Promise<Page<Contents>>,
+): AsyncGenerator<Contents> {
+  for (let next = after < last && read({ after, last }); next; ) {
+    const { contents, reached }: Page<Contents> = await next;
+    next = reached < last && read({ after: reached, last });
+    // The caller may never come back for it.
+    if (next) next.catch(() => {});
+    yield contents;
+  }
+}
+
+/** SQLite takes NaN for NULL, and a filter must never be switched off by accident. */
+function checkFilter({ after, since, until, uid, within, neighbourhood }: JournalFilter): void {
+  for (const [name, value] of Object.entries({ after, uid, within, neighbourhood })) {
     if (value !== undefined && !Number.isSafeInteger(value))
       throw new RangeError(`${name} must be an integer`);
   }
-  if (!Number.isSafeInteger(limit) || limit < 1) throw new RangeError('limit must be a positive integer');
-  if (since !== undefined && Number.isNaN(Date.parse(since))) throw new RangeError('since must be a time');
+  for (const [name, value] of Object.entries({ since, until })) {
+    if (value !== undefined && Number.isNaN(Date.parse(value)))
+      throw new RangeError(`${name} must be a time`);
+  }
 }

@@ -1,5 +1,18 @@
+import { type Circumstances, type Profile, profileOf } from './act.js';
 import type { JournalEvent } from './event.js';
-import { MAX_QUEUED_CHARACTERS, MAX_QUEUED_EVENTS, MAX_TEXT_LENGTH } from './limits.js';
+import { MAX_ACT_LENGTH, MAX_QUEUED_CHARACTERS, MAX_QUEUED_EVENTS, MAX_TEXT_LENGTH } from './limits.js';
+
+export interface Entry {
+  event: JournalEvent;
+  timeMs: number;
+  /** As JSON. */
+  act?: string;
+}
+
+export interface Batch {
+  entries: Entry[];
+  profiles: Map<number, Profile>;
+}
 
 /** Keeps both ends, since the end of a path says the most. */
 function shorten(text: string): string {
@@ -9,53 +22,87 @@ function shorten(text: string): string {
 }
 
 /** One event that the database refuses would take its whole batch with it. */
-function isStorable({ time, count, pid, neighbourhood, uid, lineage }: JournalEvent): boolean {
-  return [Date.parse(time), count, pid, neighbourhood, uid, ...lineage].every(Number.isSafeInteger);
+function isStorable({ event, timeMs }: Entry): boolean {
+  const { count, pid, parentPid = 0, neighbourhood, uid, lineage } = event;
+  return [timeMs, count, pid, parentPid, neighbourhood, uid, ...lineage].every(Number.isSafeInteger);
 }
 
-/** Events that wait to be written. Those that differ only in time fold into the first, and add their counts. */
-export class EventQueue {
-  private readonly events = new Map<string, JournalEvent>();
-  private characters = 0;
-
-  get size(): number {
-    return this.events.size;
-  }
-
-  /** False if the event was dropped. */
-  add(event: JournalEvent): boolean {
-    if (!isStorable(event)) return false;
-    const identity = {
-      verdict: event.verdict,
+function entryFor(event: JournalEvent, { act }: Circumstances): Entry {
+  const written = act && JSON.stringify(act);
+  const fits = written && written.length <= MAX_ACT_LENGTH && event.target.length <= MAX_TEXT_LENGTH;
+  return {
+    event: {
+      ...event,
       action: shorten(event.action),
       target: shorten(event.target),
       rule: shorten(event.rule),
       because: event.because && shorten(event.because),
       detail: event.detail && shorten(event.detail),
-      dryRun: event.dryRun,
-      pid: event.pid,
       exe: shorten(event.exe),
-      neighbourhood: event.neighbourhood,
-      tags: [...event.tags],
-      uid: event.uid,
-      lineage: [...event.lineage],
-    };
-    const key = JSON.stringify(Object.values(identity));
-    const earlier = this.events.get(key);
-    if (earlier) {
-      earlier.count += event.count;
-      return true;
+    },
+    timeMs: Date.parse(event.time),
+    act: fits ? written : undefined,
+  };
+}
+
+class Allowance {
+  private events = 0;
+  private characters = 0;
+
+  take({ event: { target, exe, rule, because = '', detail = '' }, act = '' }: Entry): boolean {
+    const characters = target.length + exe.length + rule.length + because.length + detail.length + act.length;
+    if (this.events >= MAX_QUEUED_EVENTS || this.characters + characters > MAX_QUEUED_CHARACTERS)
+      return false;
+    this.events++;
+    this.characters += characters;
+    return true;
+  }
+}
+
+/**
+ * Events that wait to be written. Denials that differ only in time fold into the first, and add their
+ * counts. Allowed acts come folded, and take none of the denials' room.
+ */
+export class EventQueue {
+  private batch: Batch = { entries: [], profiles: new Map() };
+  private readonly denials = new Map<string, JournalEvent>();
+  private forDenials = new Allowance();
+  private forActivity = new Allowance();
+
+  get size(): number {
+    return this.batch.entries.length;
+  }
+
+  /** False if the event was dropped. */
+  add(event: JournalEvent, circumstances: Circumstances): boolean {
+    const entry = entryFor(event, circumstances);
+    if (!isStorable(entry)) return false;
+    if (event.verdict === 'allowed') {
+      if (!this.forActivity.take(entry)) return false;
+    } else {
+      const { time, count, ...identity } = entry.event;
+      const key = JSON.stringify([identity, entry.act]);
+      const earlier = this.denials.get(key);
+      if (earlier) {
+        earlier.count += count;
+        return true;
+      }
+      if (!this.forDenials.take(entry)) return false;
+      this.denials.set(key, entry.event);
     }
-    if (this.size >= MAX_QUEUED_EVENTS || this.characters + key.length > MAX_QUEUED_CHARACTERS) return false;
-    this.characters += key.length;
-    this.events.set(key, { time: event.time, count: event.count, ...identity });
+    const { entries, profiles } = this.batch;
+    entries.push(entry);
+    for (const around of circumstances.lineage ?? [])
+      if (!profiles.has(around.id)) profiles.set(around.id, profileOf(around));
     return true;
   }
 
-  takeAll(): JournalEvent[] {
-    const events = [...this.events.values()];
-    this.events.clear();
-    this.characters = 0;
-    return events;
+  takeAll(): Batch {
+    const { batch } = this;
+    this.batch = { entries: [], profiles: new Map() };
+    this.denials.clear();
+    this.forDenials = new Allowance();
+    this.forActivity = new Allowance();
+    return batch;
   }
 }

@@ -1,8 +1,8 @@
 /** Opens the store when it is needed, again after any failure, and replaces a damaged one. */
 import { existsSync, renameSync } from 'node:fs';
 import { NO_TOTALS, type Totals } from './event.js';
-import { openDatabase } from './format.js';
-import { DamagedContentError, Store } from './store.js';
+import { DamagedContentError, openDatabase, salvageTotals } from './format.js';
+import { Store } from './store.js';
 
 /** With fixed statements, a plain SQLITE_ERROR or a broken constraint means that the tables are not ours. */
 const DAMAGE_CODES = /^SQLITE_(CORRUPT|NOTADB|ERROR$|CONSTRAINT_PRIMARYKEY)/;
@@ -27,6 +27,7 @@ export class RecoveringStore {
       return this.attempt(operation);
     } catch (error) {
       if (!isDamage(error)) throw error;
+      if (this.totals.lastEvent === 0) this.totals = salvageTotals(this.file) ?? this.totals;
       const keptAs = this.setAside();
       this.onReplaced(
         `${this.file} is damaged (${error.message}): kept it as ${keptAs} and started a new one`,
@@ -54,7 +55,13 @@ export class RecoveringStore {
   }
 
   private open(): Store {
-    this.store = new Store(openDatabase(this.file), this.maxBytes);
+    const database = openDatabase(this.file);
+    try {
+      this.store = new Store(database, this.maxBytes);
+    } catch (error) {
+      database.close();
+      throw error;
+    }
     // A new file carries on from the old one's ids, so that followers miss nothing and no id is reused.
     const { lastEvent, lastNeighbourhood } = this.totals;
     if (this.store.totals().lastEvent === 0 && lastEvent > 0) {

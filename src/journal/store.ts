@@ -1,122 +1,205 @@
-/** The journal's SQL. Every value is a parameter: targets are text that a confined process chose. */
-import type { Database } from 'better-sqlite3';
-import type { JournalEvent, JournalFilter, StoredEvent, Totals } from './event.js';
+/**
+ * Writes the journal. Denials and allowed acts share one run of ids, but each has its own table and
+ * its own room, so that no amount of ordinary work pushes a denial out.
+ */
+import type { Database, Statement } from 'better-sqlite3';
+import type { JournalEvent, Totals } from './event.js';
+import { lineageText, readTotals } from './format.js';
+import { Queries } from './queries.js';
+import type { Batch, Entry } from './queue.js';
 
 const PRUNED_AT_ONCE = 256;
+/** Looking for neighbourhoods that no event needs any more takes a scan. */
+const EVENTS_BETWEEN_SWEEPS = 10_000;
+
+const insertInto = (table: string): string => `INSERT INTO ${table}
+  (id, time_ms, verdict, uid, lineage, neighbourhood, dry_run, count, pid, action, rule, tags, exe, target, because,
+    detail, parent_pid, act)
+  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+const pruneFrom = (table: string): string =>
+  `DELETE FROM ${table} WHERE id IN (SELECT id FROM ${table} ORDER BY id LIMIT ${PRUNED_AT_ONCE}) RETURNING time_ms`;
 
 const STATEMENTS = {
-  insert: `INSERT INTO events
-    (id, time_ms, verdict, uid, lineage, neighbourhood, dry_run, count, pid, action, rule, tags, exe, target, because, detail)
-    VALUES (@id, @time, @verdict, @uid, @lineage, @neighbourhood, @dryRun, @count, @pid, @action, @rule, @tags, @exe,
-      @target, @because, @detail)`,
-  select: `SELECT id, time_ms AS time, verdict, action, target, rule, because, detail, dry_run AS dryRun, count, pid,
-      exe, neighbourhood, tags, uid, lineage
-    FROM events
-    WHERE id > @after
-      AND (@since IS NULL OR time_ms >= @since)
-      AND (@verdict IS NULL OR verdict = @verdict)
-      AND (@uid IS NULL OR uid = @uid)
-      AND (@within IS NULL OR instr(lineage, @within))
-    ORDER BY id LIMIT @limit`,
-  readTotals: `SELECT denied, would_deny AS wouldDeny, last_event AS lastEvent, last_neighbourhood AS lastNeighbourhood
-    FROM totals`,
+  insertDenial: insertInto('events'),
+  insertActivity: insertInto('activity'),
+  pruneDenials: pruneFrom('events'),
+  pruneActivity: pruneFrom('activity'),
+  extendNeighbourhood: `INSERT INTO neighbourhoods
+    VALUES (@id, @uid, @lineage, @tags, @first, @last, @firstEvent, @lastDenial, @lastActivity, @profile)
+    ON CONFLICT DO UPDATE SET tags = @tags, first_ms = min(first_ms, @first), last_ms = max(last_ms, @last),
+      last_denial = max(last_denial, @lastDenial), last_activity = max(last_activity, @lastActivity),
+      profile = coalesce(@profile, profile)`,
+  sweepNeighbourhoods: `DELETE FROM neighbourhoods
+    WHERE last_denial < coalesce((SELECT min(id) FROM events), last_denial + 1)
+      AND last_activity < coalesce((SELECT min(id) FROM activity), last_activity + 1)`,
   writeTotals: `UPDATE totals SET denied = @denied, would_deny = @wouldDeny, last_event = @lastEvent,
     last_neighbourhood = @lastNeighbourhood`,
-  usedBytes: `SELECT (page_count - freelist_count) * page_size AS bytes
+  readRoom: 'SELECT activity_bytes AS activityBytes, pruned_until_ms AS prunedUntil FROM totals',
+  writeRoom: 'UPDATE totals SET activity_bytes = @activityBytes, pruned_until_ms = @prunedUntil',
+  usedBytes: `SELECT (page_count - freelist_count) * page_size
     FROM pragma_page_count, pragma_freelist_count, pragma_page_size`,
-  prune: `DELETE FROM events WHERE id < (SELECT min(id) FROM events) + ${PRUNED_AT_ONCE}`,
 };
 
-/** SQLite found nothing wrong, but the content is not a journal's. */
-export class DamagedContentError extends Error {}
-
-function lineageText(ids: number[]): string {
-  return `/${ids.join('/')}/`;
+interface Room {
+  /** The neighbourhoods' rows count as activity. */
+  activityBytes: number;
+  prunedUntil: number;
 }
 
-function toRow(event: JournalEvent, id: number) {
-  return {
-    ...event,
+/** When one neighbourhood was active in a batch. */
+interface Span {
+  event: JournalEvent;
+  first: number;
+  last: number;
+  firstEvent: number;
+  lastDenial: number;
+  lastActivity: number;
+}
+
+function toRow({ event, timeMs, act }: Entry, id: number): unknown[] {
+  return [
     id,
-    time: Date.parse(event.time),
-    dryRun: Number(event.dryRun),
-    tags: JSON.stringify(event.tags),
-    lineage: lineageText(event.lineage),
-    because: event.because ?? null,
-    detail: event.detail ?? null,
-  };
+    timeMs,
+    event.verdict,
+    event.uid,
+    lineageText(event.lineage),
+    event.neighbourhood,
+    Number(event.dryRun),
+    event.count,
+    event.pid,
+    event.action,
+    event.rule,
+    JSON.stringify(event.tags),
+    event.exe,
+    event.target,
+    event.because,
+    event.detail,
+    event.parentPid,
+    act,
+  ];
 }
 
-type Row = ReturnType<typeof toRow>;
-
-function fromRow({ because, detail, ...row }: Row): StoredEvent {
-  try {
-    return {
-      ...row,
-      time: new Date(row.time).toISOString(),
-      dryRun: row.dryRun !== 0,
-      tags: JSON.parse(row.tags),
-      lineage: row.lineage.split('/').filter(Boolean).map(Number),
-      ...(because === null ? {} : { because }),
-      ...(detail === null ? {} : { detail }),
-    };
-  } catch {
-    throw new DamagedContentError(`event ${row.id} cannot be read`);
+function spansOf({ entries, profiles }: Batch, firstId: number): Map<number, Span> {
+  const spans = new Map<number, Span>();
+  for (const [index, { event, timeMs }] of entries.entries()) {
+    const id = firstId + index;
+    for (const around of event.lineage) {
+      if (around !== event.neighbourhood && !profiles.has(around)) continue;
+      const span = spans.get(around) ?? {
+        event,
+        first: timeMs,
+        last: timeMs,
+        firstEvent: id,
+        lastDenial: 0,
+        lastActivity: 0,
+      };
+      spans.set(around, span);
+      span.first = Math.min(span.first, timeMs);
+      span.last = Math.max(span.last, timeMs);
+      span[event.verdict === 'allowed' ? 'lastActivity' : 'lastDenial'] = id;
+    }
   }
+  return spans;
 }
 
 export class Store {
+  readonly queries: Queries;
+  private readonly statements: Record<keyof typeof STATEMENTS, Statement>;
+  private sweptAt = 0;
+
   constructor(
     private readonly database: Database,
+    /** For each of the two tables. */
     private readonly maxBytes: number,
-  ) {}
+  ) {
+    this.queries = new Queries(database);
+    this.statements = Object.fromEntries(
+      Object.entries(STATEMENTS).map(([name, sql]) => [name, database.prepare(sql)]),
+    ) as never;
+  }
 
-  append(events: JournalEvent[]): void {
-    const insert = this.database.prepare(STATEMENTS.insert);
+  append(batch: Batch): void {
+    const { insertDenial, insertActivity, writeRoom } = this.statements;
     this.database.transaction(() => {
       const totals = this.totals();
-      for (const event of events) {
-        insert.run(toRow(event, ++totals.lastEvent));
-        if (event.verdict === 'denied') totals.denied += event.count;
-        if (event.verdict === 'would-deny') totals.wouldDeny += event.count;
-        totals.lastNeighbourhood = Math.max(totals.lastNeighbourhood, event.neighbourhood, ...event.lineage);
+      const room = this.room();
+      const firstId = totals.lastEvent + 1;
+      for (const [index, entry] of batch.entries.entries()) {
+        const { verdict, count, neighbourhood, lineage } = entry.event;
+        totals.lastEvent++;
+        totals.lastNeighbourhood = Math.max(totals.lastNeighbourhood, neighbourhood, ...lineage);
+        if (verdict === 'allowed') continue;
+        totals[verdict === 'denied' ? 'denied' : 'wouldDeny'] += count;
+        insertDenial.run(toRow(entry, firstId + index));
       }
+      this.chargeActivity(room, () => {
+        for (const [index, entry] of batch.entries.entries())
+          if (entry.event.verdict === 'allowed') insertActivity.run(toRow(entry, firstId + index));
+        this.extendNeighbourhoods(batch, firstId);
+      });
+      this.prune(room, totals.lastEvent);
       this.setTotals(totals);
-      this.prune();
+      writeRoom.run(room);
     })();
   }
 
-  read({ after = 0, since, verdict, uid, within, limit }: JournalFilter): StoredEvent[] {
-    const rows = this.database.prepare<object, Row>(STATEMENTS.select).all({
-      after,
-      since: since === undefined ? null : Date.parse(since),
-      verdict: verdict ?? null,
-      uid: uid ?? null,
-      within: within === undefined ? null : lineageText([within]),
-      limit,
-    });
-    return rows.map(fromRow);
-  }
-
   totals(): Totals {
-    const totals = this.database.prepare<[], Totals>(STATEMENTS.readTotals).get();
-    if (!totals) throw new DamagedContentError('its totals are missing');
-    return totals;
+    return readTotals(this.database);
   }
 
   setTotals(totals: Totals): void {
-    this.database.prepare(STATEMENTS.writeTotals).run(totals);
+    this.statements.writeTotals.run(totals);
+  }
+
+  room(): Room {
+    return this.statements.readRoom.get() as Room;
   }
 
   close(): void {
     this.database.close();
   }
 
-  /** Freed pages are used again, so the file stops growing without a VACUUM. */
-  private prune(): void {
-    const usedBytes = this.database.prepare<[], number>(STATEMENTS.usedBytes).pluck();
-    while ((usedBytes.get() ?? 0) > this.maxBytes) {
-      if (this.database.prepare(STATEMENTS.prune).run().changes === 0) return;
+  private extendNeighbourhoods(batch: Batch, firstId: number): void {
+    for (const [id, { event, ...span }] of spansOf(batch, firstId)) {
+      const profile = batch.profiles.get(id);
+      const { uid, lineage, tags } = profile ?? event;
+      this.statements.extendNeighbourhood.run({
+        ...span,
+        id,
+        uid,
+        lineage: lineageText(lineage),
+        tags: JSON.stringify(tags),
+        profile: profile && JSON.stringify(profile),
+      });
     }
+  }
+
+  private usedBytes(): number {
+    return this.statements.usedBytes.pluck().get() as number;
+  }
+
+  /** SQLite does not say how large one table is. */
+  private chargeActivity<Result>(room: Room, change: () => Result): Result {
+    const before = this.usedBytes();
+    const result = change();
+    room.activityBytes += this.usedBytes() - before;
+    return result;
+  }
+
+  /** Freed pages are used again, so the file stops growing without a VACUUM. */
+  private prune(room: Room, lastEvent: number): void {
+    const { pruneActivity, pruneDenials, sweepNeighbourhoods } = this.statements;
+    let pruned = false;
+    while (room.activityBytes > this.maxBytes) {
+      const times = this.chargeActivity(room, () => pruneActivity.pluck().all() as number[]);
+      if (times.length === 0) break;
+      room.prunedUntil = Math.max(room.prunedUntil, ...times);
+      pruned = true;
+    }
+    while (this.usedBytes() - room.activityBytes > this.maxBytes && pruneDenials.all().length > 0)
+      pruned = true;
+    if (!pruned || lastEvent - this.sweptAt < EVENTS_BETWEEN_SWEEPS) return;
+    this.chargeActivity(room, () => sweepNeighbourhoods.run());
+    this.sweptAt = lastEvent;
   }
 }

@@ -1,8 +1,11 @@
 /** The thread that owns the database. It answers requests one by one, in order. */
 import { parentPort, workerData } from 'node:worker_threads';
-import type { JournalEvent, JournalFilter, StoredEvent, Totals } from './event.js';
+import type { JournalFilter, Totals } from './event.js';
 import { NewerFormatError } from './format.js';
+import type { Stretch } from './queries.js';
+import type { Batch } from './queue.js';
 import { RecoveringStore } from './recovering-store.js';
+import type { Store } from './store.js';
 
 export interface WorkerSettings {
   file: string;
@@ -10,15 +13,27 @@ export interface WorkerSettings {
   totals: Totals;
 }
 
-export type Request =
-  | { kind: 'open' }
-  | { kind: 'append'; events: JournalEvent[] }
-  | { kind: 'read'; filter: JournalFilter }
-  | { kind: 'close' };
+const OPERATIONS = {
+  open: (store: Store) => store.totals(),
+  append: (store: Store, batch: Batch) => store.append(batch),
+  prunedUntil: (store: Store) => store.room().prunedUntil,
+  stretch: (store: Store, filter: JournalFilter) => store.queries.stretch(filter, store.totals().lastEvent),
+  events: (store: Store, filter: JournalFilter, stretch: Stretch) => store.queries.events(filter, stretch),
+  rows: (store: Store, filter: JournalFilter, stretch: Stretch) => store.queries.rows(filter, stretch),
+  neighbourhoods: (store: Store, filter: JournalFilter, after: number) =>
+    store.queries.neighbourhoods(filter, after),
+};
+
+export type Operation = keyof typeof OPERATIONS;
+export type Operands<Name extends Operation> =
+  Parameters<(typeof OPERATIONS)[Name]> extends [Store, ...infer Rest] ? Rest : never;
+export type Answer<Name extends Operation> = ReturnType<(typeof OPERATIONS)[Name]>;
+
+export type Request = [Operation | 'close', ...unknown[]];
 
 export interface Reply {
   totals: Totals;
-  events?: StoredEvent[];
+  answer?: unknown;
   /** Says that a damaged file was replaced on the way. */
   replaced?: string;
   failure?: { message: string; newerFormat: boolean };
@@ -30,19 +45,16 @@ const store = new RecoveringStore(file, maxBytes, totals, (message) => {
   replaced = message;
 });
 
-function perform(request: Request): StoredEvent[] | undefined {
-  if (request.kind === 'read') return store.use((open) => open.read(request.filter));
-  if (request.kind === 'append') store.use((open) => open.append(request.events));
-  else if (request.kind === 'open') store.use((open) => open.totals());
-  else store.close();
-  return undefined;
+function perform([name, ...operands]: Request): unknown {
+  if (name === 'close') return store.close();
+  return store.use((open) => Reflect.apply(OPERATIONS[name], undefined, [open, ...operands]));
 }
 
 parentPort?.on('message', (request: Request) => {
-  let outcome: Pick<Reply, 'events' | 'failure'>;
+  let outcome: Pick<Reply, 'answer' | 'failure'>;
   replaced = undefined;
   try {
-    outcome = { events: perform(request) };
+    outcome = { answer: perform(request) };
   } catch (error) {
     const newerFormat = error instanceof NewerFormatError;
     const { message } = error as Error;

@@ -12,6 +12,7 @@ export const NO_PREFIX = 0xffffffff;
 export const FS_PROC = 0xfffffffe;
 export const FS_SYS = 0xfffffffd;
 export const HOSTS_FILE_TREE = 0;
+export const DNS_PORT = 53;
 
 export const PRCTL_JOIN = 0x41475244;
 export const JOINED = 106;
@@ -24,6 +25,25 @@ export const STATUS_CALLER_TAGGED = 8;
 export const EVENT_TRUNCATED = 1;
 export const EVENT_NO_LISTENER = 2;
 export const EVENT_OVER_TCP = 4;
+export const EVENT_ALLOWED = 0x8;
+export const EVENT_IN_DRY_RUN = 0x10;
+export const EVENT_STEERED = 0x20;
+export const EVENT_OWN_LISTENER = 0x40;
+export const EVENT_EXEC = 0x80;
+export const EVENT_INTERPRETER = 0x100;
+export const EVENT_SPARE_OUTSIDE = 0x200;
+export const EVENT_SYMLINK = 0x400;
+export const EVENT_MOVE = 0x800;
+export const EVENT_AT_DESTINATION = 0x1000;
+export const EVENT_EXCHANGE = 0x2000;
+export const EVENT_DIRECTORY = 0x4000;
+export const EVENT_SOCKET = 0x8000;
+export const EVENT_STORAGE_SHIFT = 22;
+export const EVENT_VERBS_SHIFT = 24;
+export const EVENT_OTHER_BYTES = 4096;
+
+export const STORAGES = ['placed', 'unplaced', 'memory', 'own'] as const;
+export type Storage = (typeof STORAGES)[number];
 
 export const LAYERS = ['applied', 'dry-run'] as const;
 export type Layer = (typeof LAYERS)[number];
@@ -102,5 +122,6 @@ export const STRUCTS = {
     target_kind: 47,
     flags: 48,
     address: 52,
+    parent: 68,
   },
 } as const;

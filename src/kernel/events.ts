@@ -1,17 +1,23 @@
-/** Reads the kernel's ring buffer. */
+/** Reads the kernel's ring buffers. */
 import { type Gates, KERNEL_VERBS, type KernelVerb } from '../compile/layout.js';
 import { unmapAddress } from '../policy/address.js';
 import type { Bytes } from '../policy/model.js';
 import {
   CHANNELS,
   type Channel,
+  EVENT_ALLOWED,
+  EVENT_MOVE,
+  EVENT_STORAGE_SHIFT,
+  EVENT_VERBS_SHIFT,
   REASONS,
   type Reason,
+  STORAGES,
   STRUCTS,
+  type Storage,
   TARGET_KINDS,
   type TargetKind,
 } from './abi.js';
-import { addon } from './addon.js';
+import { addon, type BpfMap } from './addon.js';
 import { words } from './encoding.js';
 import { openMap } from './programs.js';
 
@@ -25,12 +31,17 @@ export interface FsPath {
 
 export interface KernelEvent {
   time: Date;
+  /** Nanoseconds since boot, the same in all events of one act. */
+  stamp: number;
   gates: Gates;
   generation: number;
   neighbourhood: number;
   pid: number;
+  parentPid?: number;
   channel: Channel;
+  /** The one that was objected to, or the weightiest of `verbs`. */
   verb: KernelVerb;
+  verbs: KernelVerb[];
   reason: Reason;
   flags: number;
   targetKind: TargetKind;
@@ -39,6 +50,9 @@ export interface KernelEvent {
   bytes: Buffer;
   address: number[];
   number: number;
+  storage: Storage;
+  /** The second name in a rename or a link. */
+  other?: FsPath;
   exe?: FsPath;
 }
 
@@ -46,45 +60,76 @@ export function fsPath(fs: number, names: Buffer): FsPath {
   return { fs, path: `/${names.toString('latin1').replace(/\/$/, '')}` };
 }
 
+function verbsIn(flags: number): KernelVerb[] {
+  return KERNEL_VERBS.filter((_, verb) => (flags >>> (EVENT_VERBS_SHIFT + verb)) & 1);
+}
+
 function decode(record: Buffer, bootedAtMs: number): KernelEvent {
   const targetEnd = EVENT.size + record.readUInt16LE(EVENT.target_length);
+  const exeEnd = targetEnd + record.readUInt16LE(EVENT.exe_length);
   const bytes = record.subarray(EVENT.size, targetEnd);
-  const exe = record.subarray(targetEnd, targetEnd + record.readUInt16LE(EVENT.exe_length));
+  const targetFs = record.readUInt32LE(EVENT.target_fs);
+  const stamp = Number(record.readBigUInt64LE(EVENT.time));
+  const flags = record.readUInt32LE(EVENT.flags);
+  const verbs = verbsIn(flags);
+  const objectedTo = KERNEL_VERBS[record.readUInt8(EVENT.verb)] as KernelVerb;
+  const chief = verbs.includes('write') ? 'write' : (verbs[0] ?? 'connect');
   return {
-    time: new Date(bootedAtMs + Number(record.readBigUInt64LE(EVENT.time) / 1_000_000n)),
+    time: new Date(bootedAtMs + Math.floor(stamp / 1_000_000)),
+    stamp,
     gates: record.readBigUInt64LE(EVENT.gates),
     generation: record.readUInt32LE(EVENT.generation),
     neighbourhood: record.readUInt32LE(EVENT.neighbourhood),
     pid: record.readUInt32LE(EVENT.pid),
+    parentPid: record.readUInt32LE(EVENT.parent) || undefined,
     channel: CHANNELS[record.readUInt8(EVENT.channel)] as Channel,
-    verb: KERNEL_VERBS[record.readUInt8(EVENT.verb)] as KernelVerb,
+    verb: flags & EVENT_ALLOWED ? chief : objectedTo,
+    verbs,
     reason: REASONS[record.readUInt8(EVENT.reason)] as Reason,
-    flags: record.readUInt32LE(EVENT.flags),
+    flags,
     targetKind: TARGET_KINDS[record.readUInt8(EVENT.target_kind)] as TargetKind,
-    file: fsPath(record.readUInt32LE(EVENT.target_fs), bytes),
+    file: fsPath(targetFs, bytes),
+    storage: STORAGES[(flags >>> EVENT_STORAGE_SHIFT) & 3] as Storage,
+    other: flags & EVENT_MOVE ? fsPath(targetFs, record.subarray(exeEnd)) : undefined,
     bytes,
     address: unmapAddress([...record.subarray(EVENT.address, EVENT.address + 16)]),
     number: record.readUInt32LE(EVENT.number),
-    exe: exe.length > 0 ? fsPath(record.readUInt32LE(EVENT.exe_fs), exe) : undefined,
+    exe:
+      exeEnd > targetEnd
+        ? fsPath(record.readUInt32LE(EVENT.exe_fs), record.subarray(targetEnd, exeEnd))
+        : undefined,
   };
 }
 
+function countIn(counter: BpfMap): number {
+  return Number(counter.get(words(0))?.readBigUInt64LE(0) ?? 0n);
+}
+
+/** The ring of objections and that of activity, as one. */
 export class EventRing {
-  private readonly map = openMap('events');
-  private readonly lostEvents = openMap('lost_events');
-  private readonly ring = new (addon().Ring)(this.map.descriptor());
+  private readonly maps = [openMap('events'), openMap('activity')];
+  private readonly rings = this.maps.map((map) => new (addon().Ring)(map.descriptor()));
+  private readonly counters = { events: openMap('lost_events'), activity: openMap('lost_activity') };
 
   onReadable(readable: () => void): void {
-    addon().watchDescriptor(this.map.descriptor(), false, readable);
+    for (const map of this.maps) addon().watchDescriptor(map.descriptor(), false, readable);
   }
 
+  /** Up to `most` from each. Activity is taken last, so that it holds the DNS answers from before an objection. */
   take(most: number): KernelEvent[] {
     const bootedAtMs = Date.now() - Number(addon().bootTime() / 1_000_000n);
-    return this.ring.take(most).map((record) => decode(record, bootedAtMs));
+    return this.rings
+      .flatMap((ring) => ring.take(most))
+      .map((record) => decode(record, bootedAtMs))
+      .sort((one, other) => one.stamp - other.stamp);
   }
 
-  /** Events that found the ring full, since the programs were loaded. */
+  /** Events that found their ring full, since the programs were loaded. */
   lost(): number {
-    return Number(this.lostEvents.get(words(0))?.readBigUInt64LE(0) ?? 0n);
+    return countIn(this.counters.events);
+  }
+
+  lostActivity(): number {
+    return countIn(this.counters.activity);
   }
 }

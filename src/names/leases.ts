@@ -87,10 +87,15 @@ export class Leases {
   }
 
   namesOf(tree: Tree, address: number[]): string[] {
-    return [
-      ...this.book.namesOf(tree.id, tree.uid, address),
-      ...this.book.namesOf(HOSTS_FILE_TREE, NO_USER, address),
-    ];
+    return [...this.resolvedNames(tree, address), ...this.hostsFileNames(address)];
+  }
+
+  resolvedNames(tree: Tree, address: number[]): string[] {
+    return this.book.namesOf(tree.id, tree.uid, address);
+  }
+
+  hostsFileNames(address: number[]): string[] {
+    return this.book.namesOf(HOSTS_FILE_TREE, NO_USER, address);
   }
 
   /** A name in /etc/hosts is never looked up, so its address is open to every tree that may reach the name. */

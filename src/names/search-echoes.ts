@@ -10,6 +10,13 @@ function withoutSearchDomains(name: string, searchDomains: string[]): string {
   return withoutSearchDomains(name.slice(0, -Math.max(...lengths) - 1), searchDomains);
 }
 
+/** The name without each search domain that it ends in. */
+export function stemsOf(name: string, searchDomains: string[]): string[] {
+  return searchDomains.flatMap((domain) =>
+    name.endsWith(`.${domain}`) ? name.slice(0, -domain.length - 1) : [],
+  );
+}
+
 export class SearchEchoes {
   private readonly first = new Map<string, { name: string; time: number }>();
 

@@ -66,6 +66,7 @@ test('enums, with no member left out', () => {
     CHANNEL: abi.CHANNELS,
     TARGET: abi.TARGET_KINDS,
     REASON: abi.REASONS,
+    STORAGE: abi.STORAGES,
     VERB: layout.KERNEL_VERBS,
     START: layout.STARTS,
     FORM: forms.map(([name]) => name),

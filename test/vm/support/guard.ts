@@ -58,7 +58,12 @@ export class Guard {
     return actor;
   }
 
-  /** The events since the last call. */
+  /** All of one neighbourhood's events, allowed acts included. */
+  async record(neighbourhood: number): Promise<StoredEvent[]> {
+    return (await this.ask('log', { neighbourhood, all: true })).items;
+  }
+
+  /** The denials and would-be denials since the last call. */
   async events(): Promise<StoredEvent[]> {
     const { items } = await this.ask('log', { since: this.since });
     const fresh = (items as StoredEvent[]).filter(({ id }) => id > this.lastEvent);

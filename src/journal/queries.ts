@@ -1,0 +1,173 @@
+/**
+ * Reads the journal, a bounded stretch at a time, so that writes get their turn in between.
+ * Every value is a parameter: targets are text that a confined process chose.
+ */
+import type { Database, Statement } from 'better-sqlite3';
+import type { JournalFilter, StoredEvent } from './event.js';
+import { DamagedContentError, lineageText, parseLineage } from './format.js';
+import { PAGE_CHARACTERS, PAGE_IDS, PAGE_NEIGHBOURHOODS } from './limits.js';
+import { type RecordedNeighbourhood, ROW_COLUMNS } from './record.js';
+
+/** The ids above `after`, up to and including `last`. */
+export interface Stretch {
+  after: number;
+  last: number;
+}
+
+export interface Page<Contents> {
+  contents: Contents;
+  /** The next page begins after this id. */
+  reached: number;
+}
+
+const CONDITIONS = {
+  uid: 'uid = @uid',
+  verdict: 'verdict = @verdict',
+  since: 'time_ms >= @since',
+  until: 'time_ms <= @until',
+  within: 'instr(lineage, @within)',
+  neighbourhood: 'instr(lineage, @neighbourhood)',
+  tag: 'instr(tags, @tag)',
+  rule: 'instr(rule, @rule)',
+} as const;
+type Condition = keyof typeof CONDITIONS;
+
+const EVENT_COLUMNS = `time_ms AS time, verdict, action, target, rule, because, detail, dry_run AS dryRun, count, pid,
+  parent_pid AS parentPid, exe, neighbourhood, tags, uid, lineage`;
+
+type EventRow = Omit<StoredEvent, 'time' | 'dryRun' | 'tags' | 'lineage'> &
+  Record<'time' | 'dryRun', number> &
+  Record<'tags' | 'lineage', string>;
+type NeighbourhoodRow = Record<'id' | 'uid' | 'first' | 'last', number> &
+  Record<'lineage' | 'tags', string> & { profile: string | null };
+
+function parametersOf({ uid, verdict, since, until, within, neighbourhood, tag, rule }: JournalFilter) {
+  return {
+    uid,
+    verdict,
+    rule,
+    since: since === undefined ? undefined : Date.parse(since),
+    until: until === undefined ? undefined : Date.parse(until),
+    within: within === undefined ? undefined : lineageText([within]),
+    neighbourhood: neighbourhood === undefined ? undefined : lineageText([neighbourhood]),
+    tag: tag === undefined ? undefined : JSON.stringify(tag),
+  };
+}
+
+function where(filter: JournalFilter, among = Object.keys(CONDITIONS) as Condition[]): string {
+  const used = among.filter((name) => filter[name] !== undefined);
+  return ['1', ...used.map((name) => CONDITIONS[name])].join(' AND ');
+}
+
+function tablesFor({ verdict, denialsOnly, rule }: JournalFilter): string[] {
+  if (denialsOnly || rule !== undefined) return ['events'];
+  if (verdict === undefined) return ['events', 'activity'];
+  return [verdict === 'allowed' ? 'activity' : 'events'];
+}
+
+function decoded<Value>(id: number, decode: () => Value): Value {
+  try {
+    return decode();
+  } catch {
+    throw new DamagedContentError(`row ${id} cannot be read`);
+  }
+}
+
+function toEvent({ because, detail, parentPid, ...row }: EventRow): StoredEvent {
+  return decoded(row.id, () => ({
+    ...row,
+    time: new Date(row.time).toISOString(),
+    dryRun: row.dryRun !== 0,
+    tags: JSON.parse(row.tags),
+    lineage: parseLineage(row.lineage),
+    ...(because === null ? {} : { because }),
+    ...(detail === null ? {} : { detail }),
+    ...(parentPid === null ? {} : { parentPid }),
+  }));
+}
+
+function toNeighbourhood({ profile, ...row }: NeighbourhoodRow): RecordedNeighbourhood {
+  return decoded(row.id, () => ({
+    ...row,
+    lineage: parseLineage(row.lineage),
+    tags: JSON.parse(row.tags),
+    ...(profile === null ? {} : { profile: JSON.parse(profile) }),
+  }));
+}
+
+export class Queries {
+  private readonly statements = new Map<string, Statement>();
+
+  constructor(private readonly database: Database) {}
+
+  /** The ids that could match. Times are not quite in order, so the filter still applies within it. */
+  stretch(filter: JournalFilter, lastEvent: number): Stretch {
+    const stretch = { after: filter.after ?? 0, last: lastEvent };
+    if (stretch.after > 0) return stretch;
+    const narrow = (sql: string): void => {
+      const [first, last] = this.prepared(sql).raw().get(parametersOf(filter)) as (number | null)[];
+      stretch.after = Math.max(stretch.after, first ? first - 1 : lastEvent);
+      stretch.last = Math.min(stretch.last, last ?? lastEvent);
+    };
+    narrow(`SELECT min(first_event), max(max(last_denial, last_activity)) FROM neighbourhoods
+      WHERE ${where(filter, ['uid', 'within', 'neighbourhood'])}`);
+    if (filter.since !== undefined || filter.until !== undefined) {
+      const inTime = (table: string): string =>
+        `SELECT min(id) AS first, max(id) AS last FROM ${table} INDEXED BY ${table}_by_time
+          WHERE ${where(filter, ['since', 'until'])}`;
+      narrow(`SELECT min(first), max(last) FROM (${tablesFor(filter).map(inTime).join(' UNION ALL ')})`);
+    }
+    return stretch;
+  }
+
+  events(filter: JournalFilter, stretch: Stretch): Page<StoredEvent[]> {
+    const sizeOf = (row: EventRow): number => 200 + row.target.length + row.exe.length + row.rule.length;
+    const { contents, reached } = this.page(EVENT_COLUMNS, filter, stretch, sizeOf);
+    return { contents: contents.map(toEvent), reached };
+  }
+
+  /** As text for `decodeRows`. */
+  rows(filter: JournalFilter, stretch: Stretch): Page<string> {
+    const sizeOf = ({ json }: { id: number; json: string }): number => json.length;
+    const { contents, reached } = this.page(`json_array(${ROW_COLUMNS}) AS json`, filter, stretch, sizeOf);
+    return { contents: `[${contents.map(({ json }) => json).join(',')}]`, reached };
+  }
+
+  /** Those around the filter's neighbourhood too, since their rules hold it. The last page is empty. */
+  neighbourhoods(filter: JournalFilter, after: number): Page<RecordedNeighbourhood[]> {
+    const rows = this.prepared(
+      `SELECT id, uid, lineage, tags, first_ms AS first, last_ms AS last, profile FROM neighbourhoods
+        WHERE id > @after AND ${where(filter, ['uid', 'within'])}
+          AND last_ms >= coalesce(@since, last_ms) AND first_ms <= coalesce(@until, first_ms)
+        ORDER BY id LIMIT ${PAGE_NEIGHBOURHOODS}`,
+    ).all({ ...parametersOf(filter), after }) as NeighbourhoodRow[];
+    return { contents: rows.map(toNeighbourhood), reached: rows.at(-1)?.id ?? after };
+  }
+
+  private page<Row extends { id: number }>(
+    columns: string,
+    filter: JournalFilter,
+    { after, last }: Stretch,
+    sizeOf: (row: Row) => number,
+  ): Page<Row[]> {
+    const select = (table: string): string =>
+      `SELECT id, ${columns} FROM ${table} NOT INDEXED WHERE id > @after AND id <= @last AND ${where(filter)}`;
+    const statement = this.prepared(`${tablesFor(filter).map(select).join(' UNION ALL ')} ORDER BY id`);
+    const end = Math.min(last, after + PAGE_IDS);
+    const contents: Row[] = [];
+    let characters = 0;
+    for (const row of statement.iterate({ ...parametersOf(filter), after, last: end }) as Iterable<Row>) {
+      contents.push(row);
+      characters += sizeOf(row);
+      if (characters >= PAGE_CHARACTERS) return { contents, reached: row.id };
+    }
+    return { contents, reached: end };
+  }
+
+  /** The texts are made of the constants above, so there are only so many. */
+  private prepared(sql: string): Statement {
+    const statement = this.statements.get(sql) ?? this.database.prepare(sql);
+    this.statements.set(sql, statement);
+    return statement;
+  }
+}
