@@ -2,72 +2,44 @@ import { basename } from 'node:path';
 import { ask } from '../control/client.js';
 import type { StoredEvent } from '../journal/event.js';
 import { printable } from '../policy/diagnostics.js';
-import { CommandError, EXIT } from './exit.js';
-import { type JsonOption, paint, printJson } from './output.js';
+import { EXIT } from './exit.js';
+import { type JsonOption, localTime, paint, printJson } from './output.js';
+import { type SelectionOptions, selectionOf } from './selection.js';
 
-interface LogOptions extends JsonOption {
+interface LogOptions extends JsonOption, SelectionOptions {
   follow?: boolean;
-  since?: string;
+  all?: boolean;
   verdict?: string;
+  rule?: string;
 }
 
-const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3600, d: 86_400, w: 604_800 };
-const AGE =
-  /^(\d+(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)(?: ago)?$/i;
-const TIME = /^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?$/;
+const COLOURS = { denied: 'red', 'would-deny': 'yellow', allowed: 'green' } as const;
+/** Fixed, since lines are printed as they come. Longer text pushes the rest of its own line along. */
+const WIDTH = { verdict: 10, action: 7, target: 44, actor: 26 };
 
-/** A time with no zone is local, and so is a date alone. */
-export function parseSince(written: string, now = Date.now()): string {
-  const text = written.trim();
-  const [, amount, unit] = AGE.exec(text) ?? [];
-  let time = Number.NaN;
-  if (unit)
-    time = Math.max(0, now - Number(amount) * (UNIT_SECONDS[unit.charAt(0).toLowerCase()] as number) * 1000);
-  else if (TIME.test(text)) time = Date.parse(text.length === 10 ? `${text}T00:00` : text.replace(' ', 'T'));
-  if (Number.isNaN(time)) {
-    throw new CommandError(
-      `--since takes an age such as 10m or a time such as 2026-01-31T09:00, not "${written}"`,
-      EXIT.usage,
-    );
-  }
-  return new Date(time).toISOString();
+function formatEvent(event: StoredEvent): string {
+  const { time, verdict, action, target, count, exe, pid, neighbourhood, rule, because, detail } = event;
+  const reasons = [verdict !== 'allowed' && `rule: ${rule}`, detail, because].filter(Boolean).join('; ');
+  const actor = printable(`by ${basename(exe) || '?'}[${pid}] in ${neighbourhood}`);
+  const columns = [
+    paint('dim', localTime(time)),
+    paint(COLOURS[verdict], verdict.padEnd(WIDTH.verdict)),
+    printable(action).padEnd(WIDTH.action),
+    printable(count > 1 ? `${target} (${count} times)` : target).padEnd(WIDTH.target),
+    paint('dim', reasons ? actor.padEnd(WIDTH.actor) : actor),
+  ];
+  return [...columns, printable(reasons)].join('  ').trimEnd();
 }
 
-function localTime(time: string): string {
-  const date = new Date(time);
-  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000)
-    .toISOString()
-    .slice(0, 19)
-    .replace('T', ' ');
-}
-
-function printEvent({
-  time,
+export async function log({
+  json,
+  follow = false,
+  all,
   verdict,
-  action,
-  target,
-  count,
-  exe,
-  pid,
   rule,
-  because,
-  detail,
-}: StoredEvent): void {
-  const act = `${action.padEnd(7)} ${target}${count > 1 ? ` (${count} times)` : ''}`;
-  const reasons = [`rule: ${rule}`, detail, because].filter((reason) => reason !== undefined);
-  console.log(
-    [
-      paint('dim', localTime(time)),
-      paint(verdict === 'denied' ? 'red' : 'yellow', verdict.padEnd('would-deny'.length)),
-      printable(act),
-      paint('dim', `by ${basename(exe) || '?'}[${pid}]`),
-      printable(reasons.join('; ')),
-    ].join('  '),
-  );
-}
-
-export async function log({ json, follow = false, since, verdict }: LogOptions): Promise<number> {
-  const filter = { follow, verdict, since: since === undefined ? undefined : parseSince(since) };
-  await ask('log', filter, json ? printJson : printEvent);
+  ...selection
+}: LogOptions): Promise<number> {
+  const print = json ? printJson : (event: StoredEvent) => console.log(formatEvent(event));
+  await ask('log', { ...selectionOf(selection), follow, all, verdict, rule }, print);
   return EXIT.yes;
 }

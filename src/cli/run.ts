@@ -1,6 +1,8 @@
 /** Joins a new neighbourhood, then becomes the command. Nothing stands between the command and its caller. */
 import { accessSync, constants, realpathSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
+import { isatty } from 'node:tty';
+import { fileURLToPath } from 'node:url';
 import { ask, NoDaemon } from '../control/client.js';
 import { MAX_ARGUMENT_LENGTH, MAX_ARGUMENTS, type Requests, type RunRequest } from '../control/protocol.js';
 import { rawPath } from '../host/real-path.js';
@@ -58,6 +60,23 @@ async function handOn(environment: Policy['environment']): Promise<Bytes[]> {
   return inherited.filter((variable) => isHandedOn(fromBytes(variable.split('=', 1)[0] as Bytes)));
 }
 
+/**
+ * The summary comes from a process in a session of its own, which the shell in between disowns. So it
+ * gets none of the command's signals, is not the command's child, and has none of its environment.
+ */
+async function leaveWatcher(id: number): Promise<void> {
+  const { spawnSync } = await import('node:child_process');
+  const watcher = fileURLToPath(new URL('run-watcher.js', import.meta.url));
+  const { TERM, NO_COLOR } = process.env;
+  spawnSync('/bin/sh', ['-c', '"$@" &', 'sh', process.execPath, watcher, String(process.pid), String(id)], {
+    cwd: '/',
+    env: { TERM, NO_COLOR },
+    stdio: ['ignore', 'ignore', 'ignore', 2],
+    // Node's types leave it out here, but it works as for `spawn`.
+    ...{ detached: true },
+  });
+}
+
 export async function run(argv: string[], options: { as: string; workspace?: string }): Promise<never> {
   const [program = ''] = argv;
   const descriptors = inheritedDescriptors();
@@ -73,6 +92,7 @@ export async function run(argv: string[], options: { as: string; workspace?: str
   if (!workspace.workspace)
     note('no workspace, because this is a home or lies above one; --workspace names one');
 
+  if (isatty(2)) await leaveWatcher(id);
   // Everything is read before joining, since the rules may forbid reading agentguard's own code.
   const command = lastArguments(argv.length).map(rawPath);
   const variables = (await handOn(environment)).map(rawPath);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseSince } from '../../src/cli/log.js';
+import { parseTime } from '../../src/cli/selection.js';
 
 const NOW = Date.parse('2026-03-10T12:00:00Z');
 
@@ -13,9 +13,9 @@ test.each([
   ['2026-01-31 09:00', new Date(2026, 0, 31, 9).toISOString()],
   ['2026-01-31', new Date(2026, 0, 31).toISOString()],
 ])('--since %s', (written, time) => {
-  expect(parseSince(written, NOW)).toBe(time);
+  expect(parseTime('--since', written, NOW)).toBe(time);
 });
 
 test.each(['', '10', '-5m', '3 months', 'yesterday', '2026-13-01'])('--since "%s" is refused', (written) => {
-  expect(() => parseSince(written, NOW)).toThrow(`not "${written}"`);
+  expect(() => parseTime('--since', written, NOW)).toThrow(`not "${written}"`);
 });

@@ -1,0 +1,31 @@
+/** What `replay`, `suggest` and `report` share: the daemon only hands the record over, and the caller does the work. */
+import { homedir } from 'node:os';
+import type { Host } from '../compile/compile.js';
+import { CompileError } from '../compile/error.js';
+import { ask } from '../control/client.js';
+import type { Selection } from '../control/journal-requests.js';
+import { surveyHost } from '../host/survey.js';
+import { decodeRows, type Gaps, type RecordReader } from '../journal/record.js';
+import { toBytes } from '../policy/bytes.js';
+import type { Policy } from '../policy/model.js';
+import { CommandError, EXIT } from './exit.js';
+
+export function readRecord(selection: Selection, reader: RecordReader): Promise<Gaps> {
+  return ask('record', selection, (item) => {
+    if ('rows' in item) for (const event of decodeRows(item.rows)) reader.event(event);
+    else for (const neighbourhood of item.neighbourhoods) reader.neighbourhood(neighbourhood);
+  });
+}
+
+export function thisHost(policy: Policy): Host {
+  return surveyHost(policy, [toBytes(homedir())]);
+}
+
+/** A policy that does not fit the kernel's tables is a bad policy, as it is for `check`. */
+export function compiling<Result>(path: string, work: () => Result): Result {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof CompileError ? new CommandError(`${path}: ${error.message}`, EXIT.usage) : error;
+  }
+}

@@ -1,0 +1,42 @@
+/** The page as one file. Its policy lets it run its own script and style, and fetch nothing. */
+import { createHash } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import type { ReportData } from './data.js';
+import { STYLE } from './style.js';
+
+/** Each after those that it imports. They are joined into one script, so their top-level names must differ. */
+const MODULES = ['dom', 'selection', 'timeline', 'tables', 'tree', 'filters', 'main'];
+
+function script(): string {
+  return MODULES.map((name) => readFileSync(new URL(`page/${name}.js`, import.meta.url), 'utf8'))
+    .join('\n')
+    .replace(/^import .*\n|^export /gm, '');
+}
+
+function hashOf(text: string): string {
+  return `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
+}
+
+/** No text of the record's is markup: it travels as JSON with no `<`, and the script makes text nodes of it. */
+export function renderReport(data: ReportData): string {
+  const code = script();
+  const policy = `default-src 'none'; script-src ${hashOf(code)}; style-src ${hashOf(STYLE)}; img-src data:; base-uri 'none'; form-action 'none'`;
+  return `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>agentguard report</title>
+<link rel="icon" href="data:,">
+<style>${STYLE}</style>
+</head>
+<body>
+<noscript>This report needs JavaScript. It makes no network requests.</noscript>
+<script type="application/json" id="data">${JSON.stringify(data).replaceAll('<', '\\u003c')}</script>
+<script type="module">${code}</script>
+</body>
+</html>
+`;
+}
