@@ -7,7 +7,7 @@ interface Group {
   hooks?: { command?: unknown }[];
 }
 
-const OURS = /agentguard.* why --hook$/;
+const OURS = /(agentguard|\/dist\/cli\/main\.js') why --hook$/;
 
 function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);

@@ -23,7 +23,7 @@ export function patternFor(name: Bytes): string {
   return pieces
     .filter((piece, index) => piece !== '*' || pieces[index - 1] !== '*')
     .join('')
-    .replace(/ $/, '\\ ');
+    .replace(/ (?=\.?$)/, '\\ ');
 }
 
 function looksRandom(word: string): boolean {

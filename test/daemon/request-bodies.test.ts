@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Refusal } from '../../src/control/protocol.js';
-import { readLogRequest, readPolicyRequest, readRunRequest } from '../../src/daemon/request-bodies.js';
+import { readLogRequest, readWhyRequest } from '../../src/daemon/journal-requests.js';
+import { readPolicyRequest, readRunRequest } from '../../src/daemon/request-bodies.js';
 
 const RUN = { tag: 'agent', exe: '/bin/sh', argv: ['sh'], workspace: '/a', terminal: { fs: 1, device: 2 } };
 
@@ -26,11 +27,21 @@ test.each([
 });
 
 test('any JSON in any field is read or refused', () => {
-  const sound = { ...RUN, gitDirectory: '/g', text: '', source: '', since: '2026-01-01', verdict: 'denied' };
+  const sound = {
+    ...RUN,
+    gitDirectory: '/g',
+    text: '',
+    source: '',
+    since: '2026-01-01',
+    until: '2026-01-02',
+    verdict: 'denied',
+    rule: '',
+    neighbourhood: 1,
+  };
   const bodies = fc.dictionary(fc.constantFrom(...Object.keys(sound)), fc.jsonValue(), { maxKeys: 2 });
   fc.assert(
     fc.property(bodies, (change) => {
-      for (const read of [readRunRequest, readPolicyRequest, readLogRequest]) {
+      for (const read of [readRunRequest, readPolicyRequest, readLogRequest, readWhyRequest]) {
         try {
           read({ ...sound, ...change });
         } catch (error) {

@@ -3,9 +3,10 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Database from 'better-sqlite3';
 import { expect, it } from 'vitest';
-import { event, journalModule, newFile, openJournal } from './open-journal.js';
+import { event, journalModule, newFile, openJournal, recordOf } from './open-journal.js';
 
 const VERSION_1 = readFileSync(new URL('fixtures/version-1.sql', import.meta.url), 'utf8');
+const VERSION_2 = readFileSync(new URL('fixtures/version-2.sql', import.meta.url), 'utf8');
 
 function fileFrom(sql: string): string {
   const file = newFile();
@@ -27,6 +28,29 @@ it('opens format 1', async () => {
   ]);
   expect(await journal.counts()).toEqual({ denied: 9, wouldDeny: 2 });
   expect(await journal.lastNeighbourhood()).toBe(9);
+  expect(failed).not.toHaveBeenCalled();
+});
+
+it('finds the events of format 1 by each filter, and gives them with nothing to judge them by', async () => {
+  const { journal } = await openJournal(fileFrom(VERSION_1));
+  const filter = { uid: 1000, within: 1, tag: 'agent', since: '2026-01-01T00:00:00Z' };
+  expect(await recordOf(journal, filter)).toMatchObject({
+    neighbourhoods: [{ id: 5, lineage: [1, 5] }],
+    events: [{ count: 3, act: null }],
+  });
+});
+
+it('opens format 2', async () => {
+  const { journal, failed } = await openJournal(fileFrom(VERSION_2));
+  expect(await recordOf(journal)).toMatchObject({
+    neighbourhoods: [{ id: 5, profile: { user: 'dev', places: { workspace: '/home/dev/app' } } }],
+    events: [
+      { verdict: 'allowed', parentPid: 4000, act: { kind: 'path', verbs: ['run'], traits: ['exec'] } },
+      { verdict: 'denied', act: { kind: 'lookup', stems: [] } },
+    ],
+  });
+  journal.append(event());
+  expect((await journal.read({ limit: 10 })).map(({ id }) => id)).toEqual([1, 2, 3]);
   expect(failed).not.toHaveBeenCalled();
 });
 

@@ -1,8 +1,9 @@
-import { statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { expect, it, vi } from 'vitest';
 import type { JournalFilter } from '../../src/journal/journal.js';
 import { MAX_QUEUED_EVENTS, MAX_TEXT_LENGTH } from '../../src/journal/limits.js';
-import { event, openJournal } from './open-journal.js';
+import { neighbourhood } from '../replay/recorded.js';
+import { event, openJournal, recordOf } from './open-journal.js';
 
 it('keeps every field, hostile text included, across a reopening', async () => {
   const { journal, file } = await openJournal();
@@ -51,6 +52,12 @@ it('filters and pages', async () => {
   expect(await ids({ uid: 0 })).toEqual([2]);
   expect(await ids({ within: 5 })).toEqual([1, 3]);
   expect(await ids({ within: 6, uid: 1000 })).toEqual([3]);
+  expect(await ids({ within: 5, neighbourhood: 15 })).toEqual([]);
+  expect(await ids({ neighbourhood: 6 })).toEqual([3]);
+  expect(await ids({ until: '2026-01-01T23:59:59Z' })).toEqual([1, 2]);
+  expect(await ids({ denialsOnly: true })).toEqual([1, 3]);
+  expect([await ids({ rule: 'credential' }), await ids({ rule: '%' })]).toEqual([[1, 3], []]);
+  expect([await ids({ tag: 'agent' }), await ids({ tag: 'age' })]).toEqual([[1, 2, 3], []]);
   for (const bad of [{ uid: Number.NaN }, { limit: -1 }, { since: 'soon' }]) {
     await expect(ids(bad)).rejects.toThrow(RangeError);
   }
@@ -65,10 +72,11 @@ it('writes without being asked, and tells listeners until they leave', async () 
   expect(gone).not.toHaveBeenCalled();
 });
 
-it('writes or counts as lost every event of a flood', async () => {
+it('writes or counts as lost every event of a flood, and allowed acts take no room from denials', async () => {
   const { journal } = await openJournal();
+  for (let pid = 0; pid < MAX_QUEUED_EVENTS + 7; pid++) journal.append(event({ pid, verdict: 'allowed' }));
   for (let pid = 0; pid < MAX_QUEUED_EVENTS + 100; pid++) journal.append(event({ pid, count: 2 }));
-  expect(journal.lost).toBe(200);
+  expect([journal.lost, journal.lostActivity]).toEqual([200, 7]);
   expect((await journal.counts()).denied).toBe(2 * MAX_QUEUED_EVENTS);
 });
 
@@ -99,4 +107,42 @@ it('drops the oldest events at its size limit, and keeps their totals', async ()
   expect(await journal.lastNeighbourhood()).toBe(99);
   await journal.close();
   expect(statSync(file).size).toBeLessThan(1.3 * maxBytes);
+});
+
+it('drops no denial for any amount of allowed acts, and says how far back those go', async () => {
+  const maxBytes = 200_000;
+  const { journal, file } = await openJournal(undefined, { maxBytes });
+  journal.append(event());
+  expect(await journal.prunedUntil({})).toBeUndefined();
+  for (let id = 10; id < 12_000; id++) {
+    journal.append(event({ verdict: 'allowed', neighbourhood: id >> 4, lineage: [id >> 4] }));
+    if (id % 500 === 0) await journal.counts();
+  }
+  expect(await journal.read({ limit: 10, denialsOnly: true, within: 5 })).toMatchObject([{ id: 1 }]);
+  const { neighbourhoods, events } = await recordOf(journal);
+  expect(events.length).toSatisfy((length: number) => length > 300 && length < 2000);
+  expect(neighbourhoods.map(({ id }) => id)).not.toContain(6);
+  expect(await journal.prunedUntil({})).toBe(Date.parse(event().time));
+  expect(await journal.prunedUntil({ since: '2026-01-02' })).toBeUndefined();
+  await journal.close();
+  expect(statSync(file).size).toBeLessThan(2 * maxBytes);
+});
+
+it("keeps a neighbourhood's facts without its command line, and for those who may see it", async () => {
+  const { journal, file } = await openJournal();
+  const profiles = [neighbourhood(1), neighbourhood(5, { lineage: [1, 5] })].flatMap(
+    ({ profile }) => profile ?? [],
+  );
+  const act = { kind: 'abstract', name: '\0\xff"' } as const;
+  journal.append(event({ target: 'a\0\n"😀' }), {
+    act,
+    lineage: profiles.map((each) => ({ ...each, argv: ['hunter2'] })),
+  });
+  const { neighbourhoods, events } = await recordOf(journal, { neighbourhood: 5 });
+  expect(neighbourhoods.map(({ profile }) => profile)).toEqual(profiles);
+  expect(events).toMatchObject([{ target: 'a\0\n"😀', act }]);
+  for (const scope of [{ uid: 1001 }, { within: 2 }])
+    expect(await recordOf(journal, scope)).toEqual({ neighbourhoods: [], events: [] });
+  await journal.close();
+  expect(readFileSync(file).includes('hunter2')).toBe(false);
 });

@@ -2,7 +2,8 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import type { JournalEvent } from '../../src/journal/journal.js';
+import type { JournalEvent, JournalFilter, Journal as OpenJournal } from '../../src/journal/journal.js';
+import { decodeRows, type RecordedEvent, type RecordedNeighbourhood } from '../../src/journal/record.js';
 import { compileSources } from '../names/compiled.js';
 
 export const journalModule = join(compileSources(), 'journal/journal.js');
@@ -38,4 +39,13 @@ export async function openJournal(file = newFile(), options = {}) {
   const journal = await Journal.open(file, { failed }, options);
   onTestFinished(() => journal.close());
   return { journal, failed, file };
+}
+
+export async function recordOf(journal: OpenJournal, filter: JournalFilter = {}) {
+  const record = { neighbourhoods: [] as RecordedNeighbourhood[], events: [] as RecordedEvent[] };
+  for await (const item of journal.record(filter)) {
+    if ('rows' in item) record.events.push(...decodeRows(item.rows));
+    else record.neighbourhoods.push(...item.neighbourhoods);
+  }
+  return record;
 }
