@@ -94,6 +94,15 @@ static __always_inline bool is_news(struct decision *d)
 	return flags & EVENT_IN_DRY_RUN && flags & FILE_VERBS && !is_repeat(d, 0, FILE_REPEAT_NS);
 }
 
+/* With no rule for it, a learned tag is no reason to keep a person's builds or browsing on record.
+ */
+static __always_inline bool is_bystander(struct decision *d)
+{
+	struct origin *origin = d->act.view_count ? NULL : find_origin(d->act.neighbourhood);
+
+	return origin && !origin->firm_tree && (!origin->tag || origin->flags & ORIGIN_LEARNED);
+}
+
 /* Begins the event for an act that went through, and says whether there is one to send. */
 __noinline int describe_activity(struct decision *d)
 {
@@ -102,7 +111,7 @@ __noinline int describe_activity(struct decision *d)
 	if (!d)
 		return false;
 	enforced = &d->act.outcomes[CHANNEL_ENFORCED];
-	if (d->act.reported || enforced->error || enforced->quiet || !is_news(d))
+	if (d->act.reported || enforced->error || enforced->quiet || !is_news(d) || is_bystander(d))
 		return false;
 	begin_event(d);
 	d->event.reason = d->act.reason;

@@ -11,7 +11,7 @@ import type { Policy } from '../policy/model.js';
 import { CommandError, EXIT } from './exit.js';
 
 export function readRecord(selection: Selection, reader: RecordReader): Promise<Gaps> {
-  return ask('record', selection, (item) => {
+  return ask('history', selection, (item) => {
     if ('rows' in item) for (const event of decodeRows(item.rows)) reader.event(event);
     else for (const neighbourhood of item.neighbourhoods) reader.neighbourhood(neighbourhood);
   });

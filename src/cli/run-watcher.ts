@@ -25,9 +25,9 @@ function ended(pid: number): Promise<void> {
 
 async function summarise(neighbourhood: number): Promise<void> {
   const [denied, audited] = [new Denials(), new Denials()];
-  await ask('log', { neighbourhood, follow: false }, (event) =>
-    (event.verdict === 'denied' ? denied : audited).add(event),
-  );
+  await ask('log', { neighbourhood, follow: false }, (event) => {
+    if (event.verdict !== 'allowed') (event.verdict === 'denied' ? denied : audited).add(event);
+  });
   const terminal = new WriteStream(TERMINAL);
   const lines = summaryLines(neighbourhood, denied, audited, terminal.columns || 80);
   if (lines.length === 0) return;

@@ -59,7 +59,7 @@ async function ownDenials(since: string, untold: boolean): Promise<{ denials: De
   let audited = 0;
   await ask('why', { since: parseTime('--since', since), untold }, (event) => {
     if (event.verdict === 'denied') denials.add(event);
-    else audited += event.count;
+    else if (event.verdict === 'would-deny') audited += event.count;
   });
   return { denials, audited };
 }

@@ -2,12 +2,12 @@ import type { JournalRequests, LogRequest, Selection, WhyRequest } from '../cont
 import type { Empty } from '../control/protocol.js';
 import type { JournalFilter } from '../journal/event.js';
 import type { Gaps } from '../journal/record.js';
-import { type Neighbourhood, treeOf } from '../neighbourhoods/neighbourhood.js';
+import { treeOf } from '../neighbourhoods/neighbourhood.js';
 import { type Exchange, type Handlers, scopeOf } from './exchange.js';
 import { type Body, malformed, optional, text } from './request-bodies.js';
 
 /** The last event that each neighbourhood's hook was given. */
-const told = new WeakMap<Neighbourhood, number>();
+const told = new Map<number, number>();
 
 function time(value: unknown, field: string): string {
   const written = text(value, field);
@@ -54,7 +54,11 @@ async function sendEvents({ daemon, send, closed }: Exchange, filter: JournalFil
 async function streamLog(exchange: Exchange): Promise<Empty> {
   const { daemon, caller, body, closed } = exchange;
   const { follow, all, ...wanted } = readLogRequest(body);
-  const filter = { ...wanted, ...scopeOf(daemon, caller), denialsOnly: !all && wanted.verdict === undefined };
+  const filter = {
+    ...wanted,
+    ...scopeOf(daemon, caller),
+    withoutActivity: !all && wanted.verdict === undefined,
+  };
   let wake = (): void => {};
   const stopListening = daemon.journal.onWritten(() => wake());
   closed.addEventListener('abort', () => wake());
@@ -80,9 +84,16 @@ async function streamOwnDenials(exchange: Exchange): Promise<Empty> {
   const { since, untold } = readWhyRequest(body);
   await daemon.catchUp();
   const own = daemon.registry.get(caller.neighbourhood);
-  const filter = { ...scopeOf(daemon, caller), since, denialsOnly: true, neighbourhood: own && treeOf(own) };
-  if (!untold) await sendEvents(exchange, filter);
-  else if (own) told.set(own, await sendEvents(exchange, { ...filter, after: told.get(own) }));
+  const filter = { ...scopeOf(daemon, caller), since, withoutActivity: true };
+  if (!untold) {
+    await sendEvents(exchange, { ...filter, neighbourhood: own && treeOf(own) });
+  } else if (own) {
+    for (const id of told.keys()) if (!daemon.registry.has(id)) told.delete(id);
+    told.set(
+      own.id,
+      await sendEvents(exchange, { ...filter, neighbourhood: own.id, after: told.get(own.id) }),
+    );
+  }
   return {};
 }
 
@@ -104,5 +115,5 @@ async function streamRecord({ daemon, caller, body, send, closed }: Exchange): P
 export const JOURNAL_REQUESTS: Handlers<keyof JournalRequests> = {
   log: { who: 'anyone', answer: streamLog },
   why: { who: 'anyone', answer: streamOwnDenials },
-  record: { who: 'anyone', answer: streamRecord },
+  history: { who: 'anyone', answer: streamRecord },
 };

@@ -50,13 +50,14 @@ export interface Profile {
   groups: string[];
   tag: string;
   tags: string[];
-  source: string;
+  source: 'declared' | 'matched' | 'learned';
+  confidence?: number;
   places: Omit<Places, 'homes'>;
 }
 
 export function profileOf(neighbourhood: Profile): Profile {
-  const { id, lineage, pid, exe, uid, user, groups, tag, tags, source, places } = neighbourhood;
-  return { id, lineage, pid, exe, uid, user, groups, tag, tags, source, places };
+  const { id, lineage, pid, exe, uid, user, groups, tag, tags, source, confidence, places } = neighbourhood;
+  return { id, lineage, pid, exe, uid, user, groups, tag, tags, source, confidence, places };
 }
 
 export interface Circumstances {

@@ -21,6 +21,11 @@ export interface JournalEvent {
   lineage: number[];
 }
 
+/** The giving of a learned tag has the verdict `allowed` too, but is rare, and is kept with the denials. */
+export function isActivity({ verdict, action }: Pick<JournalEvent, 'verdict' | 'action'>): boolean {
+  return verdict === 'allowed' && action !== 'tag';
+}
+
 export type StoredEvent = JournalEvent & { id: number };
 
 export interface JournalFilter {
@@ -30,8 +35,7 @@ export interface JournalFilter {
   since?: string;
   until?: string;
   verdict?: string;
-  /** Leaves out allowed acts. */
-  denialsOnly?: boolean;
+  withoutActivity?: boolean;
   /** Part of its id or sentence. */
   rule?: string;
   tag?: string;

@@ -1,6 +1,6 @@
 /** The record of events. SQLite runs in a thread of its own, so a commit never holds up the caller. */
 import type { Circumstances } from './act.js';
-import type { JournalEvent, JournalFilter, StoredEvent } from './event.js';
+import { isActivity, type JournalEvent, type JournalFilter, type StoredEvent } from './event.js';
 import { BATCH_MS, FULL_BATCH_EVENTS, MAX_JOURNAL_BYTES } from './limits.js';
 import type { Page, Stretch } from './queries.js';
 import { type Batch, EventQueue } from './queue.js';
@@ -151,8 +151,8 @@ export class Journal {
     return this.lastWrite;
   }
 
-  private countAsLost({ verdict, count }: JournalEvent): void {
-    this.losses[verdict === 'allowed' ? 'activity' : 'denials'] += count || 1;
+  private countAsLost(event: JournalEvent): void {
+    this.losses[isActivity(event) ? 'activity' : 'denials'] += event.count || 1;
   }
 
   private async write(batch: Batch): Promise<void> {

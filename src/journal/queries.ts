@@ -59,10 +59,9 @@ function where(filter: JournalFilter, among = Object.keys(CONDITIONS) as Conditi
   return ['1', ...used.map((name) => CONDITIONS[name])].join(' AND ');
 }
 
-function tablesFor({ verdict, denialsOnly, rule }: JournalFilter): string[] {
-  if (denialsOnly || rule !== undefined) return ['events'];
-  if (verdict === undefined) return ['events', 'activity'];
-  return [verdict === 'allowed' ? 'activity' : 'events'];
+function tablesFor({ verdict, withoutActivity, rule }: JournalFilter): string[] {
+  const mayBeAllowed = rule === undefined && (verdict ?? 'allowed') === 'allowed';
+  return mayBeAllowed && !withoutActivity ? ['events', 'activity'] : ['events'];
 }
 
 function decoded<Value>(id: number, decode: () => Value): Value {

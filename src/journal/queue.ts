@@ -1,5 +1,5 @@
 import { type Circumstances, type Profile, profileOf } from './act.js';
-import type { JournalEvent } from './event.js';
+import { isActivity, type JournalEvent } from './event.js';
 import { MAX_ACT_LENGTH, MAX_QUEUED_CHARACTERS, MAX_QUEUED_EVENTS, MAX_TEXT_LENGTH } from './limits.js';
 
 export interface Entry {
@@ -77,7 +77,7 @@ export class EventQueue {
   add(event: JournalEvent, circumstances: Circumstances): boolean {
     const entry = entryFor(event, circumstances);
     if (!isStorable(entry)) return false;
-    if (event.verdict === 'allowed') {
+    if (isActivity(event)) {
       if (!this.forActivity.take(entry)) return false;
     } else {
       const { time, count, ...identity } = entry.event;

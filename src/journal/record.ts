@@ -25,6 +25,11 @@ export interface RecordedEvent
   act: Act | null;
 }
 
+/** Neither a second policy's word on an act, nor the giving of a tag. */
+export function isAnAct({ act, action }: RecordedEvent): boolean {
+  return act?.kind !== 'repeat' && action !== 'tag';
+}
+
 export const ROW_COLUMNS =
   'time_ms, verdict, action, target, rule, because, dry_run, count, pid, parent_pid, exe, neighbourhood, json(act)';
 

@@ -3,7 +3,7 @@
  * its own room, so that no amount of ordinary work pushes a denial out.
  */
 import type { Database, Statement } from 'better-sqlite3';
-import type { JournalEvent, Totals } from './event.js';
+import { isActivity, type JournalEvent, type Totals } from './event.js';
 import { lineageText, readTotals } from './format.js';
 import { Queries } from './queries.js';
 import type { Batch, Entry } from './queue.js';
@@ -96,7 +96,7 @@ function spansOf({ entries, profiles }: Batch, firstId: number): Map<number, Spa
       spans.set(around, span);
       span.first = Math.min(span.first, timeMs);
       span.last = Math.max(span.last, timeMs);
-      span[event.verdict === 'allowed' ? 'lastActivity' : 'lastDenial'] = id;
+      span[isActivity(event) ? 'lastActivity' : 'lastDenial'] = id;
     }
   }
   return spans;
@@ -128,13 +128,12 @@ export class Store {
         const { verdict, count, neighbourhood, lineage } = entry.event;
         totals.lastEvent++;
         totals.lastNeighbourhood = Math.max(totals.lastNeighbourhood, neighbourhood, ...lineage);
-        if (verdict === 'allowed') continue;
-        totals[verdict === 'denied' ? 'denied' : 'wouldDeny'] += count;
-        insertDenial.run(toRow(entry, firstId + index));
+        if (verdict !== 'allowed') totals[verdict === 'denied' ? 'denied' : 'wouldDeny'] += count;
+        if (!isActivity(entry.event)) insertDenial.run(toRow(entry, firstId + index));
       }
       this.chargeActivity(room, () => {
         for (const [index, entry] of batch.entries.entries())
-          if (entry.event.verdict === 'allowed') insertActivity.run(toRow(entry, firstId + index));
+          if (isActivity(entry.event)) insertActivity.run(toRow(entry, firstId + index));
         this.extendNeighbourhoods(batch, firstId);
       });
       this.prune(room, totals.lastEvent);

@@ -3,20 +3,10 @@ import { bind, type CompiledPolicy, compilePolicy, type Host } from '../compile/
 import type { Gates } from '../compile/layout.js';
 import type { Profile } from '../journal/act.js';
 import type { RecordedEvent, RecordedNeighbourhood } from '../journal/record.js';
-import { factsOf, type Neighbourhood } from '../neighbourhoods/neighbourhood.js';
+import { countsUnder, factsOf } from '../neighbourhoods/neighbourhood.js';
 import { forbids } from '../policy/evaluate.js';
 import type { Policy, Rule, Verb } from '../policy/model.js';
 import { type Objection, Objections, type View } from './objections.js';
-
-export function asksAboutArguments({ when }: Rule): boolean {
-  return when !== undefined && (when.uses?.includes('argv') ?? true);
-}
-
-/** The record has no command lines, and where a fact is not known the rule applies. */
-function withoutArguments(policy: Policy): Policy {
-  const rules = policy.rules.map((rule) => (asksAboutArguments(rule) ? { ...rule, when: undefined } : rule));
-  return { ...policy, rules };
-}
 
 function verbsBehind({ verb, reason }: Objection): Verb[] {
   if (reason === 'sheds-limit') return ['read', 'run', 'connect'];
@@ -32,10 +22,10 @@ export class Judge {
   private readonly gateRules = new Map<Gates, Rule[][]>();
 
   constructor(
-    policy: Policy,
+    private readonly policy: Policy,
     private readonly host: Host,
   ) {
-    this.compiled = compilePolicy(withoutArguments(policy), host);
+    this.compiled = compilePolicy(policy, host);
     this.objections = new Objections(this.compiled);
   }
 
@@ -77,9 +67,10 @@ export class Judge {
     if (known || !own) return known;
     const levels = own.lineage
       .flatMap((around) => this.profiles.get(around) ?? [])
+      .filter((profile) => countsUnder(profile, this.policy, false))
       .map((profile) => {
-        const facts = factsOf({ ...profile, argv: [] as string[] } as Neighbourhood);
-        return { places: profile.places, ...bind(this.compiled, profile.tag, facts, false) };
+        const facts = factsOf({ ...profile, argv: [] });
+        return { places: profile.places, ...bind(this.compiled, profile.tag, facts, false, ['argv']) };
       });
     const views = (['enforced', 'audited'] as const).flatMap((channel) => {
       const lineageGates = levels.reduce((gates, level) => gates | level[channel], 0n);

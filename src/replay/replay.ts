@@ -1,6 +1,12 @@
 /** What a policy would change about the record. */
 import type { Host } from '../compile/compile.js';
-import type { Gaps, RecordedEvent, RecordedNeighbourhood, RecordReader } from '../journal/record.js';
+import {
+  type Gaps,
+  isAnAct,
+  type RecordedEvent,
+  type RecordedNeighbourhood,
+  type RecordReader,
+} from '../journal/record.js';
 import { fromBytes } from '../policy/bytes.js';
 import type { Policy, Rule } from '../policy/model.js';
 import { Judge } from './judge.js';
@@ -54,7 +60,7 @@ export class Replay implements RecordReader {
 
   /** What a dry run only objected to went through, so it is news both if it is now denied and if it is now allowed. */
   event(event: RecordedEvent): void {
-    if (event.act?.kind === 'repeat') return;
+    if (!isAnAct(event)) return;
     const objections = this.judge.objectionsTo(event);
     this.events += event.count;
     this.unanswered.note(event, objections);

@@ -3,7 +3,6 @@ import type { Gaps, RecordedEvent } from '../journal/record.js';
 import { isLoopback } from '../policy/address.js';
 import { formatCount } from '../policy/limits.js';
 import type { Policy } from '../policy/model.js';
-import { asksAboutArguments } from './judge.js';
 import type { Objection } from './objections.js';
 
 export function several(count: number, noun: string): string {
@@ -83,7 +82,7 @@ export class Unanswered {
         `The verdict on ${several(unjudged, 'event')} from an earlier release, or with too little detail.`,
       ],
       ...rules
-        .filter(asksAboutArguments)
+        .filter(({ when }) => when && (when.uses?.includes('argv') ?? true))
         .map(({ id }): [number, string] => [
           1,
           `Whether "${id}" applies: argv is not recorded, so it is taken to.`,

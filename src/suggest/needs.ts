@@ -1,6 +1,11 @@
 /** Sorts what a policy has against the record into what to add to each rule, and what to leave closed. */
 import type { Host } from '../compile/compile.js';
-import type { RecordedEvent, RecordedNeighbourhood, RecordReader } from '../journal/record.js';
+import {
+  isAnAct,
+  type RecordedEvent,
+  type RecordedNeighbourhood,
+  type RecordReader,
+} from '../journal/record.js';
 import type { AccessRule, Policy, Rule, Verb } from '../policy/model.js';
 import { Judge } from '../replay/judge.js';
 import type { Objection } from '../replay/objections.js';
@@ -105,12 +110,12 @@ export class Needs implements RecordReader {
     this.judge.introduce(neighbourhood);
     this.sensitive.introduce({
       ...neighbourhood,
-      profile: profile && { ...profile, tag: 'agent', tags: ['agent'] },
+      profile: profile && { ...profile, tag: 'agent', tags: ['agent'], source: 'declared' },
     });
   }
 
   event(event: RecordedEvent): void {
-    if (event.act?.kind === 'repeat') return;
+    if (!isAnAct(event)) return;
     const objections = this.judge.objectionsTo(event);
     this.events += event.count;
     this.unanswered.note(event, objections);

@@ -55,12 +55,20 @@ it('filters and pages', async () => {
   expect(await ids({ within: 5, neighbourhood: 15 })).toEqual([]);
   expect(await ids({ neighbourhood: 6 })).toEqual([3]);
   expect(await ids({ until: '2026-01-01T23:59:59Z' })).toEqual([1, 2]);
-  expect(await ids({ denialsOnly: true })).toEqual([1, 3]);
+  expect(await ids({ withoutActivity: true })).toEqual([1, 3]);
   expect([await ids({ rule: 'credential' }), await ids({ rule: '%' })]).toEqual([[1, 3], []]);
   expect([await ids({ tag: 'agent' }), await ids({ tag: 'age' })]).toEqual([[1, 2, 3], []]);
   for (const bad of [{ uid: Number.NaN }, { limit: -1 }, { since: 'soon' }]) {
     await expect(ids(bad)).rejects.toThrow(RangeError);
   }
+});
+
+it('keeps the giving of a tag with the denials, and does not count it as one', async () => {
+  const { journal } = await openJournal();
+  for (const action of ['tag', 'run']) journal.append(event({ verdict: 'allowed', action }));
+  expect(await journal.read({ limit: 10, withoutActivity: true })).toMatchObject([{ action: 'tag' }]);
+  expect(await journal.read({ limit: 10, verdict: 'allowed' })).toHaveLength(2);
+  expect(await journal.counts()).toEqual({ denied: 0, wouldDeny: 0 });
 });
 
 it('writes without being asked, and tells listeners until they leave', async () => {
@@ -118,7 +126,7 @@ it('drops no denial for any amount of allowed acts, and says how far back those 
     journal.append(event({ verdict: 'allowed', neighbourhood: id >> 4, lineage: [id >> 4] }));
     if (id % 500 === 0) await journal.counts();
   }
-  expect(await journal.read({ limit: 10, denialsOnly: true, within: 5 })).toMatchObject([{ id: 1 }]);
+  expect(await journal.read({ limit: 10, withoutActivity: true, within: 5 })).toMatchObject([{ id: 1 }]);
   const { neighbourhoods, events } = await recordOf(journal);
   expect(events.length).toSatisfy((length: number) => length > 300 && length < 2000);
   expect(neighbourhoods.map(({ id }) => id)).not.toContain(6);

@@ -107,6 +107,15 @@ test('a nested neighbourhood is held to the outer rules, with the outer workspac
   expect((await replay({ rules }, events, around)).lines).toEqual(['newly-denied write /b/x 1']);
 });
 
+test("a learned tag counts as the policy's classifier says, and its giving is no act", async () => {
+  const around = [neighbourhood(1, { source: 'learned', confidence: 0.92 })];
+  const events = [recorded('tag', 'agent', null), file('write', '/a')];
+  const under = (classifier: object) =>
+    replay({ classifier, rules: ['agents may not write /a'] }, events, around);
+  expect(await under({ threshold: 0.9 })).toMatchObject({ events: 1, lines: ['newly-denied write /a 1'] });
+  expect((await under({ threshold: 0.95 })).lines).toEqual([]);
+});
+
 test('renames', async () => {
   const { lines, unanswered } = await replay(
     { rules: ['agents may not read **/.env', 'agents may not read **/sub/key'] },

@@ -98,7 +98,7 @@ test('with the daemon stopped, a flood of allowed acts is counted as lost and co
   await guard.apply({ rules: [] }, { audit: true });
   const agent = await guard.agent();
   await guard.events();
-  const losses = async () => (await guard.ask('record', { neighbourhood: 0 })).result;
+  const losses = async () => (await guard.ask('history', { neighbourhood: 0 })).result;
   const before = await losses();
   const { daemonPid } = (await guard.ask('status')).result;
 

@@ -81,7 +81,7 @@ test('replay says what the kernel then denies, and the draft lets it through', a
   const [foretold, draft, asOther] = await Promise.all([
     replay(guest, `${BASE}/policy.yaml ${recorded}`),
     guest.must(`agentguard suggest ${BASE}/policy.yaml ${recorded}`, { user: 'dev' }),
-    guard.untagged({ user: 'other' }).must(`ask("record", since="${since}")["items"]`),
+    guard.untagged({ user: 'other' }).must(`ask("history", since="${since}")["items"]`),
   ]);
   expect(JSON.stringify(asOther), "another user's record").not.toMatch(/\/home\/dev|\.example/);
 

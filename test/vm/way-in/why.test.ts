@@ -44,7 +44,7 @@ test.concurrent('a caller is told of its own tree or user, and a hook of each de
   await one.try('write("/tmp/why-again")');
   expect(await told(one, 'True')).toEqual(['again']);
 
-  const record = JSON.stringify(await one.must(`ask("record", since="${since}")["items"]`));
+  const record = JSON.stringify(await one.must(`ask("history", since="${since}")["items"]`));
   expect(record.match(/why-\w+/g)).toEqual(['why-one', 'why-again']);
 });
 
