@@ -3,7 +3,7 @@ import { ask } from '../control/client.js';
 import type { StoredEvent } from '../journal/event.js';
 import { printable } from '../policy/diagnostics.js';
 import { EXIT } from './exit.js';
-import { type JsonOption, localTime, paint, printJson } from './output.js';
+import { type JsonOption, localTime, paint, toJson } from './output.js';
 import { type SelectionOptions, selectionOf } from './selection.js';
 
 interface LogOptions extends JsonOption, SelectionOptions {
@@ -39,7 +39,11 @@ export async function log({
   rule,
   ...selection
 }: LogOptions): Promise<number> {
-  const print = json ? printJson : (event: StoredEvent) => console.log(formatEvent(event));
-  await ask('log', { ...selectionOf(selection), follow, all, verdict, rule }, print);
+  // What arrives together is written together.
+  const lines: string[] = [];
+  await ask('log', { ...selectionOf(selection), follow, all, verdict, rule }, (event) => {
+    if (lines.push(json ? toJson(event) : formatEvent(event)) === 1)
+      queueMicrotask(() => console.log(lines.splice(0).join('\n')));
+  });
   return EXIT.yes;
 }

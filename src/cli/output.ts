@@ -21,9 +21,13 @@ export function paint(colour: Colour, text: string): string {
 /** JSON leaves these controls raw, and a terminal would act on them. */
 const RAW_CONTROLS = /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g;
 
-export function printJson(value: object): void {
+export function toJson(value: object): string {
   const spellOut = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  console.log(JSON.stringify(value).replace(RAW_CONTROLS, spellOut));
+  return JSON.stringify(value).replace(RAW_CONTROLS, spellOut);
+}
+
+export function printJson(value: object): void {
+  console.log(toJson(value));
 }
 
 export function printTable(rows: string[][]): void {

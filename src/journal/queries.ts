@@ -72,8 +72,9 @@ function decoded<Value>(id: number, decode: () => Value): Value {
   }
 }
 
-function toEvent({ because, detail, parentPid, ...row }: EventRow): StoredEvent {
-  return decoded(row.id, () => ({
+function toEvent({ id, because, detail, parentPid, ...row }: EventRow): StoredEvent {
+  return decoded(id, () => ({
+    id,
     ...row,
     time: new Date(row.time).toISOString(),
     dryRun: row.dryRun !== 0,
@@ -92,6 +93,23 @@ function toNeighbourhood({ profile, ...row }: NeighbourhoodRow): RecordedNeighbo
     tags: JSON.parse(row.tags),
     ...(profile === null ? {} : { profile: JSON.parse(profile) }),
   }));
+}
+
+function readPage<Row>(
+  statement: Statement,
+  filter: JournalFilter,
+  { after, last }: Stretch,
+  { idOf, sizeOf }: Record<'idOf' | 'sizeOf', (row: Row) => number>,
+): Page<Row[]> {
+  const end = Math.min(last, after + PAGE_IDS);
+  const contents: Row[] = [];
+  let characters = 0;
+  for (const row of statement.iterate({ ...parametersOf(filter), after, last: end }) as Iterable<Row>) {
+    contents.push(row);
+    characters += sizeOf(row);
+    if (characters >= PAGE_CHARACTERS) return { contents, reached: idOf(row) };
+  }
+  return { contents, reached: end };
 }
 
 export class Queries {
@@ -120,16 +138,21 @@ export class Queries {
   }
 
   events(filter: JournalFilter, stretch: Stretch): Page<StoredEvent[]> {
-    const sizeOf = (row: EventRow): number => 200 + row.target.length + row.exe.length + row.rule.length;
-    const { contents, reached } = this.page(EVENT_COLUMNS, filter, stretch, sizeOf);
+    const { contents, reached } = readPage<EventRow>(this.selecting(EVENT_COLUMNS, filter), filter, stretch, {
+      idOf: ({ id }) => id,
+      sizeOf: ({ target, exe, rule }) => 200 + target.length + exe.length + rule.length,
+    });
     return { contents: contents.map(toEvent), reached };
   }
 
-  /** As text for `decodeRows`. */
+  /** As text for `decodeRows`. An object for each row would take three times as long. */
   rows(filter: JournalFilter, stretch: Stretch): Page<string> {
-    const sizeOf = ({ json }: { id: number; json: string }): number => json.length;
-    const { contents, reached } = this.page(`json_array(${ROW_COLUMNS}) AS json`, filter, stretch, sizeOf);
-    return { contents: `[${contents.map(({ json }) => json).join(',')}]`, reached };
+    const statement = this.selecting(`json_array(${ROW_COLUMNS}, id)`, filter).pluck();
+    const { contents, reached } = readPage<string>(statement, filter, stretch, {
+      idOf: (row) => JSON.parse(row).at(-1),
+      sizeOf: (row) => row.length,
+    });
+    return { contents: `[${contents.join(',')}]`, reached };
   }
 
   /** Those around the filter's neighbourhood too, since their rules hold it. The last page is empty. */
@@ -143,24 +166,10 @@ export class Queries {
     return { contents: rows.map(toNeighbourhood), reached: rows.at(-1)?.id ?? after };
   }
 
-  private page<Row extends { id: number }>(
-    columns: string,
-    filter: JournalFilter,
-    { after, last }: Stretch,
-    sizeOf: (row: Row) => number,
-  ): Page<Row[]> {
+  private selecting(columns: string, filter: JournalFilter): Statement {
     const select = (table: string): string =>
-      `SELECT id, ${columns} FROM ${table} NOT INDEXED WHERE id > @after AND id <= @last AND ${where(filter)}`;
-    const statement = this.prepared(`${tablesFor(filter).map(select).join(' UNION ALL ')} ORDER BY id`);
-    const end = Math.min(last, after + PAGE_IDS);
-    const contents: Row[] = [];
-    let characters = 0;
-    for (const row of statement.iterate({ ...parametersOf(filter), after, last: end }) as Iterable<Row>) {
-      contents.push(row);
-      characters += sizeOf(row);
-      if (characters >= PAGE_CHARACTERS) return { contents, reached: row.id };
-    }
-    return { contents, reached: end };
+      `SELECT ${columns}, id FROM ${table} NOT INDEXED WHERE id > @after AND id <= @last AND ${where(filter)}`;
+    return this.prepared(`${tablesFor(filter).map(select).join(' UNION ALL ')} ORDER BY id`);
   }
 
   /** The texts are made of the constants above, so there are only so many. */

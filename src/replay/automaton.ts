@@ -76,6 +76,18 @@ export class Automaton {
     return this.run({ include: 0n, except: 0n, states: [] }, 'address', bytes, 0);
   }
 
+  /** The rules that hold for the target itself. */
+  holds(finding: Finding): Gates {
+    let include = finding.include | this.compiled.outside;
+    let { except } = finding;
+    for (const feed of finding.include ? this.lists : []) {
+      if (!(feed.list & include & ~except)) continue;
+      include |= feed.include;
+      except |= feed.except;
+    }
+    return include & ~except;
+  }
+
   outlook(finding: Finding): Outlook {
     const atEnd = (field: keyof typeof INFO): Gates =>
       finding.states.reduce((gates, state) => gates | this.info(state, field), 0n);

@@ -1,5 +1,5 @@
 /** What the kernel would have against a recorded act: bpf/lsm/file_rules.h and address_rules.h, over one view. */
-import { type CompiledPolicy, lookupGates, settleGates } from '../compile/compile.js';
+import { type CompiledPolicy, lookupGates } from '../compile/compile.js';
 import type { Gates, KernelVerb } from '../compile/layout.js';
 import type { Act, Trait } from '../journal/act.js';
 import { DNS_PORT } from '../kernel/abi.js';
@@ -48,6 +48,7 @@ export class Objections {
   /** Appends them in the kernel's order. `shown` is the event's target. */
   collect(found: Objection[], view: View, act: Act, shown: string): void {
     const object: Objector = (against, verb, target, reason = 'rule') => {
+      if (!against) return;
       const gates = against & view.gates & ~this.compiled.otherResolvers;
       if (gates) found.push({ view, gates, verb, target, reason });
     };
@@ -60,7 +61,11 @@ export class Objections {
         this.toMove(object, view, act);
         break;
       case 'abstract':
-        object(this.holds(this.automaton.abstract(act.name)) & verbs['connect-unix'], 'connect-unix', act);
+        object(
+          this.automaton.holds(this.automaton.abstract(act.name)) & verbs['connect-unix'],
+          'connect-unix',
+          act,
+        );
         break;
       case 'connect':
         this.toConnection(object, view, act);
@@ -74,10 +79,6 @@ export class Objections {
       case 'blanket':
         for (const verb of act.verbs) object(verbs[verb], verb);
     }
-  }
-
-  private holds(finding: Finding): Gates {
-    return settleGates(this.compiled, finding);
   }
 
   private reserving(finding: Finding): Gates {
@@ -101,7 +102,7 @@ export class Objections {
       return;
     }
     const finding = traits.includes('unplaced') ? undefined : this.automaton.path(paths, view.places);
-    const holds = finding ? this.holds(finding) : ALL;
+    const holds = finding ? this.automaton.holds(finding) : ALL;
     for (const verb of PATH_VERBS)
       if (verbs.includes(verb)) object(holds & having(verb), verb, target, finding ? 'rule' : 'nameless');
     if (finding && traits.includes('symlink'))
@@ -117,7 +118,11 @@ export class Objections {
     }
     const sideAt = (paths: Bytes[]) => {
       const finding = this.automaton.path(paths, view.places);
-      return { finding, holds: this.holds(finding), target: { kind: 'path', paths } satisfies Target };
+      return {
+        finding,
+        holds: this.automaton.holds(finding),
+        target: { kind: 'path', paths } satisfies Target,
+      };
     };
     const sides = [sideAt(from), sideAt(to)] as const;
     for (const { holds, target } of sides) object(holds & verbs.write, 'write', target);
@@ -169,7 +174,7 @@ export class Objections {
       finding.include |= include;
       finding.except |= except;
     }
-    const gates = this.holds(finding) & compiled.verbs.connect & view.gates;
+    const gates = this.automaton.holds(finding) & compiled.verbs.connect & view.gates;
     // With nobody listening, the program gets the error that it got anyway.
     if (listener !== 'none' || gates & ~compiled.outside)
       object(gates, 'connect', { kind: 'endpoint', address, port, names });
@@ -178,7 +183,7 @@ export class Objections {
   private toListening(object: Objector, { address: written, port }: Of<'listen'>): void {
     const address = parseAddress(written);
     if (!address) return;
-    const holds = port === 0 ? ALL : this.holds(this.automaton.endpoint(address, port, true));
+    const holds = port === 0 ? ALL : this.automaton.holds(this.automaton.endpoint(address, port, true));
     object(holds & this.compiled.verbs.listen, 'listen', { kind: 'endpoint', address, port, names: [] });
   }
 }
