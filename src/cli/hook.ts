@@ -1,4 +1,5 @@
 /** Sets `why` up as a harness's hook. */
+import { isUtf8 } from 'node:buffer';
 import {
   chmodSync,
   existsSync,
@@ -66,7 +67,9 @@ function replaceFile(path: string, text: string): void {
 /** Says whether the file changed. */
 function update(file: string, edit: (text: string) => string): boolean {
   try {
-    const before = existsSync(file) ? readFileSync(file, 'utf8') : '';
+    const bytes = existsSync(file) ? readFileSync(file) : Buffer.alloc(0);
+    if (!isUtf8(bytes)) throw new BadSettings('it is not UTF-8');
+    const before = bytes.toString();
     const after = edit(before);
     if (after !== before) replaceFile(file, after);
     return after !== before;

@@ -1,11 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { printable } from '../policy/diagnostics.js';
+import { Sensitive } from '../replay/sensitive.js';
 import { Digest } from '../report/digest.js';
 import { renderReport } from '../report/html.js';
 import { CommandError, EXIT } from './exit.js';
 import type { JsonOption } from './output.js';
 import { describeSystemError } from './policy-file.js';
-import { readRecord } from './record.js';
+import { readRecord, thisHost } from './record.js';
 import { type SelectionOptions, selectionOf } from './selection.js';
 
 interface ReportOptions extends JsonOption, SelectionOptions {
@@ -17,7 +18,7 @@ const OWNER_ONLY = 0o600;
 
 export async function report({ output, json, ...options }: ReportOptions): Promise<number> {
   const selection = selectionOf(options);
-  const digest = new Digest(selection);
+  const digest = new Digest(selection, await Sensitive.load(thisHost));
   const data = digest.finish(await readRecord(selection, digest));
   const text = json ? `${JSON.stringify(data)}\n` : renderReport(data);
   if (output === undefined || output === '-') {

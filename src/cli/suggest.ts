@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { compilePolicy } from '../compile/compile.js';
 import { APPLIED_POLICY, DRY_RUN_POLICY } from '../host/locations.js';
 import { loadPolicy } from '../policy/load.js';
+import { Sensitive } from '../replay/sensitive.js';
 import { writeDraft } from '../suggest/draft.js';
 import { Needs } from '../suggest/needs.js';
-import { sensitivePolicy } from '../suggest/sensitive.js';
 import { CommandError, EXIT } from './exit.js';
 import { type JsonOption, printJson } from './output.js';
 import { DEFAULT_POLICY_PATH, readPolicyFile } from './policy-file.js';
@@ -28,8 +28,8 @@ export async function suggest(
 ): Promise<number> {
   const selection = selectionOf(options);
   const { policy, text } = await readPolicyFile(path, { warnings: false });
-  const sensitive = await sensitivePolicy();
-  const needs = compiling(path, () => new Needs(policy, sensitive, thisHost));
+  const sensitive = await Sensitive.load(thisHost);
+  const needs = compiling(path, () => new Needs(policy, thisHost(policy), sensitive));
   const unanswered = needs.unanswered.questions(await readRecord(selection, needs));
 
   const [additions, findings] = [needs.additions(), needs.findings()];

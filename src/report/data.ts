@@ -28,10 +28,19 @@ export interface Heading {
   kind: Kind;
   rule: string;
   because: string;
+  /** For an allowed act on something sensitive, such as `credential files`. Otherwise empty. */
+  concern: string;
 }
 
-/** The first three are indexes. */
-export type Row = [heading: number, process: number, target: number, bucket: number, count: number];
+/** The first three are indexes. A folded row has lost its process, and has its neighbourhood's first. */
+export type Row = [
+  heading: number,
+  process: number,
+  target: number,
+  bucket: number,
+  count: number,
+  folded: 0 | 1,
+];
 
 export interface ReportData {
   hostname: string;

@@ -2,6 +2,7 @@
 import { hostname } from 'node:os';
 import type { Selection } from '../control/journal-requests.js';
 import type { Gaps, RecordedEvent, RecordedNeighbourhood, RecordReader } from '../journal/record.js';
+import type { Sensitive } from '../replay/sensitive.js';
 import { describeGaps, several } from '../replay/unanswered.js';
 import type { Heading, Kind, ReportData, Row } from './data.js';
 import { ProcessTree } from './processes.js';
@@ -71,11 +72,15 @@ export class Digest implements RecordReader {
   private scale: Pick<ReportData, 'start' | 'bucketMs' | 'buckets'> | undefined;
   private folded = 0;
 
-  constructor(private readonly selection: Selection) {}
+  constructor(
+    private readonly selection: Selection,
+    private readonly sensitive: Sensitive,
+  ) {}
 
   neighbourhood(neighbourhood: RecordedNeighbourhood): void {
     const { tag, neighbourhood: id } = this.selection;
     this.tree.introduce(neighbourhood);
+    this.sensitive.introduce(neighbourhood);
     if (tag !== undefined && !neighbourhood.tags.includes(tag)) return;
     if (id !== undefined && !neighbourhood.lineage.includes(id)) return;
     this.first = Math.min(this.first, neighbourhood.first);
@@ -132,12 +137,14 @@ export class Digest implements RecordReader {
   private headingOf(event: RecordedEvent): number {
     const { verdict, rule, because } = event;
     const action = actionOf(event);
-    const key = verdict === 'allowed' ? action : JSON.stringify([verdict, action, rule, because]);
+    const concern = (verdict === 'allowed' && this.sensitive.concernAbout(event)?.kind) || '';
+    const key = verdict === 'allowed' ? action + concern : JSON.stringify([verdict, action, rule, because]);
     return indexIn(this.headingIndexes, this.headings, key, () => ({
       verdict,
       action: shown(action),
       kind: KINDS[action] ?? 'guard',
       rule: shown(rule),
+      concern,
       because: shown((because ?? '').replace(/\s+/g, ' ')),
     }));
   }
@@ -156,12 +163,13 @@ export class Digest implements RecordReader {
       limit !== undefined && (used >= limit || (this.rows.size >= ROWS_IN_ALL && used >= ROWS_ALWAYS_KEPT));
     if (full && !this.targetIndexes.has(target)) return false;
     const index = indexIn(this.targetIndexes, this.targets, target, () => shown(target));
-    const key = `${heading} ${process} ${index} ${bucket}`;
+    const folded = limit === EXACT_ROWS ? 0 : 1;
+    const key = `${heading} ${process} ${index} ${bucket} ${folded}`;
     const row = this.rows.get(key);
     if (row) row[4] += count;
     else if (full) return false;
     else {
-      this.rows.set(key, [heading, process, index, bucket, count]);
+      this.rows.set(key, [heading, process, index, bucket, count, folded]);
       this.rowsUnder[heading] = used + 1;
     }
     return true;

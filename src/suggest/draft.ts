@@ -4,8 +4,8 @@ import { entriesOf } from '../policy/members.js';
 import type { AccessRule, EntryList, Policy, Rule } from '../policy/model.js';
 import { field, pairsOf, type YamlNode } from '../policy/yaml.js';
 import { several } from '../replay/unanswered.js';
+import { keptClosed } from './closed-lists.js';
 import type { Finding, RuleAdditions } from './needs.js';
-import { keptClosed } from './sensitive.js';
 import { applyEdits, commentLine, type Edit, parseText } from './yaml-edits.js';
 
 const FIRST_WORDS = 'Drafted by "agentguard suggest"';

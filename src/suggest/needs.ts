@@ -10,10 +10,11 @@ import type { AccessRule, Policy, Rule, Verb } from '../policy/model.js';
 import { Judge } from '../replay/judge.js';
 import type { Objection } from '../replay/objections.js';
 import { describeObjection } from '../replay/replay.js';
+import type { Concern, Sensitive } from '../replay/sensitive.js';
 import { Unanswered } from '../replay/unanswered.js';
+import { guardedList } from './closed-lists.js';
 import { HostNeeds } from './hosts.js';
 import { PathNeeds } from './paths.js';
-import { guardedList } from './sensitive.js';
 import { isSpecific, patternFor } from './spelling.js';
 import { type Addition, type Usage, usageIn } from './usage.js';
 
@@ -60,12 +61,7 @@ interface Charge {
   rule: Rule;
 }
 
-interface Closed {
-  kind: string;
-  objection: Objection;
-}
-
-function unliftable(charges: Charge[]): Closed | undefined {
+function unliftable(charges: Charge[]): Concern | undefined {
   for (const { objection, rule } of charges) {
     let kind = NOT_AN_ENTRY[objection.reason];
     if (rule.tags.length === 0) kind = 'the guards that are always on';
@@ -80,9 +76,7 @@ function unliftable(charges: Charge[]): Closed | undefined {
 export class Needs implements RecordReader {
   readonly unanswered: Unanswered;
   events = 0;
-  private readonly host: Host;
   private readonly judge: Judge;
-  private readonly sensitive: Judge;
   private readonly byRule = new Map<AccessRule, RuleNeeds>();
   /** By their place in the file: the compiler copies rules, and a YAML alias can repeat one. */
   private readonly written = new Map<string, Rule[]>();
@@ -90,14 +84,12 @@ export class Needs implements RecordReader {
 
   constructor(
     private readonly policy: Policy,
-    sensitive: Policy,
-    hostFor: (policy: Policy) => Host,
+    private readonly host: Host,
+    private readonly sensitive: Sensitive,
   ) {
     // A rule in audit mode is one that its author means to enforce.
     const rules = policy.rules.map((rule): Rule => ({ ...rule, mode: 'enforce' }));
-    this.host = hostFor(policy);
     this.judge = new Judge({ ...policy, rules }, this.host);
-    this.sensitive = new Judge(sensitive, hostFor(sensitive));
     this.unanswered = new Unanswered(policy);
     for (const rule of policy.rules) {
       const place = `${rule.line}:${rule.column}`;
@@ -106,12 +98,8 @@ export class Needs implements RecordReader {
   }
 
   neighbourhood(neighbourhood: RecordedNeighbourhood): void {
-    const { profile } = neighbourhood;
     this.judge.introduce(neighbourhood);
-    this.sensitive.introduce({
-      ...neighbourhood,
-      profile: profile && { ...profile, tag: 'agent', tags: ['agent'], source: 'declared' },
-    });
+    this.sensitive.introduce(neighbourhood);
   }
 
   event(event: RecordedEvent): void {
@@ -124,7 +112,9 @@ export class Needs implements RecordReader {
     const charges = objections.flatMap((objection) =>
       objection.reason === 'copy' ? [] : this.chargesIn(objection),
     );
-    const closed = this.sensitiveAbout(event, charges) ?? unliftable(charges);
+    // An exception to a rule holds for all of its verbs.
+    const opensWriting = charges.some(({ rule }) => rule.kind === 'access' && rule.verbs.includes('write'));
+    const closed = this.sensitive.concernAbout(event, opensWriting) ?? unliftable(charges);
     if (closed) {
       this.find(closed, event, charges.length > 0);
       return;
@@ -173,20 +163,7 @@ export class Needs implements RecordReader {
       .map((rule) => ({ objection, rule }));
   }
 
-  private sensitiveAbout(event: RecordedEvent, charges: Charge[]): Closed | undefined {
-    // Reading a startup file is harmless, unless the exception for it would allow writing too.
-    const opensWriting = charges.some(({ rule }) => rule.kind === 'access' && rule.verbs.includes('write'));
-    for (const objection of this.sensitive.objectionsTo(event) ?? []) {
-      if (objection.reason !== 'rule') continue;
-      const matters = ({ id, tags }: Rule): boolean =>
-        tags.length > 0 && (id !== 'startup files' || objection.verb === 'write' || opensWriting);
-      const rule = this.sensitive.rulesBehind(objection).find(matters);
-      if (rule) return { kind: rule.id, objection };
-    }
-    return undefined;
-  }
-
-  private find({ kind, objection }: Closed, event: RecordedEvent, forbidden: boolean): void {
+  private find({ kind, objection }: Concern, event: RecordedEvent, forbidden: boolean): void {
     const acts = this.found.get(kind) ?? new Map<string, Usage>();
     this.found.set(kind, acts);
     const { action, target } = describeObjection(objection, event);

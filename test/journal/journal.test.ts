@@ -42,7 +42,7 @@ it('filters and pages', async () => {
   journal.append(event());
   journal.append(event({ verdict: 'allowed', uid: 0, neighbourhood: 15, lineage: [15] }));
   journal.append(event({ time: '2026-01-02T00:00:00Z', neighbourhood: 6, lineage: [1, 5, 6] }));
-  const ids = async (filter: Partial<JournalFilter>) =>
+  const ids = async (filter: JournalFilter & { limit?: number }) =>
     (await journal.read({ limit: 10, ...filter })).map(({ id }) => id);
   expect(await ids({ limit: 2 })).toEqual([1, 2]);
   expect(await ids({ after: 2 })).toEqual([3]);

@@ -118,12 +118,12 @@ test("a learned tag counts as the policy's classifier says, and its giving is no
 
 test('renames', async () => {
   const { lines, unanswered } = await replay(
-    { rules: ['agents may not read **/.env', 'agents may not read **/sub/key'] },
+    { rules: [{ rule: 'agents may not read **/.env', except: '**/node_modules' }] },
     [
       move('/x/.env', '/x/shown'),
       move('/x/.env', '/y/.env'),
       move('/x/dir', '/x/other', 'directory'),
-      move('/x/sub', '/x/dir', 'directory'),
+      move('/x/dir', '/x/node_modules/dir', 'directory'),
     ],
   );
   expect(lines).toEqual(['newly-denied write /x/.env 1']);

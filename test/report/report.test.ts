@@ -3,15 +3,17 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, afterEach, expect, test } from 'vitest';
 import type { RecordedEvent } from '../../src/journal/record.js';
+import { Sensitive } from '../../src/replay/sensitive.js';
 import { Digest } from '../../src/report/digest.js';
 import { compileSources } from '../names/compiled.js';
-import { connection, feed, file, lookup, NO_GAPS, neighbourhood, START } from '../replay/recorded.js';
+import { connection, feed, file, HOST, lookup, NO_GAPS, neighbourhood, START } from '../replay/recorded.js';
 import { launchChromium } from './browser.js';
 
 const compiled = compileSources();
 const { renderReport }: typeof import('../../src/report/html.js') = await import(
   join(compiled, 'report/html.js')
 );
+const sensitive = await Sensitive.load(() => HOST);
 const browser = await launchChromium();
 afterAll(() => browser.close());
 
@@ -27,7 +29,7 @@ afterEach(() => expect(incidents.splice(0)).toEqual([]));
 
 async function open(events: RecordedEvent[], around = [neighbourhood()]): Promise<void> {
   const path = join(compiled, 'report.html');
-  writeFileSync(path, renderReport(feed(new Digest({}), events, around).finish(NO_GAPS)));
+  writeFileSync(path, renderReport(feed(new Digest({}, sensitive), events, around).finish(NO_GAPS)));
   await page.goto(pathToFileURL(path).href);
 }
 
@@ -82,6 +84,11 @@ test('it shows denials by rule, the tree with its tags, hosts and files', async 
   );
   await page.getByRole('button', { name: '/home/dev/app/' }).click();
   expect(await textOf('#files .inner .mono')).toBe('a|b');
+});
+
+test('it points out a sensitive act that no rule objected to', async () => {
+  await open([...DAY, file('read', '/home/dev/.ssh/id_ed25519'), file('read', '/home/dev/.bashrc')], AROUND);
+  expect(await textOf('#sensitive h3, #sensitive .mono')).toBe('credential files|/home/dev/.ssh/id_ed25519');
 });
 
 test('each filter narrows the whole page', async () => {

@@ -7,15 +7,15 @@ import { parseEntry } from '../../src/policy/entry.js';
 import { covers, evaluate } from '../../src/policy/evaluate.js';
 import { loadPolicy } from '../../src/policy/load.js';
 import { Replay } from '../../src/replay/replay.js';
+import { Sensitive } from '../../src/replay/sensitive.js';
 import { writeDraft } from '../../src/suggest/draft.js';
 import { Needs } from '../../src/suggest/needs.js';
-import { sensitivePolicy } from '../../src/suggest/sensitive.js';
 import { patternFor } from '../../src/suggest/spelling.js';
 import { applyEdits, parseText } from '../../src/suggest/yaml-edits.js';
 import { FACTS, PLACES, policyOf } from '../policy/support.js';
 import { connection, feed, file, HOST, lookup, move, NO_GAPS, recorded, visit } from '../replay/recorded.js';
 
-const sensitive = await sensitivePolicy();
+const sensitive = await Sensitive.load(() => HOST);
 const HOSTS =
   'lists:\n  allowlist:\n    - a.example:443\nrules:\n  - agents may not connect outside allowlist\n';
 const WRITES = 'rules:\n  - agents may not write outside the workspace\n';
@@ -24,7 +24,7 @@ const READS = 'rules:\n  - agents may not read outside the workspace\n';
 /** `left` is what replay says that the draft still denies. */
 async function suggest(text: string, events: RecordedEvent[]) {
   const policy = await policyOf(text);
-  const needs = feed(new Needs(policy, sensitive, () => HOST), events);
+  const needs = feed(new Needs(policy, HOST, sensitive), events);
   const [additions, findings] = [needs.additions(), needs.findings()];
   const draft = writeDraft(policy, text, {
     source: 'policy.yaml',

@@ -83,6 +83,7 @@ export function fewAtATime<Item>(
     more.hidden = shown >= items.length;
   };
   const more = button('link more', () => show(100));
-  show(first);
+  // The button would take as much room as one more.
+  show(items.length === first + 1 ? items.length : first);
   return more;
 }

@@ -2,7 +2,7 @@
 import { button, counted, element, figure, noCounts, VERDICT_NAMES, VERDICTS } from './dom.js';
 import { filterBar } from './filters.js';
 import { type Choice, data, type Fact, factsChosen } from './selection.js';
-import { denialsByRule, filesTouched, hostOf, hostsTouched } from './tables.js';
+import { denialsByRule, filesTouched, hostOf, hostsTouched, unguarded } from './tables.js';
 import { timeline } from './timeline.js';
 import { processTree } from './tree.js';
 
@@ -17,20 +17,21 @@ function changeChoice(change: Choice): void {
 function tiles(chosen: Fact[]): HTMLElement {
   const counts = noCounts();
   const things = { host: new Set<string>(), file: new Set<string>(), program: new Set<string>() };
+  const incomplete = new Set<string>();
   for (const fact of chosen) {
     counts[fact.verdict] += fact.count;
-    if (fact.kind !== 'guard') things[fact.kind].add(fact.kind === 'host' ? hostOf(fact) : fact.target);
+    if (fact.folded) incomplete.add(fact.kind);
+    else if (fact.kind !== 'guard') things[fact.kind].add(fact.kind === 'host' ? hostOf(fact) : fact.target);
   }
-  const contents = (count: number, name: string) => [
-    element('b', '', figure(count)),
-    element('span', '', name),
-  ];
+  const contents = (count: string, name: string) => [element('b', '', count), element('span', '', name)];
+  const distinctTile = (kind: keyof typeof things, name: string): HTMLElement =>
+    element('div', 'tile', ...contents(figure(things[kind].size) + (incomplete.has(kind) ? '+' : ''), name));
   const byVerdict = VERDICTS.map((verdict) => {
     const pressed = currentChoice.verdict === verdict;
     const tile = button(
       `tile ${verdict}`,
       () => changeChoice({ verdict: pressed ? '' : verdict }),
-      ...contents(counts[verdict], VERDICT_NAMES[verdict]),
+      ...contents(figure(counts[verdict]), VERDICT_NAMES[verdict]),
     );
     tile.ariaPressed = String(pressed);
     return tile;
@@ -39,9 +40,9 @@ function tiles(chosen: Fact[]): HTMLElement {
     'div',
     'tiles',
     ...byVerdict,
-    element('div', 'tile', ...contents(things.host.size, 'Hosts and sockets')),
-    element('div', 'tile', ...contents(things.file.size, 'Files')),
-    element('div', 'tile', ...contents(things.program.size, 'Programs')),
+    distinctTile('host', 'Hosts and sockets'),
+    distinctTile('file', 'Files'),
+    distinctTile('program', 'Programs'),
   );
 }
 
@@ -57,6 +58,7 @@ function showChoice(choice: Choice): void {
     ...data.notes.map((note) => element('p', 'note', note)),
     tiles(chosen),
     timeline(atAnyTime, choice, changeChoice),
+    ...unguarded(chosen),
     denialsByRule(chosen),
     element('div', 'pair', processTree(chosen, choice, changeChoice), hostsTouched(chosen)),
     filesTouched(chosen),

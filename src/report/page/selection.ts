@@ -21,13 +21,14 @@ export type Choose = (change: Choice) => void;
 export interface Fact extends Heading {
   process: number;
   program: string;
+  folded: boolean;
   target: string;
   bucket: number;
   count: number;
 }
 
-const facts: Fact[] = data.rows.map(([heading, process, target, bucket, count]) => {
-  const { verdict, action, kind, rule, because } = data.headings[heading] as Heading;
+const facts: Fact[] = data.rows.map(([heading, process, target, bucket, count, folded]) => {
+  const { verdict, action, kind, rule, because, concern } = data.headings[heading] as Heading;
   const { program } = data.processes[process] as PageProcess;
   return {
     verdict,
@@ -35,8 +36,10 @@ const facts: Fact[] = data.rows.map(([heading, process, target, bucket, count]) 
     kind,
     rule,
     because,
+    concern,
+    folded: folded === 1,
     process,
-    program,
+    program: folded ? '' : program,
     target: data.targets[target] as string,
     bucket,
     count,

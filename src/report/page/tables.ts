@@ -138,6 +138,18 @@ export function denialsByRule(chosen: Fact[]): HTMLElement {
   );
 }
 
+/** None where there is nothing to show. */
+export function unguarded(chosen: Fact[]): HTMLElement[] {
+  const kinds = bundles(
+    chosen.filter(({ concern }) => concern),
+    ({ concern }) => concern,
+  );
+  if (kinds.length === 0) return [];
+  return [
+    section('sensitive', 'Sensitive, and allowed', 'No rule objected to these.', ...kinds.map(ruleCard)),
+  ];
+}
+
 const ENDPOINT = /^(\[.*\]|[^/@:]+):(\d+)$/;
 
 /** A look-up and the connections that follow from it are one host. */

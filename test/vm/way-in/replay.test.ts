@@ -22,6 +22,8 @@ rules:
   - agents may not read ./secret*
   - rule: agents may not run ${BASE}/true
     when: user == "dev"
+  - rule: agents may not read **/sub/key
+    except: ./free
   - agents may not become root
   - browsers may not read /etc/hostname
 `;
@@ -42,6 +44,8 @@ const ACTS = [
   `write("closed ${HOSTILE}")`,
   'os.link("secret", "shown")',
   'os.mkdir("directory"); os.rename("directory", "closed-directory")',
+  'os.mkdir("sub"); os.rename("sub", "bus")',
+  'os.makedirs("free"); os.mkdir("quiet"); os.rename("quiet", "free/quiet")',
   'subprocess.run("./true")',
   'subprocess.run(["mount", "--version"], stdout=subprocess.DEVNULL)',
   'reach("allowed.example", 443, AF_INET)',
@@ -69,7 +73,7 @@ async function performAll(): Promise<number> {
   }
   for (const act of ACTS) await agent.try(act);
   await agent.must('close_servers()');
-  await guest.must('rm -rf shown directory closed-* closed\\ *', { cwd: BASE });
+  await guest.must('rm -rf shown sub bus free quiet directory closed-* closed\\ *', { cwd: BASE });
   return agent.neighbourhood;
 }
 
@@ -96,6 +100,10 @@ test('replay says what the kernel then denies, and the draft lets it through', a
   const left = deniedIn(await guard.record(await performAll())).map((denial) =>
     denial.replace(/: agents.*/, ''),
   );
-  expect(left, draft).toEqual(['become root /usr/bin/mount', 'connect socket(2, 2, 136)']);
+  expect(left, draft).toEqual([
+    'become root /usr/bin/mount',
+    'connect socket(2, 2, 136)',
+    `write ${BASE}/sub`,
+  ]);
   for (const finding of left) expect(draft).toContain(`#     ${finding} (`);
 });
