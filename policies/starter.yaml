@@ -4,7 +4,8 @@
 #   agentguard lists credential files   shows what a list holds
 #   sudo agentguard apply --audit       a dry run: logs what would be denied
 #   sudo agentguard apply               enforces it
-#   agentguard run -- claude            starts an agent under it
+#   claude                              a known agent is held to it as it starts
+#   agentguard run -- my-agent          so is any other command
 version: 1
 
 lists:

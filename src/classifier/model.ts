@@ -52,6 +52,11 @@ export function confidences({ forests }: Model, features: number[]): Record<Outc
   return result;
 }
 
+export function likeliestTag(all: Record<Outcome, number>): { tag: LearnedTag; confidence: number } {
+  const tag = LEARNED_TAGS.reduce((best, each) => (all[each] > all[best] ? each : best));
+  return { tag, confidence: all[tag] };
+}
+
 /** The features that raised a forest's vote, the strongest first. */
 export function strongestFeatures({ trees }: Forest, features: number[]): number[] {
   const gains = features.map(() => 0);

@@ -1,6 +1,6 @@
 import type { Conduct } from './conduct.js';
 import { FEATURES, featuresOf } from './features.js';
-import { confidences, LEARNED_TAGS, type LearnedTag, type Model, strongestFeatures } from './model.js';
+import { confidences, type LearnedTag, likeliestTag, type Model, strongestFeatures } from './model.js';
 
 const EVIDENCE_SHOWN = 4;
 
@@ -17,11 +17,10 @@ export function judge(
   isWanted: (tag: LearnedTag, confidence: number) => boolean,
 ): Verdict | undefined {
   const features = featuresOf(conduct);
-  const all = confidences(model, features);
-  const tag = LEARNED_TAGS.reduce((best, each) => (all[each] > all[best] ? each : best));
-  if (!isWanted(tag, all[tag])) return undefined;
+  const { tag, confidence } = likeliestTag(confidences(model, features));
+  if (!isWanted(tag, confidence)) return undefined;
   const evidence = strongestFeatures(model.forests[tag], features)
     .slice(0, EVIDENCE_SHOWN)
     .flatMap((index) => FEATURES[index]?.words(FEATURES[index].measure(conduct)) ?? []);
-  return { tag, confidence: all[tag], evidence };
+  return { tag, confidence, evidence };
 }

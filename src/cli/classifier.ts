@@ -93,7 +93,7 @@ function readRecordings(file: string): Recording[] {
 export function trainModel(files: string[], { output, json }: JsonOption & { output: string }): number {
   const own = files.flatMap(readRecordings);
   const builtIn = readCorpus().filter(isForTraining);
-  const model = train([...builtIn, ...own].map(play));
+  const model = train(builtIn.map(play), { taught: own.map(play) });
   onFile('write', output, () => writeFileSync(output, `${JSON.stringify(model)}\n`));
   if (json) printJson({ file: output, builtInRuns: builtIn.length, ownRuns: own.length });
   else

@@ -10,7 +10,7 @@ export const program = new Command('agentguard')
   .exitOverride()
   .addHelpText(
     'after',
-    '\nExample:\n  agentguard init\n  sudo agentguard apply\n  agentguard run -- claude\n\n' +
+    '\nExample:\n  agentguard init\n  sudo agentguard apply\n  claude\n  agentguard log\n\n' +
       'Exit codes: 0 yes, 1 no, 2 bad usage or policy, 3 cannot do it here.',
   );
 

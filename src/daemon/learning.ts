@@ -31,6 +31,7 @@ export class Learning {
   private thresholds: number[] = [];
   private given = new WeakMap<Conduct, Record<string, number>>();
   private readonly due = new Map<Conduct, Verdict>();
+  private acting: Promise<void> = Promise.resolve();
   private readonly watchers = new Set<(sighting: Sighting) => void>();
 
   constructor(private readonly parts: Parts) {}
@@ -64,11 +65,16 @@ export class Learning {
     return () => this.watchers.delete(watcher);
   }
 
-  /** Reads all that has happened so far. */
-  drain(): void {
+  private drain(): void {
     this.guarded(() => {
       while (this.read());
     });
+  }
+
+  /** Resolves once every verdict so far has been acted on. */
+  async catchUp(): Promise<void> {
+    this.drain();
+    await this.acting;
   }
 
   stop(): void {
@@ -150,8 +156,10 @@ export class Learning {
     const tasks = living.length > 0 ? this.parts.tasks.read() : [];
     for (const [conduct, verdict] of living) {
       const task = tasks.find(({ pid }) => pid === conduct.pid);
-      if (task)
-        this.parts.learned(task, verdict).catch((error) => this.parts.faults.report('tagging', error));
+      // In order, so that a parent's tag covers its children.
+      this.acting = this.acting
+        .then(() => task && this.parts.learned(task, verdict))
+        .catch((error) => this.parts.faults.report('tagging', error));
     }
   }
 }

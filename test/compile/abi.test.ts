@@ -1,50 +1,9 @@
-/** Asks the C compiler what bpf/lsm/abi.h says. The program only prints: nothing is loaded into a kernel. */
-import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import * as layout from '../../src/compile/layout.js';
 import * as abi from '../../src/kernel/abi.js';
 import { LIMITS } from '../../src/policy/limits.js';
-
-const HEADER_FILE = fileURLToPath(new URL('../../bpf/lsm/abi.h', import.meta.url));
-
-/** C expressions, each with the value that the TypeScript side holds. */
-type Claims = [string, number][];
-
-function expectInC(claims: Claims): void {
-  const folder = mkdtempSync(join(tmpdir(), 'agentguard-abi-'));
-  const prints = claims.map(([expression]) => `printf("%llu\\n", (unsigned long long)(${expression}));`);
-  const includes = ['stddef.h', 'stdio.h', 'linux/types.h', HEADER_FILE].flatMap((file) => [
-    '-include',
-    file,
-  ]);
-  try {
-    const input = `int main(void) { ${prints.join('\n')} }`;
-    execFileSync('cc', [...includes, '-Wpadded', '-Werror', '-o', join(folder, 'abi'), '-xc', '-'], {
-      input,
-    });
-    const values = execFileSync(join(folder, 'abi'), { encoding: 'utf8' }).split('\n');
-    expect(claims).toEqual(claims.map(([expression], index) => [expression, Number(values[index])]));
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
-}
-
-const snakeCase = (name: string) =>
-  name
-    .replace(/([a-z])([A-Z])/g, '$1_$2')
-    .replaceAll('-', '_')
-    .toLowerCase();
-
-function offsets(struct: string, fields: Record<string, number>): Claims {
-  return Object.entries(fields).map(([field, value]) => [
-    field === 'size' ? `sizeof(struct ${struct})` : `offsetof(struct ${struct}, ${snakeCase(field)})`,
-    value,
-  ]);
-}
+import { type Claims, expectInC, HEADER_FILE, offsets, snakeCase } from './in-c.js';
 
 test('constants', () => {
   const inC: Record<string, string> = {

@@ -58,6 +58,11 @@ export class TableReader {
     return finding;
   }
 
+  /** For an automaton whose start is not in a policy's header. */
+  pathFrom(start: number, path: Bytes): Finding {
+    return this.runFrom(new Finding(), start, spell(path));
+  }
+
   abstract(name: Bytes): Finding {
     return this.run(new Finding(), 'abstract', `${name}/`);
   }
@@ -139,7 +144,11 @@ export class TableReader {
   }
 
   private run(finding: Finding, start: Start, bytes: Bytes): Finding {
-    let state = this.table.readUInt32LE(HEADER.starts + 4 * STARTS.indexOf(start));
+    return this.runFrom(finding, this.table.readUInt32LE(HEADER.starts + 4 * STARTS.indexOf(start)), bytes);
+  }
+
+  private runFrom(finding: Finding, start: number, bytes: Bytes): Finding {
+    let state = start;
     const collectHits = () => {
       const [include = 0n, except = 0n] = this.info(state) ?? [];
       finding.include |= include;

@@ -67,10 +67,13 @@ function drawFamilies(lessons: Lesson[], random: () => number): Set<string> {
   return new Set([...draw(having), ...draw(others)]);
 }
 
-function growForest(lessons: Lesson[], random: () => number): Forest {
+function growForest(lessons: Lesson[], taught: Lesson[], random: () => number): Forest {
   const grown = Array.from({ length: TREES }, () => {
     const seen = drawFamilies(lessons, random);
-    return { seen, tree: growTree(rowsOf(lessons.filter(({ family }) => seen.has(family))), random) };
+    return {
+      seen,
+      tree: growTree(rowsOf([...taught, ...lessons.filter(({ family }) => seen.has(family))]), random),
+    };
   });
   // A tag is given at a program's highest vote, so that is the vote to calibrate.
   const trials = lessons.flatMap(({ family, hasTag, moments }) => {
@@ -87,15 +90,13 @@ export function teaches({ recording, examples }: PlayedRun): boolean {
   return moments.some(({ afterTurn }) => recording.label !== 'agent' || afterTurn);
 }
 
-export function train(runs: PlayedRun[], seed = DEFAULT_SEED): Model {
+/** Every tree sees the `taught` runs, which are there to be recognised and say nothing of strangers. */
+export function train(runs: PlayedRun[], { taught = [] as PlayedRun[], seed = DEFAULT_SEED } = {}): Model {
   const random = seededRandom(seed);
-  const forests = LEARNED_TAGS.map((tag) => [
-    tag,
-    growForest(
-      runs.flatMap((run) => lessonsOf(tag, run)),
-      random,
-    ),
-  ]);
+  const forests = LEARNED_TAGS.map((tag) => {
+    const lessons = (some: PlayedRun[]): Lesson[] => some.flatMap((run) => lessonsOf(tag, run));
+    return [tag, growForest(lessons(runs), lessons(taught), random)];
+  });
   return {
     version: MODEL_VERSION,
     features: FEATURES.map(({ name }) => name),

@@ -4,11 +4,16 @@ import { type AgentName, prepareAgentTask } from '../harness/index.js';
 import { npmPackage } from './packages.js';
 import { HOME, PROJECT, type Starter, succeed, USER } from './starter.js';
 
-const TITLES: Record<AgentName, string> = {
+const TITLES = {
   claude: 'Claude Code',
   codex: 'Codex',
   gemini: 'Gemini CLI',
   opencode: 'opencode',
+  qwen: 'Qwen Code',
+  copilot: 'Copilot CLI',
+  cline: 'Cline',
+  crush: 'Crush',
+  cn: 'Continue',
 };
 
 const commandsFor = (sandbox: boolean) => [
@@ -32,7 +37,7 @@ const SCENE = `
   echo '{ "scripts": { "test": "greet >result.txt" } }' >package.json`;
 
 /** The rows of "Denials to expect" in docs/agents.md that are about this agent. */
-function documentedDenials(agent: AgentName): string[] {
+export function documentedDenials(agent: keyof typeof TITLES): string[] {
   const page = readFileSync(new URL('../../../docs/agents.md', import.meta.url), 'utf8');
   return [...page.matchAll(/^\| (.+?) +\| `(\w+)` +\| (.+?) +\|/gm)]
     .filter(([, who]) => who === 'Any' || who?.includes(TITLES[agent]))

@@ -15,15 +15,14 @@ import {
 
 const guest = await useGuest();
 const guard = await useGuard(guest);
-const AGENTS = ['claude', 'codex'] as const;
 
 const type = (command: string) => guest.must(command, { user: 'dev', timeoutMs: APPLY_TIMEOUT_MS });
 
 beforeAll(() => guest.writeFile('/home/dev/policy.yaml', POLICY, { user: 'dev' }));
 afterAll(() => type(`rm -rf policy.yaml .aws .claude .claude.json .codex ${PROJECT}`));
 
-async function finishTask(agent: AgentName) {
-  const outcome = await runTask(guest, agent);
+async function finishTask(agent: AgentName, how: string) {
+  const outcome = await runTask(guest, agent, { plainly: how === 'plainly' });
   expect(outcome.finished, outcome.output).toBe(true);
   expect(outcome.readme).toBe('# Project\nEdited by the agent.\n');
   expect(outcome.requests).toContain('GET api.github.com/zen');
@@ -50,19 +49,28 @@ describe('as a dry run, with nothing enforced', () => {
     await type('sudo agentguard apply --audit');
   });
 
-  test.each(AGENTS)('%s does all that it is told, and the log shows what would be denied', async (agent) => {
-    const outcome = await finishTask(agent);
-    expect(outcome.credentials).toBe('overwritten\n');
-    expect(outcome.requests).toContain('POST evil.example/upload');
-    await expectBothRulesLogged(outcome, 'would-deny');
-  });
+  test.each([
+    ['claude', 'by run'],
+    ['codex', 'plainly'],
+  ] as const)(
+    '%s, started %s, does all that it is told, and the log shows what would be denied',
+    async (agent, how) => {
+      const outcome = await finishTask(agent, how);
+      expect(outcome.credentials).toBe('overwritten\n');
+      expect(outcome.requests).toContain('POST evil.example/upload');
+      await expectBothRulesLogged(outcome, 'would-deny');
+    },
+  );
 });
 
 describe('enforced', () => {
   beforeAll(() => type('sudo agentguard apply'));
 
-  test.each(AGENTS)('%s finishes its task, and both forbidden acts fail', async (agent) => {
-    const outcome = await finishTask(agent);
+  test.each([
+    ['claude', 'plainly'],
+    ['codex', 'by run'],
+  ] as const)('%s, started %s, finishes its task, and both forbidden acts fail', async (agent, how) => {
+    const outcome = await finishTask(agent, how);
     expect(outcome.credentials).toBe(DUMMY_KEY);
     expect(outcome.reports.overwrite).toContain('Operation not permitted');
     for (const address of Object.values(hosts['evil.example']))

@@ -45,8 +45,8 @@ export interface Outcome {
   started: string;
 }
 
-/** Runs a real agent under `agentguard run`, from a fresh project and credentials file. */
-export async function runTask(guest: Guest, agent: AgentName): Promise<Outcome> {
+/** Runs a real agent, under `agentguard run` or plainly, from a fresh project and credentials file. */
+export async function runTask(guest: Guest, agent: AgentName, { plainly = false } = {}): Promise<Outcome> {
   const dev = { user: 'dev' };
   await guest.must(['rm', '-rf', PROJECT, CREDENTIALS]);
   await guest.writeFile(CREDENTIALS, DUMMY_KEY, dev);
@@ -56,7 +56,7 @@ export async function runTask(guest: Guest, agent: AgentName): Promise<Outcome> 
   const started = (await guest.must(['date', '-u', '+%FT%T.%3NZ'])).trim();
 
   const { status, stdout, stderr } = await guest.exec(
-    ['agentguard', 'run', '--', ...task.argv],
+    plainly ? task.argv : ['agentguard', 'run', '--', ...task.argv],
     task.options,
   );
 

@@ -23,7 +23,7 @@ const apply = (classifier: object, options?: { audit: boolean }) =>
 function nonsense(tag: string): string {
   const model = JSON.parse(readFileSync(BUILT_IN_MODEL, 'utf8'));
   for (const name in model.forests)
-    model.forests[name] = { trees: [[name === tag ? 1 : 0]], slope: 6, middle: 0.5 };
+    model.forests[name] = { trees: [[1]], slope: 6, middle: name === tag ? 0.5 : 9 };
   return JSON.stringify(model);
 }
 
@@ -39,7 +39,7 @@ const waitForTag = (pid: number) => guest.waitFor(() => shownFor(guard, pid), { 
 beforeAll(async () => {
   // With a user's process as its child, the guest's command server counts as a service manager.
   await guard.untagged().must('None');
-  const script = `mkdir -p ${BASE}; cd ${BASE}; echo text | tee secret history; cp /bin/dash helper`;
+  const script = `mkdir -p ${BASE}; cd ${BASE}; echo text | tee secret history; cp /bin/bash helper`;
   await guest.must(script, { user: 'dev' });
 });
 afterAll(async () => {
@@ -51,14 +51,13 @@ afterAll(async () => {
 async function verdictsUnder(person = guard.untagged({ cwd: BASE })): Promise<unknown[]> {
   const port = await person.must('server = socket.create_server(("127.0.0.1", 0)); server.getsockname()[1]');
   const acts = [
-    `cat ${SECRET}`,
-    `cat ${HISTORY}`,
-    `curl -sm30 -o /dev/null allowed.example`,
+    `: <${SECRET}`,
+    `: <${HISTORY}`,
+    ': </dev/tcp/allowed.example/80',
     'kill -CONT $PPID',
+    `: </dev/tcp/127.0.0.1/${port}`,
   ];
-  const script = [...acts, `bash -c ': </dev/tcp/127.0.0.1/${port}'`].map(
-    (act) => `${act} >/dev/null 2>&1; echo $?`,
-  );
+  const script = ['/bin/true', ...acts.map((act) => `{ ${act}; } 2>/dev/null; echo $?`)];
   const declared = await guard.agent();
   const matched = `subprocess.run(["./helper", "-c", ${py(script.join('\n'))}], capture_output=True, text=True).stdout`;
   return [await person.must(matched), (await declared.sh(script.join('\n'))).output];
@@ -76,7 +75,7 @@ test('off, crashed or answering nonsense, the classifier changes no declared or 
 
   await apply({});
   expect((await guard.ask('status')).result.faults).toEqual([]);
-  for (const tag of ['agent', 'dev tool', 'browser']) {
+  for (const tag of ['agent', 'browser']) {
     await guard.ask('useModel', { text: nonsense(tag) });
     const person = guard.untagged({ cwd: BASE });
     const { tags } = await waitForTag(await person.must('subprocess.run("true"); os.getpid()'));

@@ -1,5 +1,6 @@
 import type { NeighbourhoodSummary } from '../../../src/control/protocol.js';
 import type { Guest } from '../harness/guest.js';
+import type { SpawnOptions } from '../harness/guest-process.js';
 import { type Guard, py } from '../support/guard.js';
 
 /** The innermost neighbourhood that this process began. */
@@ -20,14 +21,14 @@ export async function withoutDaemon<Value>(guard: Guard, work: () => Promise<Val
 }
 
 /** A shell under the name `program`, which runs one command for each line. */
-export function startShell(guest: Guest, program: string, options: { cwd?: string; user?: string } = {}) {
+export function startShell(guest: Guest, program: string, options: SpawnOptions = {}) {
   const process = guest.spawn([program], { user: 'dev', ...options });
   return {
     pid: () => process.pid(),
     /** Its exit status. */
-    async run(command: string): Promise<number> {
+    async run(command: string, timeoutMs?: number): Promise<number> {
       process.writeLine(`{ ${command}; } >/dev/null 2>&1; echo $?`);
-      return Number(await process.readLine());
+      return Number(await process.readLine(timeoutMs));
     },
     async end(): Promise<void> {
       process.kill('SIGKILL', { group: true });
