@@ -1,4 +1,5 @@
 /** What one program has been seen to do, from its exec on, with the forks of it that ran nothing else. */
+import { RequestTrend } from './request-trend.js';
 import { type Sighting, STREAM, TRAIT } from './sighting.js';
 
 /** How many of the latest exchanges and turns are kept. */
@@ -71,6 +72,11 @@ export class Conduct {
   /** All its traffic between one program's start in its tree and the next's. */
   readonly turns: Traffic[] = [];
   turnCount = 0;
+  /** The programs that it started itself, from its first turn on. */
+  commandCount = 0;
+  repeatedCommands = 0;
+  private readonly commands = new Set<number>();
+  readonly trend = new RequestTrend();
   private readonly lastTurn: Traffic = { sent: 0, received: 0 };
 
   /** How often something has happened that could change a verdict, and when the next is due. */
@@ -105,20 +111,31 @@ export class Conduct {
   }
 
   /** Says whether this ended a turn. */
-  countDescendant({ traits, arguments: count }: Sighting, depth: number): boolean {
+  countDescendant(exec: Sighting, depth: number): boolean {
     this.descendants++;
     this.depth = Math.max(this.depth, depth);
-    this.mostArguments = Math.max(this.mostArguments, count);
-    if (traits & TRAIT.script) this.scripts++;
-    if (traits & TRAIT.sandboxed) this.sandboxed++;
+    this.mostArguments = Math.max(this.mostArguments, exec.arguments);
+    if (exec.traits & TRAIT.script) this.scripts++;
+    if (exec.traits & TRAIT.sandboxed) this.sandboxed++;
     const turn = takeExchange(this.lastTurn, this.traffic);
-    if (!turn) return false;
-    keepRecent(this.turns, turn);
-    this.turnCount++;
-    return true;
+    if (turn) {
+      keepRecent(this.turns, turn);
+      this.turnCount++;
+    }
+    if (depth === 1 && this.turnCount > 0) this.countCommand(exec);
+    return turn !== undefined;
+  }
+
+  /** A command is known only by its program and the length of its arguments. */
+  private countCommand({ program, argumentBytes }: Sighting): void {
+    const command = program + argumentBytes * 2 ** 32;
+    this.commandCount++;
+    if (this.commands.has(command)) this.repeatedCommands++;
+    else if (this.commands.size < MAX_PROGRAMS) this.commands.add(command);
   }
 
   countExchange(exchange: Traffic): void {
     keepRecent(this.exchanges, exchange);
+    this.trend.add(exchange.sent);
   }
 }

@@ -1,6 +1,11 @@
 /** All that the model is told about a program, and how each is put to a person. */
 import type { Conduct, Traffic } from './conduct.js';
+import type { LearnedTag } from './model.js';
 import { STREAM, TRAIT } from './sighting.js';
+
+const LARGE_REQUEST = 1 << 17;
+/** More than an acknowledgement. Beyond that, a reply's size in the corpus is the scripted model's doing. */
+const FULL_REPLY = 700;
 
 export interface Feature {
   name: string;
@@ -19,10 +24,10 @@ function count(name: string, most: number, measure: Feature['measure']): Feature
   return { name, measure, scale: doublings(most), words: (value) => `${name}: ${Math.round(value)}` };
 }
 
-function bytes(name: string, measure: Feature['measure']): Feature {
+function bytes(name: string, most: number, measure: Feature['measure']): Feature {
   const words = (value: number) =>
     `${name}: ${value < 10_000 ? `${value} bytes` : `${Math.round(value / 1000)} kB`}`;
-  return { name, measure, scale: doublings(1 << 22), words };
+  return { name, measure, scale: doublings(most), words };
 }
 
 function fraction(name: string, measure: Feature['measure']): Feature {
@@ -44,69 +49,88 @@ function ranked(traffic: Traffic[]): Traffic[] {
   return traffic.toSorted((one, other) => other.sent - one.sent);
 }
 
-/** A conversation is sent whole each time, so each request is a little larger than an earlier one. */
-function growingRequests(traffic: Traffic[]): number {
-  const grewFrom = (earlier: Traffic, { sent }: Traffic) =>
-    sent > earlier.sent + 100 && sent < earlier.sent * 1.25;
-  return traffic.filter((each, index) => traffic.slice(0, index).some((earlier) => grewFrom(earlier, each)))
-    .length;
-}
-
 function evenness(traffic: Traffic[]): number {
   const [first, second] = ranked(traffic);
   return first && second ? second.sent / first.sent : 0;
 }
 
-function smallestOfLast(turns: Traffic[], side: keyof Traffic): number {
+function leastLately(turns: Traffic[], side: keyof Traffic): number {
   return turns.length === 0 ? 0 : Math.min(...turns.slice(-3).map((turn) => turn[side]));
 }
 
-export const FEATURES: Feature[] = [
-  count('connections', 16, (c) => c.connections),
+const CONVERSATION = [
   count('times it started a program after a reply', 4, (c) => c.turnCount),
-  bytes('largest recent request', (c) => ranked(c.exchanges)[0]?.sent ?? 0),
-  bytes('second largest recent request', (c) => ranked(c.exchanges)[1]?.sent ?? 0),
-  bytes('reply to the largest request', (c) => ranked(c.exchanges)[0]?.received ?? 0),
-  bytes('reply to the second largest request', (c) => ranked(c.exchanges)[1]?.received ?? 0),
+  bytes('largest recent request', LARGE_REQUEST, (c) => ranked(c.exchanges)[0]?.sent ?? 0),
+  bytes('second largest recent request', LARGE_REQUEST, (c) => ranked(c.exchanges)[1]?.sent ?? 0),
   fraction('second largest request against the largest', (c) => evenness(c.exchanges)),
-  count('requests slightly larger than an earlier one', 3, (c) => growingRequests(c.exchanges)),
-  bytes('least sent before starting a program, lately', (c) => smallestOfLast(c.turns, 'sent')),
-  bytes('least received before starting a program, lately', (c) => smallestOfLast(c.turns, 'received')),
+  count('requests a little larger than the last', 3, (c) => c.trend.rises),
+  count('such requests in a row', 3, (c) => c.trend.risesInRow),
+  count('requests much larger than the last', 3, (c) => c.trend.leaps),
+  count('requests the same size as the last', 3, (c) => c.trend.repeats),
+  count('requests smaller than the last', 3, (c) => c.trend.falls),
+  count('small requests between large ones', 7, (c) => c.trend.asides),
+  bytes('least sent before starting a program, lately', LARGE_REQUEST, (c) => leastLately(c.turns, 'sent')),
+  bytes('reply to the largest request', FULL_REPLY, (c) => ranked(c.exchanges)[0]?.received ?? 0),
+  bytes('least received before starting a program, lately', FULL_REPLY, (c) =>
+    leastLately(c.turns, 'received'),
+  ),
+  count('programs started after each reply', 8, (c) => c.commandCount / (c.turnCount || 1)),
+  fraction(
+    'programs started after a reply that repeat an earlier one',
+    (c) => c.repeatedCommands / (c.commandCount || 1),
+  ),
+  share('in a process group of their own', (c) => c.ownGroups),
+];
 
+const COMMANDS = [
+  share('with their output captured', (c) => c.captured),
+  share('as a shell is, with -c', (c) => c.commandStrings),
+];
+
+const HELPERS = [
+  fact('captures the output of most programs that it starts', (c) => 2 * c.captured > c.started),
+  count('programs started with extra pipes or sockets', 2, (c) => c.withChannels),
+  count('programs started that still run', 2, (c) => c.running),
+  count('connections by it and the programs that it started', 4, (c) => c.connections + c.helperConnections),
+  count('most threads in it or a program that it started', 7, (c) => Math.max(c.threads, c.helperThreads)),
+];
+
+const SHAPE = [
+  count('connections', 16, (c) => c.connections),
   count('threads', 32, (c) => c.threads),
   fact('listens for connections', (c) => c.listens),
   fact('reads a terminal', (c) => ((c.exec?.input ?? 0) & ~STREAM.shared) === STREAM.terminal),
   fact('is a script', (c) => (c.exec?.traits ?? 0) & TRAIT.script),
-
   count('programs started', 16, (c) => c.started),
   count('different programs started', 8, (c) => c.programs.size),
   count('forks that ran no program', 8, (c) => Math.max(0, c.forks - c.started)),
   count('most programs running at once', 8, (c) => c.mostAtOnce),
   count('arguments of a started program, on average', 32, (c) => c.arguments / c.started),
-  count('programs started with extra pipes or sockets', 4, (c) => c.withChannels),
-  share('that still run', (c) => c.running),
   share('that failed', (c) => c.failed),
-  share('with their output captured', (c) => c.captured),
   share('with their input fed to them', (c) => c.fed),
   share('with no input', (c) => c.inputClosed),
   share('on a new terminal', (c) => c.onNewTerminal),
   share('on a network connection', (c) => c.onNetwork),
-  share('as a shell is, with -c', (c) => c.commandStrings),
-  share('in a process group of their own', (c) => c.ownGroups),
   share('that are copies of itself', (c) => c.copies),
   share('as another user', (c) => c.otherUsers),
   share('in another directory', (c) => c.otherDirectories),
   share('with more environment variables', (c) => c.moreVariables),
-
   count('programs started beneath it', 64, (c) => c.descendants),
   count('levels of programs beneath it', 6, (c) => c.depth),
   count('scripts started beneath it', 4, (c) => c.scripts),
   count('sandboxes made beneath it', 2, (c) => c.sandboxed),
   count('most arguments of a program beneath it', 64, (c) => c.mostArguments),
-  count('most threads of a program that it started', 32, (c) => c.helperThreads),
-  count('connections by programs that it started', 8, (c) => c.helperConnections),
   count('connections further beneath it', 8, (c) => c.deepConnections),
 ];
+
+export const FEATURES: Feature[] = [...CONVERSATION, ...COMMANDS, ...HELPERS, ...SHAPE];
+
+/** There are few agents and fewer browsers to learn from. Shown everything, a forest learns their quirks. */
+export const FEATURES_FOR: Record<LearnedTag, Feature[]> = {
+  agent: FEATURES,
+  browser: HELPERS,
+  'dev tool': FEATURES,
+};
 
 export function featuresOf(conduct: Conduct): number[] {
   return FEATURES.map(({ measure, scale }) => scale(measure(conduct)));

@@ -11,9 +11,9 @@ import {
   type Recording,
 } from '../classifier/recording.js';
 import type { Sighting } from '../classifier/sighting.js';
-import { isForTraining, readCorpus } from '../classifier/training/corpus.js';
-import { play } from '../classifier/training/examples.js';
-import { teaches, train } from '../classifier/training/train.js';
+import { readCorpus } from '../classifier/training/corpus.js';
+import { play, tellingMoments } from '../classifier/training/examples.js';
+import { train } from '../classifier/training/train.js';
 import { ask } from '../control/client.js';
 import { printable } from '../policy/diagnostics.js';
 import { CommandError, EXIT } from './exit.js';
@@ -66,7 +66,7 @@ export async function record(
   const program = name ?? command;
   const recording = { label, program, run: new Date().toISOString(), command, family: program, sightings };
   const line = encodeRecording(recording, process.pid);
-  if (!decodeRecordings(line, output).map(play).every(teaches)) {
+  if (!decodeRecordings(line, output).some((each) => tellingMoments(play(each)).length > 0)) {
     const lacking =
       label === 'agent' ? 'started no program after a reply from the network' : 'started no program';
     throw new CommandError(
@@ -92,7 +92,7 @@ function readRecordings(file: string): Recording[] {
 
 export function trainModel(files: string[], { output, json }: JsonOption & { output: string }): number {
   const own = files.flatMap(readRecordings);
-  const builtIn = readCorpus().filter(isForTraining);
+  const builtIn = readCorpus();
   const model = train(builtIn.map(play), { taught: own.map(play) });
   onFile('write', output, () => writeFileSync(output, `${JSON.stringify(model)}\n`));
   if (json) printJson({ file: output, builtInRuns: builtIn.length, ownRuns: own.length });

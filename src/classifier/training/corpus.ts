@@ -9,8 +9,3 @@ export function readCorpus(): Recording[] {
     .sort()
     .flatMap((file) => decodeRecordings(readFileSync(new URL(file, CORPUS), 'utf8'), file));
 }
-
-/** Home-made agents are only ever tested on, so that the model learns what an agent is from real ones. */
-export function isForTraining({ label, homeMade }: Recording): boolean {
-  return !(label === 'agent' && homeMade);
-}

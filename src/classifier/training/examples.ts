@@ -12,6 +12,8 @@ export interface Moment {
   at: number;
   /** It had started a program after a reply. */
   afterTurn: boolean;
+  /** It or a program that it started had made a connection. */
+  connected: boolean;
 }
 
 export interface Example {
@@ -42,7 +44,12 @@ export function play(recording: Recording): PlayedRun {
     const features = featuresOf(conduct);
     moments.set(conduct, earlier);
     if (String(earlier.at(-1)?.features) !== String(features))
-      earlier.push({ features, at, afterTurn: conduct.turnCount > 0 });
+      earlier.push({
+        features,
+        at,
+        afterTurn: conduct.turnCount > 0,
+        connected: conduct.connections + conduct.helperConnections > 0,
+      });
   });
   for (const sighting of recording.sightings) {
     at++;
@@ -61,4 +68,12 @@ export function play(recording: Recording): PlayedRun {
     recording,
     examples: [...moments].map(([conduct, moments]) => ({ role: roleOf(conduct), moments })),
   };
+}
+
+/** The launched program's moments, from when it is what its label says: an agent after a tool call, a browser after connecting. */
+export function tellingMoments({ recording: { label, toolResults }, examples }: PlayedRun): Moment[] {
+  const moments = examples.flatMap((example) => (example.role === 'program' ? example.moments : []));
+  if (label === 'agent')
+    return moments.filter(({ afterTurn, at }) => afterTurn && at > (toolResults?.[0] ?? 0));
+  return label === 'browser' ? moments.filter(({ connected }) => connected) : moments;
 }

@@ -1,8 +1,8 @@
 /** From played runs to a model. The same runs and seed always give the same model. */
-import { FEATURES } from '../features.js';
+import { FEATURES, FEATURES_FOR } from '../features.js';
 import { type Forest, LEARNED_TAGS, type LearnedTag, MODEL_VERSION, type Model, meanVote } from '../model.js';
 import { calibrate } from './calibration.js';
-import type { Example, Moment, PlayedRun } from './examples.js';
+import { type Example, type Moment, type PlayedRun, tellingMoments } from './examples.js';
 import { growTree, type Row } from './tree.js';
 
 const TREES = 100;
@@ -29,16 +29,18 @@ interface Lesson {
 }
 
 /** A label is about the launched program. Its helpers are no agents or browsers, but may be dev tools. */
-function lessonsOf(tag: LearnedTag, { recording: { label, family }, examples }: PlayedRun): Lesson[] {
+function lessonsOf(tag: LearnedTag, run: PlayedRun): Lesson[] {
+  const {
+    recording: { label, family },
+    examples,
+  } = run;
   const momentsOf = (...roles: Example['role'][]) =>
     examples.flatMap(({ role, moments }) => (roles.includes(role) ? moments : []));
   const lesson = (hasTag: boolean, moments: Moment[]): Lesson[] =>
     moments.length > 0 ? [{ family, hasTag, moments }] : [];
   const [own, launcher] = [momentsOf('program'), momentsOf('launcher')];
   if (label === tag) {
-    // Until it acts on a reply, an agent has shown nothing that makes it one.
-    const telling = own.filter(({ afterTurn }) => tag !== 'agent' || afterTurn);
-    return [...lesson(true, telling), ...lesson(false, launcher)];
+    return [...lesson(true, tellingMoments(run)), ...lesson(false, launcher)];
   }
   if (tag !== 'dev tool')
     return [...lesson(false, own), ...lesson(false, momentsOf('launcher', 'wrapper', 'helper'))];
@@ -67,12 +69,17 @@ function drawFamilies(lessons: Lesson[], random: () => number): Set<string> {
   return new Set([...draw(having), ...draw(others)]);
 }
 
-function growForest(lessons: Lesson[], taught: Lesson[], random: () => number): Forest {
+function growForest(tag: LearnedTag, lessons: Lesson[], taught: Lesson[], random: () => number): Forest {
+  const usable = FEATURES_FOR[tag].map((feature) => FEATURES.indexOf(feature));
   const grown = Array.from({ length: TREES }, () => {
     const seen = drawFamilies(lessons, random);
     return {
       seen,
-      tree: growTree(rowsOf([...taught, ...lessons.filter(({ family }) => seen.has(family))]), random),
+      tree: growTree(
+        rowsOf([...taught, ...lessons.filter(({ family }) => seen.has(family))]),
+        usable,
+        random,
+      ),
     };
   });
   // A tag is given at a program's highest vote, so that is the vote to calibrate.
@@ -84,18 +91,12 @@ function growForest(lessons: Lesson[], taught: Lesson[], random: () => number): 
   return { ...calibrate(trials), trees: grown.map(({ tree }) => tree) };
 }
 
-/** Whether the launched program did enough to be judged. */
-export function teaches({ recording, examples }: PlayedRun): boolean {
-  const moments = examples.flatMap(({ role, moments }) => (role === 'program' ? moments : []));
-  return moments.some(({ afterTurn }) => recording.label !== 'agent' || afterTurn);
-}
-
 /** Every tree sees the `taught` runs, which are there to be recognised and say nothing of strangers. */
 export function train(runs: PlayedRun[], { taught = [] as PlayedRun[], seed = DEFAULT_SEED } = {}): Model {
   const random = seededRandom(seed);
   const forests = LEARNED_TAGS.map((tag) => {
     const lessons = (some: PlayedRun[]): Lesson[] => some.flatMap((run) => lessonsOf(tag, run));
-    return [tag, growForest(lessons(runs), lessons(taught), random)];
+    return [tag, growForest(tag, lessons(runs), lessons(taught), random)];
   });
   return {
     version: MODEL_VERSION,

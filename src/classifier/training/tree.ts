@@ -1,8 +1,8 @@
 /** Grows one extremely randomised tree: each split is the best of a few cuts drawn at random. */
 import type { Tree } from '../model.js';
 
-const MAX_DEPTH = 8;
-const CUTS_TRIED = 8;
+const MAX_DEPTH = 12;
+const CUTS_TRIED = 4;
 
 export interface Row {
   features: number[];
@@ -33,15 +33,15 @@ function drawCut(rows: Row[], feature: number, random: () => number): number | u
   return cut >= least && cut < most ? cut : undefined;
 }
 
-export function growTree(rows: Row[], random: () => number, depth = 0): Tree {
+/** It splits only on the `usable` features. */
+export function growTree(rows: Row[], usable: number[], random: () => number, depth = 0): Tree {
   const weightOf = (some: Row[]): number => some.reduce((sum, { weight }) => sum + weight, 0);
   const share = rounded(weightOf(rows.filter(({ hasTag }) => hasTag)) / weightOf(rows));
   if (depth === MAX_DEPTH || share === 0 || share === 1) return [share];
 
-  const featureCount = rows[0]?.features.length ?? 0;
   let best: { feature: number; cut: number; impurity: number } | undefined;
-  for (let draws = 0, tried = 0; tried < CUTS_TRIED && draws < featureCount; draws++) {
-    const feature = Math.floor(random() * featureCount);
+  for (let draws = 0, tried = 0; tried < CUTS_TRIED && draws < usable.length; draws++) {
+    const feature = usable[Math.floor(random() * usable.length)] as number;
     const cut = drawCut(rows, feature, random);
     if (cut === undefined) continue;
     tried++;
@@ -53,6 +53,7 @@ export function growTree(rows: Row[], random: () => number, depth = 0): Tree {
   const side = (below: boolean): Tree =>
     growTree(
       rows.filter(({ features }) => (features[feature] as number) <= cut === below),
+      usable,
       random,
       depth + 1,
     );
