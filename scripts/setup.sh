@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs whatever is missing to build agentguard and run its tests, on Debian or Ubuntu.
-# It installs no kernel and starts no service.
+# It installs no kernel and starts no service. With --browser, also Chromium, which the report's tests open.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -69,6 +69,15 @@ install_system_packages() {
   apt_get install -y --no-install-recommends --no-remove "${missing[@]}"
 }
 
+# Ubuntu has it only as a snap.
+install_browser() {
+  [[ -x ${CHROMIUM:-/usr/bin/chromium} ]] && return
+  apt_get update || echo "setup: going on with the lists that apt has." >&2
+  LC_ALL=C is_offered chromium || fail "apt offers no chromium. Set CHROMIUM to the path of a Chromium or Chrome."
+  step "Installing chromium"
+  apt_get install -y --no-install-recommends --no-remove chromium
+}
+
 install_npm_packages() {
   # npm writes the hidden lock file last, so it is older only if package-lock.json changed since.
   if [[ package-lock.json -nt node_modules/.package-lock.json ]]; then
@@ -81,4 +90,5 @@ install_npm_packages() {
 
 check_machine
 install_system_packages
+if [[ ${1:-} == --browser ]]; then install_browser; fi
 install_npm_packages

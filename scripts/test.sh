@@ -8,7 +8,7 @@ step() {
   printf '\n==> [%dm%02ds] %s\n' $((SECONDS / 60)) $((SECONDS % 60)) "$*"
 }
 
-scripts/setup.sh
+scripts/setup.sh --browser
 
 step "Linting"
 scripts/lint.sh

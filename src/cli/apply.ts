@@ -43,7 +43,7 @@ function warnOfWritableInstall(): void {
 
 function describe({ rules }: Policy, dryRun: boolean): string {
   if (dryRun)
-    return `Dry run of ${countOf(rules.length, 'rule')}: it blocks nothing. "agentguard log" shows what it would deny.`;
+    return `Dry run of ${countOf(rules.length, 'rule')}: it blocks nothing. "agentguard log" shows what it would deny, and "agentguard suggest" drafts the additions.`;
   const enforced = rules.filter(({ mode }) => mode === 'enforce').length;
   const auditing = enforced < rules.length ? ` Auditing ${countOf(rules.length - enforced, 'rule')}.` : '';
   if (enforced === 0) return `Applied, and enforcing nothing: no rule is in enforce mode.${auditing}`;

@@ -29,6 +29,8 @@ export interface DaemonStatus {
   denied: number;
   wouldDeny: number;
   lostEvents: number;
+  /** Allowed acts that were not recorded. */
+  lostActivity: number;
   /** What is not working, in sentences. */
   faults: string[];
 }

@@ -59,6 +59,7 @@ export const REQUESTS: Handlers<RequestName> = {
         neighbourhoods: daemon.registry.all().length,
         ...counts,
         lostEvents: daemon.pump.lost() + daemon.receipts.lost(),
+        lostActivity: daemon.pump.lostActivity(),
         faults: daemon.faults.current(),
       };
     },
