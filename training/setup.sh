@@ -3,7 +3,7 @@
 # The guest sees this machine's /usr. Packages with a service are left to programs/software.ts.
 set -euo pipefail
 
-browsers=(chromium firefox-esr surf qutebrowser xvfb fonts-dejavu-core)
+browsers=(chromium firefox-esr surf xvfb fonts-dejavu-core)
 dev_tools=(autoconf clangd-16 cmake entr gdb meson ninja-build pre-commit python3-pylsp python3-pytest)
 other_programs=(jq less man-db nano screen sqlite3 tmux vim wget)
 # For rsync, collectd and Buildbot.

@@ -13,36 +13,24 @@ const configure = `sudo mkdir -p /etc/fonts /etc/chromium.d; sudo touch /etc/chr
   echo '<fontconfig><dir>/usr/share/fonts/truetype/dejavu</dir><cachedir>/tmp/fonts</cachedir></fontconfig>' |
     sudo tee /etc/fonts/fonts.conf`;
 
-function headless(argv: string[], ...pages: Page[]): Recipe {
-  const reported = pages.map((page) => `test -s ${inbox}/${reports[page]}`).join(' && ');
+function headless(argv: string[], page: Page): Recipe {
   return {
     prepare: configure,
-    argv: [...argv, ...pages.map((page) => `${site}/${page}.html`)],
-    drive: (_, { sh }) => sh(until(reported)),
+    argv: [...argv, `${site}/${page}.html`],
+    drive: (_, { sh }) => sh(until(`test -s ${inbox}/${reports[page]}`)),
     stop: true,
-    timeoutMs: 240_000,
+    timeoutMs: 300_000,
   };
 }
 
-function windowed(argv: string[], ...pages: Page[]): Recipe {
+function windowed(argv: string[], page: Page): Recipe {
   // Emulating a software OpenGL renderer would take minutes.
-  const env = { DISPLAY: display, WEBKIT_DISABLE_COMPOSITING_MODE: '1', QT_XCB_GL_INTEGRATION: 'none' };
-  return { ...headless(argv, ...pages), peers: [xServer], env };
+  const env = { DISPLAY: display, WEBKIT_DISABLE_COMPOSITING_MODE: '1' };
+  return { ...headless(argv, page), peers: [xServer], env };
 }
 
 const chromium = ['chromium', '--user-data-dir=profile', '--no-first-run', '--disable-gpu'];
 const firefox = ['firefox-esr', '--profile', 'profile', '--no-remote'];
-const qutebrowser = [
-  'qutebrowser',
-  '--no-err-windows',
-  '--basedir',
-  'profile',
-  '-s',
-  'qt.force_software_rendering',
-  'qt-quick',
-  '--qt-flag',
-  'disable-gpu',
-];
 
 export const browsers: Scenario[] = [
   ...scenariosOf(
@@ -51,7 +39,6 @@ export const browsers: Scenario[] = [
       'headless-article': headless([...chromium, '--headless'], 'article'),
       'headless-portal': { ...headless([...chromium, '--headless'], 'portal'), git: true, terminal: true },
       'window-editor': windowed(chromium, 'editor'),
-      'window-tabs': { ...windowed(chromium, 'article', 'editor'), terminal: true },
     },
   ),
   ...scenariosOf(
@@ -68,14 +55,6 @@ export const browsers: Scenario[] = [
       article: windowed(['surf'], 'article'),
       editor: { ...windowed(['surf'], 'editor'), git: true, terminal: true },
       portal: windowed(['surf'], 'portal'),
-    },
-  ),
-  ...scenariosOf(
-    { program: 'qutebrowser', family: 'chromium', label },
-    {
-      article: { ...windowed(qutebrowser, 'article'), terminal: true },
-      editor: { ...windowed(qutebrowser, 'editor'), git: true },
-      portal: windowed(qutebrowser, 'portal'),
     },
   ),
 ];
