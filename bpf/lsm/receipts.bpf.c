@@ -1,1 +1,408 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The facts for receipts: a record for each exec and for each process's end. They are taken after
+ * the exec can no longer fail and before the program's first instruction, so the program has no say
+ * in them. A record that does not fit in the ring is counted, and the exec goes ahead.
+ */
+#include "receipts_abi.h"
+
+#define SIGNAL_GROUP_EXIT 0x4
+#define NANOSECONDS 1000000000ULL
+#define CTIME_NANOSECONDS 0x7fffffff /* from 6.13 the top bit is a flag */
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct timespec64___receipts {
+	__s64 tv_sec;
+	long tv_nsec;
+};
+
+struct inode___receipts {
+	unsigned long i_ino;
+	long long i_size;
+	struct super_block *i_sb;
+	struct timespec64___receipts i_ctime;	/* up to 6.5 */
+	struct timespec64___receipts __i_ctime; /* up to 6.10 */
+	__s64 i_ctime_sec;
+	__u32 i_ctime_nsec;
+};
+
+struct file___receipts {
+	struct inode___receipts *f_inode;
+};
+
+struct mm_struct___receipts {
+	unsigned long arg_start;
+	unsigned long arg_end;
+	unsigned long env_end;
+	struct file *exe_file;
+};
+
+struct fs_struct___receipts {
+	struct path pwd;
+};
+
+struct new_utsname___receipts {
+	char nodename[65];
+};
+
+struct uts_namespace___receipts {
+	struct new_utsname___receipts name;
+	struct ns_common ns;
+};
+
+struct nsproxy___receipts {
+	struct uts_namespace___receipts *uts_ns;
+};
+
+typedef struct {
+	int counter;
+} atomic_t___receipts;
+
+struct signal_struct___receipts {
+	atomic_t___receipts live;
+	int group_exit_code;
+	unsigned int flags;
+};
+
+struct cred___receipts {
+	kuid_t uid;
+	kuid_t euid;
+};
+
+struct task_struct___receipts {
+	struct mm_struct___receipts *mm;
+	int exit_code;
+	int tgid;
+	struct task_struct___receipts *real_parent;
+	struct task_struct___receipts *group_leader;
+	__u64 start_boottime;
+	const struct cred___receipts *cred;
+	struct fs_struct___receipts *fs;
+	struct nsproxy___receipts *nsproxy;
+	struct signal_struct___receipts *signal;
+	__u64 self_exec_id;
+};
+
+struct linux_binprm___receipts {
+	struct file___receipts *file;
+	const char *filename;
+	const char *interp;
+	char buf[256];
+};
+
+#pragma clang attribute pop
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, RECEIPT_RING_BYTES);
+} receipt_records SEC(".maps");
+
+MAP(receipt_counters, BPF_MAP_TYPE_ARRAY, __u32, struct receipt_counters, 1, 0);
+MAP(receipt_settings, BPF_MAP_TYPE_ARRAY, __u32, struct receipt_settings, 1, 0);
+
+/* By process id. Only members are in it, so it cannot fill up. */
+MAP(running_programs, BPF_MAP_TYPE_HASH, __u32, struct running_program, MAX_MEMBERS, 0);
+
+/* By process id: the script of an exec that is under way. */
+LRU(script_scratch, __u32, struct file_identity, 4096);
+
+struct record_space {
+	__u64 cursor;
+	__u64 end;
+	struct exec_record exec;
+	__u8 names[3 * RECEIPT_PATH_BYTES];
+	struct record_head strings;
+	__u8 chunk[RECEIPT_CHUNK_BYTES];
+};
+
+/* Only the exec tracepoint uses it, and that is never entered twice at once on one CPU. */
+MAP(record_scratch, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct record_space, 1, 0);
+
+#define HAS_RECEIPTS 1
+#define IS_LIMITED 2
+
+__noinline int standing_under(__u32 generation, __u32 id, __u32 layer)
+{
+	const struct binding *binding;
+
+	if (!generation)
+		return 0;
+	binding = find_binding(generation, id, layer == LAYER_APPLIED);
+	if (binding && binding->enforced)
+		return HAS_RECEIPTS | IS_LIMITED;
+	return !binding || binding->audited ? HAS_RECEIPTS : 0;
+}
+
+/* Receipts are for what `run` started, and for whatever has a rule, in any mode. */
+static __always_inline int standing_of(__u32 id)
+{
+	struct neighbourhood *neighbourhood = find_neighbourhood(id);
+	__u32 applied = live_generation(LAYER_APPLIED);
+	__u32 dry_run = live_generation(LAYER_DRY_RUN);
+	int standing = 0;
+
+	if (!neighbourhood)
+		return HAS_RECEIPTS;
+	for (__u32 level = 0; level < MAX_NESTING && level < neighbourhood->depth; level++) {
+		__u32 each = neighbourhood->lineage[level];
+
+		standing |= standing_under(applied, each, LAYER_APPLIED);
+		standing |= standing_under(dry_run, each, LAYER_DRY_RUN);
+		standing |= was_matched(each) ? 0 : HAS_RECEIPTS;
+	}
+	return standing;
+}
+
+/* A wake-up costs more than a record. So the daemon gets few, and looks again after each. */
+static __always_inline void send_record(void *record, __u64 size, __u64 now)
+{
+	struct receipt_counters *counters = first_entry(&receipt_counters);
+	bool wake;
+
+	if (!counters)
+		return;
+	wake = now - counters->last_wake >= RECEIPT_WAKE_MS * 1000000ULL;
+	if (bpf_ringbuf_output(&receipt_records, record, size,
+			       wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
+		__sync_fetch_and_add(&counters->lost, 1);
+	else if (wake)
+		counters->last_wake = now;
+}
+
+static __always_inline void identify(struct file_identity *identity, struct inode___receipts *inode)
+{
+	identity->inode = BPF_CORE_READ(inode, i_ino);
+	identity->size = BPF_CORE_READ(inode, i_size);
+	if (bpf_core_field_exists(inode->i_ctime_sec))
+		identity->changed = BPF_CORE_READ(inode, i_ctime_sec) * NANOSECONDS +
+				    (BPF_CORE_READ(inode, i_ctime_nsec) & CTIME_NANOSECONDS);
+	else if (bpf_core_field_exists(inode->__i_ctime))
+		identity->changed = BPF_CORE_READ(inode, __i_ctime.tv_sec) * NANOSECONDS +
+				    BPF_CORE_READ(inode, __i_ctime.tv_nsec);
+	else
+		identity->changed = BPF_CORE_READ(inode, i_ctime.tv_sec) * NANOSECONDS +
+				    BPF_CORE_READ(inode, i_ctime.tv_nsec);
+}
+
+/*
+ * The kernel has closed a script by the time its interpreter starts. This does not ask for a tag,
+ * since the script may be about to get one from this same hook.
+ */
+SEC("lsm/bprm_check_security")
+int BPF_PROG(identify_script, struct linux_binprm___receipts *bprm)
+{
+	struct file_identity script;
+	__u32 pid;
+
+	if (bprm->buf[0] != '#' || BPF_CORE_READ(bprm, interp) != BPF_CORE_READ(bprm, filename))
+		return 0;
+	pid = current_pid();
+	identify(&script, BPF_CORE_READ(bprm, file, f_inode));
+	bpf_map_update_elem(&script_scratch, &pid, &script, BPF_ANY);
+	return 0;
+}
+
+/* Copies what spell_path() left to `offset` in the record's names, and returns its length. */
+static __always_inline __u32 copy_path(struct record_space *space, __u32 offset, struct decision *d)
+{
+	__u32 length = PATH_BYTES - d->start;
+
+	if (d->storage != STORAGE_PLACED || length > RECEIPT_PATH_BYTES)
+		return NO_PREFIX;
+	bpf_probe_read_kernel(&space->names[BOUND(offset, RECEIPT_PATH_BYTES + 1)],
+			      BOUND(length, RECEIPT_PATH_BYTES + 1),
+			      &d->bytes[BOUND(d->start, PATH_BYTES + 1)]);
+	return length;
+}
+
+static __always_inline __u32 bytes_of(__u32 length)
+{
+	return length == NO_PREFIX ? 0 : length;
+}
+
+static __always_inline void describe_files(struct record_space *space,
+					   struct task_struct___receipts *task)
+{
+	struct file *exe = BPF_CORE_READ(task, mm, exe_file);
+	struct dentry *cwd = BPF_CORE_READ(task, fs, pwd.dentry);
+	struct inode___receipts *directory = (void *)BPF_CORE_READ(cwd, d_inode);
+	struct exec_record *record = &space->exec;
+	__u32 slot = claim_slot();
+	struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
+
+	identify(&record->exe, (void *)BPF_CORE_READ(exe, f_inode));
+	record->cwd_inode = BPF_CORE_READ(directory, i_ino);
+	record->exe_length = record->cwd_length = NO_PREFIX;
+	if (!d)
+		return;
+	spell_path(d, (__u64)BPF_CORE_READ(exe, f_path.dentry));
+	record->exe_fs = d->fs;
+	record->exe_length = copy_path(space, 0, d);
+	spell_path(d, (__u64)cwd);
+	record->cwd_fs = d->fs;
+	record->cwd_length = copy_path(space, bytes_of(record->exe_length), d);
+	release(d);
+}
+
+static __always_inline void describe_process(struct exec_record *record,
+					     struct task_struct___receipts *task)
+{
+	struct uts_namespace___receipts *uts = BPF_CORE_READ(task, nsproxy, uts_ns);
+
+	record->pid = task->tgid;
+	record->parent_pid = task->real_parent->tgid;
+	record->forked = task->start_boottime;
+	record->uid = task->cred->uid.val;
+	record->euid = task->cred->euid.val;
+	record->uts_namespace = BPF_CORE_READ(uts, ns.inum);
+	bpf_core_read(record->hostname, sizeof(record->hostname), &uts->name.nodename);
+}
+
+/* It stops at the first chunk that fails, so the daemon knows by the length what it has. */
+static long send_chunk(__u32 index, struct record_space **held)
+{
+	struct record_space *space = *held;
+	__u64 length = BOUND(space->end - space->cursor, RECEIPT_CHUNK_BYTES + 1);
+
+	if (!length || bpf_probe_read_user(space->chunk, length, (void *)space->cursor) ||
+	    bpf_ringbuf_output(&receipt_records, &space->strings, sizeof(space->strings) + length,
+			       BPF_RB_NO_WAKEUP))
+		return 1;
+	space->cursor += length;
+	return 0;
+}
+
+/* The kernel has just written these pages, so they are present. */
+static __always_inline void send_strings(struct record_space *space,
+					 struct task_struct___receipts *task)
+{
+	__u64 arguments_end = task->mm->arg_end;
+
+	space->cursor = task->mm->arg_start;
+	space->end = task->mm->env_end;
+	space->exec.argument_bytes = arguments_end - space->cursor;
+	space->exec.environment_bytes = space->end - arguments_end;
+	space->strings.serial = space->exec.head.serial;
+	space->strings.kind = RECORD_STRINGS;
+	bpf_loop(RECEIPT_CHUNKS, send_chunk, &space, 0);
+}
+
+static __always_inline void describe_script(struct exec_record *record)
+{
+	__u32 pid = record->pid;
+	struct file_identity *script = bpf_map_lookup_elem(&script_scratch, &pid);
+
+	record->head.flags |= RECORD_SCRIPT;
+	if (script)
+		record->script = *script;
+	bpf_map_delete_elem(&script_scratch, &pid);
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(record_exec, struct task_struct___receipts *task, int old_pid,
+	     struct linux_binprm___receipts *bprm)
+{
+	__u32 id = current_neighbourhood(), pid, used;
+	struct running_program *before, now = {};
+	struct receipt_counters *counters;
+	struct record_space *space;
+	struct exec_record *record;
+	long length;
+
+	if (!id)
+		return 0;
+	pid = task->tgid;
+	now.exec_id = task->self_exec_id;
+	before = bpf_map_lookup_elem(&running_programs, &pid);
+	/* During an upgrade two copies of this program run, and the first has done it. */
+	if (before ? before->exec_id == now.exec_id : !(standing_of(id) & HAS_RECEIPTS))
+		return 0;
+	counters = first_entry(&receipt_counters);
+	space = first_entry(&record_scratch);
+	if (!counters || !space)
+		return 0;
+
+	record = &space->exec;
+	__builtin_memset(record, 0, sizeof(*record));
+	now.serial = __sync_fetch_and_add(&counters->last_serial, 1) + 1;
+	record->head.serial = now.serial;
+	record->head.kind = RECORD_EXEC;
+	record->time = bpf_ktime_get_boot_ns();
+	record->neighbourhood = id;
+	if (before) {
+		record->previous = before->serial;
+		record->head.flags = before->flags;
+	}
+	describe_process(record, task);
+	describe_files(space, task);
+	if (BPF_CORE_READ(bprm, interp) != BPF_CORE_READ(bprm, filename))
+		describe_script(record);
+	send_strings(space, task);
+
+	used = bytes_of(record->exe_length) + bytes_of(record->cwd_length);
+	length = bpf_probe_read_kernel_str(&space->names[BOUND(used, 2 * RECEIPT_PATH_BYTES + 1)],
+					   RECEIPT_PATH_BYTES, BPF_CORE_READ(bprm, filename));
+	used += length > 0 ? length - 1 : 0;
+	send_record(record, sizeof(*record) + BOUND(used, sizeof(space->names) + 1), record->time);
+	bpf_map_update_elem(&running_programs, &pid, &now, BPF_ANY);
+	return 0;
+}
+
+/* So that an exec knows its parent through subshells, and after that parent has gone. */
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(inherit_program, struct task_struct___receipts *parent,
+	     struct task_struct___receipts *child)
+{
+	__u32 from = parent->tgid, to = child->tgid;
+	struct running_program *program, copy = {.flags = RECORD_FORKED};
+
+	program = from == to ? NULL : bpf_map_lookup_elem(&running_programs, &from);
+	if (!program)
+		return 0;
+	copy.serial = program->serial;
+	copy.exec_id = child->self_exec_id;
+	bpf_map_update_elem(&running_programs, &to, &copy, BPF_ANY);
+	return 0;
+}
+
+/* Called for each thread. Several can see that none is left alive, and only one reports it. */
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(record_exit, struct task_struct___receipts *task)
+{
+	__u32 pid = task->tgid;
+	struct running_program *program = bpf_map_lookup_elem(&running_programs, &pid);
+	struct exit_record record = {.head.kind = RECORD_EXIT, .pid = pid};
+
+	if (!program || task->signal->live.counter ||
+	    __sync_val_compare_and_swap(&program->ended, 0, 1))
+		return 0;
+	record.head.serial = program->serial;
+	record.head.flags = program->flags;
+	record.time = bpf_ktime_get_boot_ns();
+	record.forked = task->group_leader->start_boottime;
+	/* The choice that wait_task_zombie() makes. */
+	record.status = task->signal->flags & SIGNAL_GROUP_EXIT ? task->signal->group_exit_code
+								: task->group_leader->exit_code;
+	send_record(&record, sizeof(record), record.time);
+	bpf_map_delete_elem(&running_programs, &pid);
+	return 0;
+}
+
+/*
+ * The guards keep a limited neighbourhood from the signing key, and log the attempt. This keeps the
+ * others from it. The size is compared too, because btrfs repeats inode numbers across subvolumes.
+ */
+SEC("lsm/file_open")
+int BPF_PROG(guard_signing_key, struct file___receipts *file)
+{
+	struct receipt_settings *key = first_entry(&receipt_settings);
+	struct inode___receipts *inode = file->f_inode;
+	__u32 id;
+
+	if (!key || inode->i_ino != key->key_inode || inode->i_size != key->key_size ||
+	    inode->i_sb->s_dev != key->key_fs)
+		return 0;
+	id = current_neighbourhood();
+	return as_error(id && !(standing_of(id) & IS_LIMITED) ? EPERM : 0);
+}

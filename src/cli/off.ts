@@ -3,6 +3,7 @@ import { ask } from '../control/client.js';
 import { ensureDaemon, stopDaemon } from '../daemon/launch.js';
 import {
   APPLIED_POLICY,
+  BLANK_GIT_DIRECTORIES,
   CONTROL_SOCKET,
   DRY_RUN_POLICY,
   HANDOVER_DIRECTORY,
@@ -15,13 +16,19 @@ import { EXIT } from './exit.js';
 import { type JsonOption, printJson } from './output.js';
 import { requireRoot } from './privilege.js';
 
-/** The journal stays, and so does a copy of the policy. */
+/** The journal and the receipts stay, and so does a copy of the policy. */
 async function removeEverything({ keepPolicy }: { keepPolicy: boolean }): Promise<void> {
   const releaseLock = await stopDaemon();
   try {
     if (!keepPolicy && existsSync(APPLIED_POLICY)) renameSync(APPLIED_POLICY, RETIRED_POLICY);
     await unloadPrograms();
-    for (const path of [DRY_RUN_POLICY, HANDOVER_DIRECTORY, CONTROL_SOCKET, RUNTIME_COPY]) {
+    for (const path of [
+      DRY_RUN_POLICY,
+      HANDOVER_DIRECTORY,
+      BLANK_GIT_DIRECTORIES,
+      CONTROL_SOCKET,
+      RUNTIME_COPY,
+    ]) {
       rmSync(path, { recursive: true, force: true });
     }
   } finally {

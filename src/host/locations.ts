@@ -6,9 +6,12 @@ export const APPLIED_POLICY = `${CONFIG_DIRECTORY}/applied.yaml`;
 export const DRY_RUN_POLICY = `${CONFIG_DIRECTORY}/dry-run.yaml`;
 /** Where `off` leaves the applied policy. */
 export const RETIRED_POLICY = `${CONFIG_DIRECTORY}/last-applied.yaml`;
+export const RECEIPTS_PUBLIC_KEY = `${CONFIG_DIRECTORY}/receipts.pub`;
 
 export const STATE_DIRECTORY = '/var/lib/agentguard';
 export const JOURNAL = `${STATE_DIRECTORY}/journal.db`;
+export const RECEIPTS = `${STATE_DIRECTORY}/receipts.db`;
+export const RECEIPTS_KEY = `${STATE_DIRECTORY}/receipts.key`;
 export const DAEMON_LOG = `${STATE_DIRECTORY}/daemon.log`;
 export const RUNTIME_COPY = `${STATE_DIRECTORY}/runtime`;
 
@@ -17,6 +20,8 @@ export const CONTROL_SOCKET = `${RUN_DIRECTORY}/control.sock`;
 export const DAEMON_LOCK = `${RUN_DIRECTORY}/lock`;
 /** What a restarted daemon needs in order to take over from the last. It ends with the boot, like the pins. */
 export const HANDOVER_DIRECTORY = `${RUN_DIRECTORY}/handover`;
+/** Root's own empty git directories, which stand in for a repository's so that its configuration is never read. */
+export const BLANK_GIT_DIRECTORIES = `${RUN_DIRECTORY}/blank-git`;
 
 export const BPFFS = '/sys/fs/bpf';
 export const PIN_DIRECTORY = `${BPFFS}/agentguard`;

@@ -1,0 +1,48 @@
+/**
+ * The hash chain. Each link's hash covers the one before, so one signature on the last covers them
+ * all. It covers where the chain starts as well, since the oldest links are dropped in time.
+ */
+import { isEnvelope, openEnvelope, type Signer, sha256 } from './signing.js';
+
+const HEAD_TYPE = 'application/vnd.agentguard.chain-head.v1+json';
+
+export interface Link {
+  position: number;
+  hash: string;
+}
+
+export interface Head {
+  /** The last link that has been dropped. */
+  base: Link;
+  last: Link;
+}
+
+export const ORIGIN: Link = { position: 0, hash: '0'.repeat(64) };
+
+export function nextLink({ position, hash }: Link, body: string): Link {
+  return { position: position + 1, hash: sha256(hash + body) };
+}
+
+export function signHead(head: Head, signer: Signer): string {
+  return JSON.stringify(signer.seal(HEAD_TYPE, Buffer.from(JSON.stringify(head))));
+}
+
+/** Undefined unless the signature holds. */
+export function readHead(signed: string | undefined, { publicKey }: Signer): Head | undefined {
+  try {
+    const envelope: unknown = JSON.parse(signed ?? '');
+    const payload = isEnvelope(envelope) && openEnvelope(envelope, HEAD_TYPE, publicKey);
+    return payload ? JSON.parse(payload.toString()) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function formatLink({ position, hash }: Link): string {
+  return `${position}:${hash}`;
+}
+
+export function parseLink(text: string): Link | undefined {
+  const [, position, hash] = /^(\d{1,15}):([\da-f]{64})$/.exec(text.trim().toLowerCase()) ?? [];
+  return hash ? { position: Number(position), hash } : undefined;
+}

@@ -1,0 +1,61 @@
+/** The receipts' file: its versions, and how it is opened. */
+import { closeSync, existsSync, openSync, renameSync } from 'node:fs';
+import Database from 'better-sqlite3';
+import { WAL_BYTES } from '../journal/limits.js';
+
+/** Entry N takes version N to N + 1. Never change a released one: add another, and a fixture of its result. */
+const MIGRATIONS = [
+  `CREATE TABLE entries (
+    position INTEGER PRIMARY KEY,
+    id INTEGER NOT NULL, -- for a gap, that of the newest receipt before it
+    ended_ms INTEGER NOT NULL, -- for an unknown end, when it was stored
+    owner INTEGER, -- null for a gap
+    hash TEXT NOT NULL,
+    body TEXT NOT NULL -- JSON, exactly as it was hashed
+  ) STRICT;
+  CREATE INDEX entries_by_id ON entries (id);
+  CREATE INDEX entries_by_end ON entries (ended_ms);
+  CREATE TABLE running (id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
+  CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;`,
+];
+
+export const FORMAT_VERSION = MIGRATIONS.length;
+
+export function openDatabase(file: string): Database.Database {
+  // SQLite gives the files beside it the same mode.
+  closeSync(openSync(file, 'a', 0o600));
+  const database = new Database(file);
+  try {
+    const version = database.pragma('user_version', { simple: true }) as number;
+    if (version > FORMAT_VERSION) {
+      throw new Error(
+        `it has receipt format ${version}, but this agentguard knows only up to ${FORMAT_VERSION}: ` +
+          'upgrade agentguard, or move the file away',
+      );
+    }
+    database.pragma('journal_mode = WAL');
+    // A power cut can lose the last commits, but cannot damage the file.
+    database.pragma('synchronous = NORMAL');
+    database.pragma(`journal_size_limit = ${WAL_BYTES}`);
+    if (version < FORMAT_VERSION) {
+      database.transaction(() => {
+        for (const migration of MIGRATIONS.slice(version)) database.exec(migration);
+        database.pragma(`user_version = ${FORMAT_VERSION}`);
+      })();
+    }
+    return database;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}
+
+/** Returns the file's new name. */
+export function setAside(file: string): string {
+  const keptAs = `${file}.damaged-${new Date().toISOString().replace(/[-:.]/g, '')}`;
+  // The main file goes last: a log left beside a new file would be replayed into it.
+  for (const suffix of ['-wal', '-shm', '']) {
+    if (existsSync(file + suffix)) renameSync(file + suffix, keptAs + suffix);
+  }
+  return keptAs;
+}

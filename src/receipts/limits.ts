@@ -1,0 +1,28 @@
+/** A confined process can exec at will, so everything that holds receipts is bounded. */
+
+/** Beyond this, the oldest receipts go. */
+export const MAX_STORE_BYTES = 512 * 1024 * 1024;
+
+/** Room for the longest single argument that the kernel takes, which is how a harness passes a command. */
+export const MAX_ARGV_BYTES = 160 * 1024;
+export const MAX_VARIABLES = 1024;
+export const MAX_VARIABLE_NAME_BYTES = 256;
+export const MAX_PATH_VARIABLE_BYTES = 16 * 1024;
+/** Different connections in one receipt, and different denials. */
+export const MAX_ACTS = 64;
+export const MAX_TARGET_LENGTH = 1024;
+export const MAX_WAITING_ACTS = 10_000;
+
+/** Programs that one process has replaced, and whose receipts wait for its status. */
+export const MAX_REPLACED = 32;
+/** Ended receipts that wait for the observer. Beyond this they are stored without its facts. */
+export const MAX_UNSEALED = 20_000;
+
+/** Batches for which an ended receipt waits, since a connection or denial can be reported after the exit. */
+export const LINGER_BATCHES = 3;
+
+/**
+ * Change times come from a clock that lags by up to two ticks, and a tick is at most 10 ms.
+ * So only a file that changed this long before an exec is known to have changed before it.
+ */
+export const CLOCK_LAG_MS = 21;

@@ -1,0 +1,72 @@
+/** Careful looks at files that a confined process can replace at any moment. All throw where they cannot tell. */
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readlinkSync,
+  readSync,
+  type Stats,
+} from 'node:fs';
+import { dirname } from 'node:path';
+import { rawPath } from '../../host/real-path.js';
+import type { Bytes } from '../../policy/model.js';
+import type { Fact } from './protocol.js';
+
+/** A FIFO does not block, and a terminal does not become this process's. */
+export const CAREFULLY =
+  constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.O_NOCTTY;
+
+/** Undefined if there is nothing of that name. */
+export function entryAt(path: Bytes): Stats | undefined {
+  try {
+    return lstatSync(rawPath(path), { throwIfNoEntry: false });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+/** Some file systems keep only seconds, or every other second. */
+function latestMeaning(ms: number): number {
+  return ms % 1000 === 0 ? ms + 2000 : ms;
+}
+
+/** For a name that is missing, that of the directory which would have changed when it went. */
+export function changeTime(path: Bytes): number {
+  const entry = entryAt(path);
+  return entry ? latestMeaning(entry.ctimeMs) : changeTime(dirname(path));
+}
+
+/** When a directory was last moved, or 0. A change to its entries sets both its times, and a move only one. */
+export function moveTime(directory: Bytes): number {
+  const entry = entryAt(directory);
+  return entry && entry.ctimeMs !== entry.mtimeMs ? latestMeaning(entry.ctimeMs) : 0;
+}
+
+/** The directory itself, then each one above it, as far as `top`. */
+export function lineOfDirectories(directory: Bytes, top: Bytes = '/'): Bytes[] {
+  const line = [directory];
+  for (let at = directory; at !== top && at !== '/'; line.push(at)) at = dirname(at);
+  return line;
+}
+
+/** A regular file, reached through no symbolic link, since one could lead to a file that the agent may not read. */
+export function readPlainFile(path: Bytes, maxBytes: number): Fact<Bytes> | undefined {
+  const entry = entryAt(path);
+  if (!entry) return undefined;
+  if (!entry.isFile() || entry.size > maxBytes) throw new Error('not a small regular file');
+  const descriptor = openSync(rawPath(path), CAREFULLY);
+  try {
+    if (readlinkSync(`/proc/self/fd/${descriptor}`, 'latin1') !== path)
+      throw new Error('reached through a link');
+    const buffer = Buffer.allocUnsafe(entry.size);
+    const length = readSync(descriptor, buffer, 0, entry.size, 0);
+    const { size, ctimeMs } = fstatSync(descriptor);
+    if (size !== length) throw new Error('changed while it was read');
+    return { value: buffer.toString('latin1', 0, length), since: latestMeaning(ctimeMs) };
+  } finally {
+    closeSync(descriptor);
+  }
+}
