@@ -1,0 +1,81 @@
+import { ask } from '../control/client.js';
+import { formatLink, type Link, parseLink } from '../receipts/chain.js';
+import { BrokenChain } from '../receipts/chain-walk.js';
+import { readExport } from '../receipts/export-file.js';
+import { type Gap, isGap } from '../receipts/receipt.js';
+import type { Closing } from '../receipts/statements.js';
+import { EXIT } from './exit.js';
+import { type JsonOption, paint, printJson } from './output.js';
+import { describeGap, reading, type SourceOptions, trustedKeys, usageError } from './receipts-source.js';
+
+interface Outcome {
+  problem: string | null;
+  entries: number;
+  gaps: Gap[];
+  head?: Link;
+  keyId?: string;
+  export?: Omit<Closing, 'head'>;
+}
+
+async function checkHost(head: string | undefined): Promise<Outcome> {
+  const gaps: Gap[] = [];
+  return { ...(await ask('checkReceipts', { head }, (gap) => gaps.push(gap))), gaps };
+}
+
+async function checkExport(file: string, options: SourceOptions): Promise<Outcome> {
+  const outcome: Outcome = { problem: null, entries: 0, gaps: [] };
+  try {
+    const { keyId, head, ...closing } = await readExport(file, trustedKeys(options), (entry) => {
+      outcome.entries++;
+      if (isGap(entry)) outcome.gaps.push(entry);
+    });
+    return { ...outcome, head, keyId, export: closing };
+  } catch (error) {
+    if (!(error instanceof BrokenChain)) throw error;
+    return { ...outcome, problem: error.message };
+  }
+}
+
+function describeExport({
+  hostname,
+  time,
+  selection: { uid, within, since },
+}: Omit<Closing, 'head'>): string {
+  const whose =
+    within !== undefined ? `neighbourhood ${within}` : uid !== undefined ? `uid ${uid}` : 'every user';
+  return `Exported on ${hostname} at ${time}, for ${whose}${since === undefined ? '' : `, since ${since}`}.`;
+}
+
+function printOutcome({ problem, entries, gaps, head, keyId, export: closing }: Outcome): void {
+  for (const gap of gaps) console.log(paint('yellow', describeGap(gap)));
+  if (problem !== null || !head) {
+    console.log(paint('red', `Broken: ${problem}.`));
+    return;
+  }
+  console.log(
+    paint('green', `Intact: ${entries} ${entries === 1 ? 'entry' : 'entries'}, signed by the key ${keyId}.`),
+  );
+  if (closing) console.log(paint('dim', describeExport(closing)));
+  console.log(`Head: ${formatLink(head)}`);
+}
+
+export async function check(
+  named: string | undefined,
+  options: JsonOption & SourceOptions & { head?: string },
+): Promise<number> {
+  const { head, key, from } = options;
+  const file = named ?? from;
+  if (head !== undefined && !parseLink(head))
+    throw usageError(`--head takes POSITION:HASH as a check printed it, not "${head}"`);
+  if (head !== undefined && file !== undefined)
+    throw usageError("--head is for this host's chain; an export shows by itself where it is cut off");
+  if (key && file === undefined) throw usageError('--key is for an export; name one');
+  const outcome = await (file === undefined
+    ? checkHost(head)
+    : reading(file, () => checkExport(file, options)));
+  const intact = outcome.problem === null;
+  if (options.json)
+    printJson({ intact, ...outcome, head: intact && outcome.head ? formatLink(outcome.head) : null });
+  else printOutcome(outcome);
+  return intact ? EXIT.yes : EXIT.no;
+}

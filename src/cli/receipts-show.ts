@@ -1,0 +1,33 @@
+import type { Denial, Field, Receipt } from '../receipts/receipt.js';
+import { quoteWords } from '../verify/shell-words.js';
+import { EXIT } from './exit.js';
+import { type JsonOption, printJson, printTable } from './output.js';
+import { findReceipt, type SourceOptions } from './receipts-source.js';
+
+function describeDenial({ verdict, action, target, rule, count }: Denial): string {
+  return `${verdict} ${action} ${target}${count > 1 ? ` (${count} times)` : ''}; rule: ${rule}`;
+}
+
+/** A line for each connection and denial, and one for anything else. */
+export function linesOf(receipt: Receipt, field: Field): string[] {
+  const value = receipt[field];
+  const isUnknown = receipt.unknown.includes(field);
+  if (value === null || (Array.isArray(value) && value.length === 0))
+    return [isUnknown ? '(unknown)' : '(none)'];
+  let lines = [Array.isArray(value) ? value.join(' ') : String(value)];
+  if (field === 'argv') lines = [quoteWords(receipt.argv)];
+  if (field === 'connections') lines = receipt.connections;
+  if (field === 'denials') lines = receipt.denials.map(describeDenial);
+  return isUnknown ? [...lines, '(and perhaps more)'] : lines;
+}
+
+export async function show(name: string, options: JsonOption & SourceOptions): Promise<number> {
+  const receipt = await findReceipt(name, options);
+  const fields = (Object.keys(receipt) as Field[]).filter((field) => field !== 'unknown');
+  if (options.json) printJson(receipt);
+  else
+    printTable(
+      fields.flatMap((field) => linesOf(receipt, field).map((line, index) => [index ? '' : field, line])),
+    );
+  return EXIT.yes;
+}
