@@ -5,7 +5,7 @@ import { type Act, Acts, type Span } from './acts.js';
 import { draftReceipt, endingOf, type Origin } from './draft.js';
 import { LINGER_BATCHES, MAX_REPLACED, MAX_UNSEALED } from './limits.js';
 import type { Machine } from './machine.js';
-import { isInScope, type Receipt, type Scope, setUnknown } from './receipt.js';
+import { type Receipt, setUnknown } from './receipt.js';
 import { type Environment, readEnvironment, UNKNOWN_ENVIRONMENT } from './strings.js';
 
 export interface Batch {
@@ -103,11 +103,9 @@ export class Assembler {
     for (const open of this.open.values()) if (open.ended === undefined) this.abandon(open);
   }
 
-  /** Resolves once the observer has answered for all that is open now, and did not end before `since`. */
-  async observed(scope: Scope, since = 0): Promise<void> {
-    const opens = [...this.open.values()].filter(
-      ({ receipt }) => isInScope(receipt, scope) && !(Date.parse(receipt.end ?? '') < since),
-    );
+  /** Resolves once the observer has answered for those of these that are open now. */
+  async observed(isWanted: (receipt: Receipt) => boolean): Promise<void> {
+    const opens = [...this.open.values()].filter(({ receipt }) => isWanted(receipt));
     await Promise.all(opens.map(({ observing }) => observing));
   }
 

@@ -2,7 +2,7 @@
 import { Assembler, type Batch, type Observe } from './assembler.js';
 import { openDatabase, setAside } from './format.js';
 import type { Machine } from './machine.js';
-import type { Entry, Gap, Receipt, Scope } from './receipt.js';
+import { type Entry, type Gap, isInScope, isRunning, type Receipt, type Scope } from './receipt.js';
 import type { Signer } from './signing.js';
 import { type Progress, Store, UnsignedStore } from './store.js';
 
@@ -80,14 +80,22 @@ export class Ledger {
     this.save();
   }
 
-  /** Resolves once every such receipt that has ended is in the chain, or when patience runs out. */
+  /**
+   * Resolves once every such receipt that has ended is in the chain. With `patienceMs` it waits for
+   * the facts of running ones too, but for all only so long.
+   */
   async settle(
     scope: Scope,
-    { since, patienceMs }: { since?: number; patienceMs?: number } = {},
+    { since = 0, patienceMs }: { since?: number; patienceMs?: number } = {},
   ): Promise<void> {
+    const isWanted = (receipt: Receipt): boolean =>
+      isInScope(receipt, scope) &&
+      (isRunning(receipt)
+        ? patienceMs !== undefined
+        : receipt.end === null || Date.parse(receipt.end) >= since);
     let timer: NodeJS.Timeout | undefined;
     await new Promise((resolve) => {
-      void this.assembler.observed(scope, since).then(resolve);
+      void this.assembler.observed(isWanted).then(resolve);
       if (patienceMs !== undefined) timer = setTimeout(resolve, patienceMs);
     });
     clearTimeout(timer);

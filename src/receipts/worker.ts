@@ -66,7 +66,7 @@ async function perform(request: Request): Promise<unknown> {
     case 'close':
       await ledger.settle({}, { patienceMs: LAST_ANSWERS_MS });
       observations.stop();
-      await ledger.settle({});
+      await ledger.settle({}, { patienceMs: LAST_ANSWERS_MS });
       return ledger.close();
   }
 }

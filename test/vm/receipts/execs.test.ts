@@ -263,12 +263,12 @@ with open("signature", "wb") as file: file.write(base64.b64decode(envelope["sign
 });
 
 test('an edited receipt fails the check, and is not exported', async () => {
+  const { id } = only(await inShell('exit 41'), 'bash', '-c', 'exit 41');
   const edit = (from: string, to: string) =>
     guard.root.must(`import sqlite3
 store = sqlite3.connect("${RECEIPTS}", isolation_level=None)
-store.execute("UPDATE entries SET body = replace(body, ?, ?) WHERE position = (SELECT max(position) FROM entries)", ('${from}', '${to}'))
+store.execute("UPDATE entries SET body = replace(body, ?, ?) WHERE id = ${id}", ('${from}', '${to}'))
 store.close()`);
-  await inShell('exit 41');
   await edit('"exit":41', '"exit":40');
   try {
     const { status, stdout } = await guest.exec('agentguard receipts check', { user: 'dev' });
