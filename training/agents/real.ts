@@ -28,7 +28,8 @@ export const realAgents: Scenario[] = [
     ['build'],
     ['history', 'terminal'],
   ]),
-  ...runsOf('gemini', [['read-and-fix'], ['history', 'interactive'], ['failing'], ['data']]),
+  // Gemini CLI asks its user before a command whose arguments come from an earlier result.
+  ...runsOf('gemini', [['read-and-fix'], ['failing', 'interactive'], ['branch'], ['build']]),
   ...runsOf('qwen', [['document'], ['branch', 'interactive'], ['explore'], ['build']], { family: 'gemini' }),
   ...runsOf('opencode', [['feature'], ['failing', 'interactive'], ['rename'], ['history']]),
   ...runsOf('copilot', [['read-and-fix'], ['explore', 'interactive'], ['branch'], ['new-test']]),
