@@ -168,15 +168,19 @@ static __always_inline int check_attributes(struct dentry *dentry)
 {
 	struct task_struct *task = current_task();
 	__u32 id = neighbourhood_of(task);
+	__u32 verbs = VERB(VERB_WRITE);
+	struct inode *inode;
 
 	if (!id || (BPF_CORE_READ(task, cred) != BPF_CORE_READ(task, real_cred) &&
 		    !(BPF_CORE_READ(task, flags) & PF_IO_WORKER)))
 		return 0;
-	/* A terminal's owner sets its mode and times in the course of using it. */
-	if (BPF_CORE_READ(dentry, d_sb, s_magic) == DEVPTS_SUPER_MAGIC &&
-	    is_own_terminal(id, BPF_CORE_READ(dentry, d_inode)))
-		return check_path(id, dentry, VERB(VERB_WRITE) | EVENT_SPARE_OUTSIDE);
-	return check_path(id, dentry, VERB(VERB_WRITE));
+	/* A terminal's owner sets its mode and times, and a program may truncate what it writes. */
+	inode = BPF_CORE_READ(dentry, d_inode);
+	if (BPF_CORE_READ(inode, i_sb, s_magic) == DEVPTS_SUPER_MAGIC
+		    ? is_own_terminal(id, inode)
+		    : is_own_proc_entry(id, inode))
+		verbs |= EVENT_SPARE_OUTSIDE;
+	return check_path(id, dentry, verbs);
 }
 
 /*
