@@ -79,9 +79,8 @@ export class EventPump {
       const allowed = (event.flags & EVENT_ALLOWED) !== 0;
       if (actor && allowed) this.route(event, actor);
       else if (actor && generation) this.route(event, actor, { channel: event.channel, generation });
-      else if (allowed) this.unexplainedActivity++;
       // The daemon's own probe is no event.
-      else if (event.pid !== process.pid) this.unexplained++;
+      else if (event.pid !== process.pid) this[allowed ? 'unexplainedActivity' : 'unexplained']++;
     }
     return events.length;
   }

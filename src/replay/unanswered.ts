@@ -12,9 +12,7 @@ export function several(count: number, noun: string): string {
 export function describeGaps({ lostEvents, lostActivity, prunedUntil }: Gaps): string[] {
   const lost = lostEvents + lostActivity;
   return [
-    ...(lost > 0
-      ? [`What was in ${several(lost, 'event')} on this machine that came too fast to be stored.`]
-      : []),
+    ...(lost > 0 ? [`What was in ${several(lost, 'event')} on this machine that could not be stored.`] : []),
     ...(prunedUntil === undefined
       ? []
       : [`What was allowed up to ${new Date(prunedUntil).toISOString()}: it was dropped to make room.`]),

@@ -82,6 +82,8 @@ td { border-top: 1px solid var(--soft); overflow-wrap: anywhere; }
 .col-by { width: 26%; }
 .col-count { width: 74px; padding-right: 0; text-align: right; }
 .col-time { width: 130px; text-align: right; }
+#hosts .col-by { width: 19%; }
+#hosts .col-action, #hosts .col-count { width: 62px; }
 .pill {
   display: inline-block; margin-left: 6px; padding: 0 7px; border-radius: 9px; white-space: nowrap;
   font: 600 11.5px/18px system-ui, "Liberation Sans", sans-serif;
