@@ -5,7 +5,6 @@
 import type { CompiledPolicy } from '../compile/compile.js';
 import {
   ADDRESS_FORM,
-  CELL_BYTES,
   CELL_INDEX,
   DEAD_STATE,
   type Feed,
@@ -39,12 +38,20 @@ function withSlash(path: Bytes): Bytes {
 }
 
 export class Automaton {
-  private readonly table: DataView;
+  /** The table twice over: as the halves of its cells, and as gates. */
+  private readonly words: Int32Array;
+  private readonly masks: BigUint64Array;
+  private readonly starts: Record<Start, number>;
   private readonly lists: (Feed & { list: Gates })[];
 
   constructor(private readonly compiled: CompiledPolicy) {
     const { table, gates, nestedLists } = compiled;
-    this.table = new DataView(table.buffer, table.byteOffset, table.length);
+    const { buffer } = new Uint8Array(table);
+    this.words = new Int32Array(buffer);
+    this.masks = new BigUint64Array(buffer);
+    this.starts = Object.fromEntries(
+      STARTS.map((start, index) => [start, table.readUInt32LE(HEADER.starts + 4 * index)]),
+    ) as never;
     this.lists = gates
       .slice(0, nestedLists)
       .map(({ feeds }, index) => ({ ...feeds, list: 1n << BigInt(index) }));
@@ -133,14 +140,15 @@ export class Automaton {
     start: Start,
     above: Start,
   ): void {
-    if (anchor === undefined) return;
+    if (anchor === undefined || (this.starts[start] === DEAD_STATE && this.starts[above] === DEAD_STATE))
+      return;
     const prefix = withSlash(anchor);
     if (path.startsWith(prefix)) this.run(finding, start, path, prefix.length);
     else if (prefix.startsWith(path)) this.run(finding, above, '', 0);
   }
 
   private run(finding: Finding, start: Start, bytes: Bytes, offset: number): Finding {
-    let state = this.table.getUint32(HEADER.starts + 4 * STARTS.indexOf(start), true);
+    let state = this.starts[start];
     if (state !== DEAD_STATE) this.collectHits(finding, state);
     for (let at = offset; at < bytes.length && state !== DEAD_STATE; at++) {
       const next = this.next(state, bytes.charCodeAt(at));
@@ -168,14 +176,14 @@ export class Automaton {
 
   private info(state: number, field: keyof typeof INFO): Gates {
     const first = this.owner(state) & CELL_INDEX;
-    return first ? this.table.getBigUint64((first + INFO[field]) * CELL_BYTES, true) : 0n;
+    return first ? (this.masks[first + INFO[field]] as Gates) : 0n;
   }
 
   private owner(cell: number): number {
-    return this.table.getInt32(cell * CELL_BYTES, true);
+    return this.words[2 * cell] as number;
   }
 
   private target(cell: number): number {
-    return this.table.getInt32(cell * CELL_BYTES + 4, true);
+    return this.words[2 * cell + 1] as number;
   }
 }
