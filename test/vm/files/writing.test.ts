@@ -76,7 +76,7 @@ describe('write outside the workspace', async () => {
     ['a pipe', 'write("/proc/self/fd/%d" % os.pipe()[1])'],
     ['a memfd', 'write("/proc/self/fd/%d" % os.memfd_create("m"))'],
     ['its own /proc entries', 'write("/proc/self/oom_score_adj", "1")'],
-    ['truncating one', 'using(os.open("/proc/self/comm", os.O_WRONLY), lambda it: os.ftruncate(it, 0))'],
+    ['truncating one', 'os.ftruncate(os.open("/proc/self/comm", os.O_WRONLY), 0)'],
     ['a terminal that it made', 'write(os.ttyname(os.openpty()[1]))'],
   ])('leaves alone %s', async (_, act) => {
     expect(await builder.try(act)).toBe('ok');
