@@ -111,9 +111,7 @@ const replayed = await measure('replay', policy);
 check('every event is replayed', replayed.output.includes(`Replayed ${EVENTS.toLocaleString('en')} events`));
 check(`${TARGETS.replaySeconds} s`, replayed.seconds < TARGETS.replaySeconds);
 check(`${TARGETS.replayMegabytes} MB`, replayed.megabytes < TARGETS.replayMegabytes);
-await measure('suggest', policy);
 await measure('report', '-o', page);
-server.disconnect();
 
 const browser = await launchChromium();
 const tab = await browser.newPage();
@@ -128,3 +126,6 @@ await browser.close();
 console.log(`opening the report, ${size(page)}\n  ${seconds.toFixed(2)} s`);
 check('the page counts every event', totals.reduce((sum, total) => sum + total, 0) === EVENTS);
 check(`${TARGETS.openSeconds} s`, seconds < TARGETS.openSeconds);
+
+await measure('suggest', policy);
+server.disconnect();

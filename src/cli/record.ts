@@ -10,9 +10,13 @@ import { toBytes } from '../policy/bytes.js';
 import type { Policy } from '../policy/model.js';
 import { CommandError, EXIT } from './exit.js';
 
-export function readRecord(selection: Selection, reader: RecordReader): Promise<Gaps> {
-  return ask('history', selection, (item) => {
-    if ('rows' in item) for (const event of decodeRows(item.rows)) reader.event(event);
+export function readRecord(
+  selection: Selection,
+  reader: RecordReader,
+  { brief = false } = {},
+): Promise<Gaps> {
+  return ask('history', { ...selection, brief }, (item) => {
+    if ('rows' in item) for (const event of decodeRows(item.rows, brief)) reader.event(event);
     else for (const neighbourhood of item.neighbourhoods) reader.neighbourhood(neighbourhood);
   });
 }

@@ -56,7 +56,7 @@ export async function replay(
   const selection = selectionOf(options);
   const { policy } = await readPolicyFile(path, { warnings: false });
   const reader = compiling(path, () => new Replay(policy, thisHost(policy)));
-  const outcome = reader.finish(await readRecord(selection, reader));
+  const outcome = reader.finish(await readRecord(selection, reader, { brief: true }));
 
   const { events, groups, unanswered } = outcome;
   const newlyDenied = total(groups, 'newly-denied');

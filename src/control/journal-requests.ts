@@ -31,5 +31,5 @@ export type RecordItem = { neighbourhoods: RecordedNeighbourhood[] } | { rows: s
 export interface JournalRequests {
   log: { send: LogRequest; result: Empty; item: StoredEvent };
   why: { send: WhyRequest; result: Empty; item: StoredEvent };
-  history: { send: Selection; result: Gaps; item: RecordItem };
+  history: { send: Selection & { brief?: boolean }; result: Gaps; item: RecordItem };
 }

@@ -101,7 +101,7 @@ async function streamRecord({ daemon, caller, body, send, closed }: Exchange): P
   const { journal, pump } = daemon;
   const filter = { ...readSelection(body), ...scopeOf(daemon, caller) };
   await daemon.catchUp();
-  for await (const item of journal.record(filter)) {
+  for await (const item of journal.record(filter, body.brief === true)) {
     if (closed.aborted) break;
     await send([item]);
   }

@@ -93,6 +93,7 @@ export class Journal {
   /** The neighbourhoods, then the events as text for `decodeRows`. */
   async *record(
     filter: JournalFilter,
+    brief = false,
   ): AsyncGenerator<{ neighbourhoods: RecordedNeighbourhood[] } | { rows: string }> {
     const stretch = await this.stretch(filter);
     for (let after = 0; ; ) {
@@ -101,7 +102,8 @@ export class Journal {
       yield { neighbourhoods: contents };
       after = reached;
     }
-    for await (const rows of pages(stretch, (rest) => this.query('rows', filter, rest))) yield { rows };
+    for await (const rows of pages(stretch, (rest) => this.query('rows', filter, rest, brief)))
+      yield { rows };
   }
 
   /** Up to when, in milliseconds, allowed acts have been dropped for room, if that is within the filter's time. */

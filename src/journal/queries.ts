@@ -6,7 +6,7 @@ import type { Database, Statement } from 'better-sqlite3';
 import type { JournalFilter, StoredEvent } from './event.js';
 import { DamagedContentError, lineageText, parseLineage } from './format.js';
 import { PAGE_CHARACTERS, PAGE_IDS, PAGE_NEIGHBOURHOODS } from './limits.js';
-import { type RecordedNeighbourhood, ROW_COLUMNS } from './record.js';
+import { type RecordedNeighbourhood, rowColumns } from './record.js';
 
 /** The ids above `after`, up to and including `last`. */
 export interface Stretch {
@@ -146,8 +146,8 @@ export class Queries {
   }
 
   /** As text for `decodeRows`. An object for each row would take three times as long. */
-  rows(filter: JournalFilter, stretch: Stretch): Page<string> {
-    const statement = this.selecting(`json_array(${ROW_COLUMNS}, id)`, filter).pluck();
+  rows(filter: JournalFilter, stretch: Stretch, brief: boolean): Page<string> {
+    const statement = this.selecting(`json_array(${rowColumns(brief)}, id)`, filter).pluck();
     const { contents, reached } = readPage<string>(statement, filter, stretch, {
       idOf: (row) => JSON.parse(row).at(-1),
       sizeOf: (row) => row.length,

@@ -30,25 +30,29 @@ export function isAnAct({ act, action }: RecordedEvent): boolean {
   return act?.kind !== 'repeat' && action !== 'tag';
 }
 
-export const ROW_COLUMNS =
-  'time_ms, verdict, action, target, rule, because, dry_run, count, pid, parent_pid, exe, neighbourhood, json(act)';
+const BRIEF_COLUMNS = 'verdict, action, target, rule, dry_run, count, neighbourhood, json(act)';
 
-/** `rows` is a JSON array of arrays, each of the columns above. */
-export function decodeRows(rows: string): RecordedEvent[] {
+/** A brief row holds only what it takes to judge the act. */
+export function rowColumns(brief: boolean): string {
+  return brief ? BRIEF_COLUMNS : `${BRIEF_COLUMNS}, time_ms, because, pid, parent_pid, exe`;
+}
+
+/** `rows` is a JSON array of arrays, each of the columns above. What a brief row lacks is left empty. */
+export function decodeRows(rows: string, brief = false): RecordedEvent[] {
   return (JSON.parse(rows) as never[][]).map((row) => ({
-    time: row[0] as never,
-    verdict: row[1] as never,
-    action: row[2] as never,
-    target: row[3] as never,
-    rule: row[4] as never,
-    because: row[5] as never,
-    dryRun: row[6] !== 0,
-    count: row[7] as never,
-    pid: row[8] as never,
-    parentPid: row[9] as never,
-    exe: row[10] as never,
-    neighbourhood: row[11] as never,
-    act: row[12] as never,
+    verdict: row[0] as never,
+    action: row[1] as never,
+    target: row[2] as never,
+    rule: row[3] as never,
+    dryRun: row[4] !== 0,
+    count: row[5] as never,
+    neighbourhood: row[6] as never,
+    act: row[7] as never,
+    time: brief ? 0 : (row[8] as never),
+    because: brief ? null : (row[9] as never),
+    pid: brief ? 0 : (row[10] as never),
+    parentPid: brief ? null : (row[11] as never),
+    exe: brief ? '' : (row[12] as never),
   }));
 }
 

@@ -19,7 +19,8 @@ const OPERATIONS = {
   prunedUntil: (store: Store) => store.room().prunedUntil,
   stretch: (store: Store, filter: JournalFilter) => store.queries.stretch(filter, store.totals().lastEvent),
   events: (store: Store, filter: JournalFilter, stretch: Stretch) => store.queries.events(filter, stretch),
-  rows: (store: Store, filter: JournalFilter, stretch: Stretch) => store.queries.rows(filter, stretch),
+  rows: (store: Store, filter: JournalFilter, stretch: Stretch, brief: boolean) =>
+    store.queries.rows(filter, stretch, brief),
   neighbourhoods: (store: Store, filter: JournalFilter, after: number) =>
     store.queries.neighbourhoods(filter, after),
 };

@@ -33,7 +33,7 @@ export function filterBar(
   const search = element('input');
   Object.assign(search, {
     type: 'search',
-    placeholder: 'Search targets, programs and rules',
+    placeholder: 'Search',
     ariaLabel: 'Search',
   });
   search.addEventListener('input', () => choose({ text: search.value }));
