@@ -46,7 +46,6 @@ export const browsers: Scenario[] = [
     {
       'headless-article': { ...headless([...firefox, '--headless'], 'article'), terminal: true },
       'headless-editor': { ...headless([...firefox, '--headless'], 'editor'), git: true },
-      'window-portal': windowed(firefox, 'portal'),
     },
   ),
   ...scenariosOf(

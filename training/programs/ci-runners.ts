@@ -90,7 +90,7 @@ const inNode = ['node', '/opt/corpus/ci-runner.mjs'];
 
 export const ciRunners: Scenario[] = [
   ...scenariosOf(
-    { program: 'pipeline-worker', label, homeMade: true },
+    { program: 'pipeline-worker', family: 'ci-runner', label, homeMade: true },
     {
       'one-job': { ...pipeline([[110, Object.values(longLogs)]]), git: true },
       stages: {

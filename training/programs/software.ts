@@ -5,6 +5,7 @@ import { build } from 'esbuild';
 import { fingerprint } from '../../test/vm/harness/cache.js';
 import { type Disk, softwareDisk } from '../../test/vm/harness/disk.js';
 import { runOnHost } from '../../test/vm/harness/host.js';
+import { unpackPackages } from '../../test/vm/harness/software.js';
 
 const fixturesDir = fileURLToPath(new URL('fixtures', import.meta.url));
 const packagesDir = fileURLToPath(new URL('packages', import.meta.url));
@@ -41,11 +42,7 @@ async function stageFixtures(dir: string): Promise<void> {
 }
 
 async function unpackServices(dir: string): Promise<void> {
-  await runOnHost('apt-get', ['download', '-qq', '-o', 'APT::Sandbox::User=root', ...servicePackages], dir);
-  for (const file of await readdir(dir)) {
-    await runOnHost('dpkg-deb', ['-x', file, '.'], dir);
-    await rm(join(dir, file));
-  }
+  await unpackPackages(servicePackages, dir);
   // The disk is read-only, so Python would otherwise compile each module at every start.
   await runOnHost('/usr/bin/python3', ['-m', 'compileall', '-q', '-x', '/test/', pythonModules], dir);
 }

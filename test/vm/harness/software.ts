@@ -17,7 +17,7 @@ export async function softwareDisks(): Promise<Disk[]> {
   const slow = process.env.AGENTGUARD_TEST_SLOW ? await slowDisks() : [];
   return Promise.all([
     softwareDisk('node', process.version, copyNode),
-    softwareDisk('servers', fingerprint(serverPackages.join()), unpackServers),
+    softwareDisk('servers', fingerprint(serverPackages.join()), (dir) => unpackPackages(serverPackages, dir)),
     agentDisk('agents', 'standard'),
     ...slow,
   ]);
@@ -33,8 +33,8 @@ async function slowDisks(): Promise<Disk[]> {
   ]);
 }
 
-async function unpackServers(dir: string): Promise<void> {
-  await runOnHost('apt-get', ['download', '-qq', '-o', 'APT::Sandbox::User=root', ...serverPackages], dir);
+export async function unpackPackages(packages: string[], dir: string): Promise<void> {
+  await runOnHost('apt-get', ['download', '-qq', '-o', 'APT::Sandbox::User=root', ...packages], dir);
   for (const file of await readdir(dir)) {
     await runOnHost('dpkg-deb', ['-x', file, '.'], dir);
     await rm(join(dir, file));
