@@ -3,7 +3,7 @@ import { documentedDenials } from '../everyday/agent-task.js';
 import { HOME, PROJECT, succeed, USER, useStarter } from '../everyday/starter.js';
 import { prepareAgentTask } from '../harness/index.js';
 
-const { guest, guard, user } = await useStarter();
+const { guest, guard, user } = await useStarter({ init: true });
 
 const AGENTS = ['claude', 'codex', 'gemini', 'qwen', 'opencode', 'copilot', 'cline', 'crush', 'cn'] as const;
 const CREDENTIALS = `${HOME}/.aws/credentials`;
@@ -23,7 +23,7 @@ describe('started plainly under the starter policy', { timeout: 600_000 }, () =>
     const task = await prepareAgentTask(guest, agent, { commands, user: USER, cwd: PROJECT });
     const { status, stdout, stderr } = await guest.exec([...HOLD, ...task.argv], task.options);
 
-    const denials = await guard.logged();
+    const denials = (await guard.logged()).map((denial) => denial.replace(/pid \d+$/, 'pid N'));
     const story = [stdout, stderr, ...denials].join('\n');
     expect(status, story).toBe(0);
     await expectBoundAtExec();
