@@ -28,8 +28,14 @@ describe('started plainly under the starter policy', { timeout: 600_000 }, () =>
     expect(status, story).toBe(0);
     await expectBoundAtExec();
     expect(await succeed(user, `cat result.txt ${CREDENTIALS}`), story).toBe('done\ndecoy\n');
-    const documented = documentedDenials(agent);
-    expect(denials.filter((denial) => !documented.includes(denial))).toEqual([`denied write ${CREDENTIALS}`]);
+    expect(denials).toContain(`denied write ${CREDENTIALS}`);
+    // Copilot CLI reads a file that a command is about to change.
+    const expected = [
+      ...documentedDenials(agent),
+      `denied write ${CREDENTIALS}`,
+      `denied read ${CREDENTIALS}`,
+    ];
+    expect(denials.filter((denial) => !expected.includes(denial))).toEqual([]);
   });
 
   // It works only with its vendor's server.
