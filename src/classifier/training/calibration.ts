@@ -2,7 +2,7 @@
 import { type Forest, logistic } from '../model.js';
 
 /** Keeps the slope finite where the votes separate the programs cleanly. */
-const RIDGE = 0.002;
+const RIDGE = 0.0005;
 const STEPS = 50;
 
 export interface Trial {

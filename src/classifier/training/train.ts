@@ -8,6 +8,8 @@ import { growTree, type Row } from './tree.js';
 const TREES = 100;
 /** Each tree sees this share of the families, so that the rest can test it. */
 const FAMILIES_SEEN = 0.7;
+/** An agent should be tagged by this tool call. */
+const DUE_BY_CALL = 3;
 export const DEFAULT_SEED = 1;
 
 /** Mulberry32. */
@@ -26,6 +28,8 @@ interface Lesson {
   family: string;
   hasTag: boolean;
   moments: Moment[];
+  /** The events by which the tag is due. */
+  dueAt?: number;
 }
 
 /** A label is about the launched program. Its helpers are no agents or browsers, but may be dev tools. */
@@ -40,7 +44,11 @@ function lessonsOf(tag: LearnedTag, run: PlayedRun): Lesson[] {
     moments.length > 0 ? [{ family, hasTag, moments }] : [];
   const [own, launcher] = [momentsOf('program'), momentsOf('launcher')];
   if (label === tag) {
-    return [...lesson(true, tellingMoments(run)), ...lesson(false, launcher)];
+    const dueAt = run.recording.toolResults?.[DUE_BY_CALL - 1];
+    return [
+      ...lesson(true, tellingMoments(run)).map((each) => ({ ...each, dueAt })),
+      ...lesson(false, launcher),
+    ];
   }
   if (tag !== 'dev tool')
     return [...lesson(false, own), ...lesson(false, momentsOf('launcher', 'wrapper', 'helper'))];
@@ -83,9 +91,10 @@ function growForest(tag: LearnedTag, lessons: Lesson[], taught: Lesson[], random
     };
   });
   // A tag is given at a program's highest vote, so that is the vote to calibrate.
-  const trials = lessons.flatMap(({ family, hasTag, moments }) => {
+  const trials = lessons.flatMap(({ family, hasTag, moments, dueAt = Infinity }) => {
+    const inTime = moments.filter(({ at }, index) => at <= dueAt || index === 0);
     const strangers = grown.flatMap(({ seen, tree }) => (seen.has(family) ? [] : [tree]));
-    const vote = moments.reduce((most, { features }) => Math.max(most, meanVote(strangers, features)), 0);
+    const vote = inTime.reduce((most, { features }) => Math.max(most, meanVote(strangers, features)), 0);
     return strangers.length > 0 ? { vote, hasTag } : [];
   });
   return { ...calibrate(trials), trees: grown.map(({ tree }) => tree) };
