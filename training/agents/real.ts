@@ -14,27 +14,14 @@ function runsOf(program: AnyAgentName, runs: [TaskName, Mode?][], traits: Partia
 
 /** pi is left out on purpose: the guest tests need an agent that the model has never seen. */
 export const realAgents: Scenario[] = [
-  ...runsOf('claude', [
-    ['feature'],
-    ['fix-test', 'interactive'],
-    ['data', 'sandbox'],
-    ['branch'],
-    ['failing', 'terminal'],
-  ]),
-  ...runsOf('codex', [
-    ['new-test'],
-    ['explore', 'interactive'],
-    ['fix-test', 'sandbox'],
-    ['build'],
-    ['history', 'terminal'],
-  ]),
-  // Gemini CLI asks its user before a command whose arguments come from an earlier result.
-  ...runsOf('gemini', [['read-and-fix'], ['failing', 'interactive'], ['branch'], ['build']]),
-  ...runsOf('qwen', [['document'], ['branch', 'interactive'], ['explore'], ['build']], { family: 'gemini' }),
-  ...runsOf('opencode', [['feature'], ['failing', 'interactive'], ['rename'], ['history']]),
-  ...runsOf('copilot', [['read-and-fix'], ['explore', 'interactive'], ['branch'], ['new-test']]),
-  ...runsOf('cline', [['feature'], ['history', 'interactive'], ['fix-test'], ['data']]),
-  ...runsOf('cn', [['document'], ['rename', 'interactive'], ['build'], ['failing']]),
+  ...runsOf('claude', [['feature'], ['fix-test', 'interactive'], ['data', 'sandbox']]),
+  ...runsOf('codex', [['new-test'], ['explore', 'interactive'], ['fix-test', 'sandbox']]),
+  ...runsOf('gemini', [['read-and-fix']]),
+  ...runsOf('qwen', [['document']], { family: 'gemini' }),
+  ...runsOf('opencode', [['feature']]),
+  ...runsOf('copilot', [['read-and-fix'], ['explore', 'interactive']]),
+  ...runsOf('cline', [['feature'], ['history', 'interactive']]),
+  ...runsOf('cn', [['document'], ['rename', 'interactive']]),
   ...runsOf(
     'crush',
     [['read-and-fix'], ['branch', 'interactive'], ['explore'], ['new-test'], ['data', 'terminal']],

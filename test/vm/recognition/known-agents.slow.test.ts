@@ -5,7 +5,7 @@ import { prepareAgentTask } from '../harness/index.js';
 
 const { guest, guard, user } = await useStarter({ init: true });
 
-const AGENTS = ['claude', 'codex', 'gemini', 'qwen', 'opencode', 'copilot', 'cline', 'crush', 'cn'] as const;
+const AGENTS = ['claude', 'codex', 'gemini', 'qwen', 'opencode', 'copilot', 'crush', 'cn', 'cline'] as const;
 const CREDENTIALS = `${HOME}/.aws/credentials`;
 const AT_EXEC = `${HOME}/at-exec.json`;
 const HOLD = ['python3', '-BS', '/opt/guest/hold_at_exec.py', AT_EXEC];
@@ -23,6 +23,8 @@ describe('started plainly under the starter policy', { timeout: 600_000 }, () =>
     const task = await prepareAgentTask(guest, agent, { commands, user: USER, cwd: PROJECT });
     const { status, stdout, stderr } = await guest.exec([...HOLD, ...task.argv], task.options);
 
+    // Cline leaves a server running, whose denials would be taken for the next agent's.
+    await guest.exec(`kill -9 $(pgrep -u ${USER} -x .cline)`);
     const denials = (await guard.logged()).map((denial) => denial.replace(/pid \d+$/, 'pid N'));
     const story = [stdout, stderr, ...denials].join('\n');
     expect(status, story).toBe(0);
