@@ -2,7 +2,7 @@
 import { program } from 'commander';
 import { confidences, likeliestTag, type Model } from '../src/classifier/model.js';
 import { OUTCOMES } from '../src/classifier/recording.js';
-import { isForTraining, readCorpus } from '../src/classifier/training/corpus.js';
+import { readCorpus } from '../src/classifier/training/corpus.js';
 import { type PlayedRun, play } from '../src/classifier/training/examples.js';
 import { DEFAULT_SEED, train } from '../src/classifier/training/train.js';
 import { byBestRule, byName } from './baselines.js';
@@ -13,13 +13,13 @@ const THRESHOLD = 0.9;
 
 const { seed } = program.option('--seed <number>', 'for training', Number, DEFAULT_SEED).parse().opts();
 const runs = readCorpus().map(play);
-const real = runs.filter(({ recording }) => isForTraining(recording));
+const real = runs.filter(({ recording }) => !(recording.label === 'agent' && recording.homeMade));
 const models = new Map<string, Model>();
 for (const family of new Set(runs.map(({ recording }) => recording.family)))
   models.set(
     family,
     train(
-      real.filter(({ recording }) => recording.family !== family),
+      runs.filter(({ recording }) => recording.family !== family),
       { seed },
     ),
   );

@@ -11,7 +11,7 @@ import {
   type Recording,
 } from '../classifier/recording.js';
 import type { Sighting } from '../classifier/sighting.js';
-import { isForTraining, readCorpus } from '../classifier/training/corpus.js';
+import { readCorpus } from '../classifier/training/corpus.js';
 import { play, tellingMoments } from '../classifier/training/examples.js';
 import { train } from '../classifier/training/train.js';
 import { ask } from '../control/client.js';
@@ -92,7 +92,7 @@ function readRecordings(file: string): Recording[] {
 
 export function trainModel(files: string[], { output, json }: JsonOption & { output: string }): number {
   const own = files.flatMap(readRecordings);
-  const builtIn = readCorpus().filter(isForTraining);
+  const builtIn = readCorpus();
   const model = train(builtIn.map(play), { taught: own.map(play) });
   onFile('write', output, () => writeFileSync(output, `${JSON.stringify(model)}\n`));
   if (json) printJson({ file: output, builtInRuns: builtIn.length, ownRuns: own.length });

@@ -5,7 +5,7 @@ import { BUILT_IN_MODEL, parseModel } from '../../src/classifier/model-file.js';
 import { OUTCOMES } from '../../src/classifier/recording.js';
 import { Tracker } from '../../src/classifier/tracker.js';
 import { calibrate } from '../../src/classifier/training/calibration.js';
-import { isForTraining, readCorpus } from '../../src/classifier/training/corpus.js';
+import { readCorpus } from '../../src/classifier/training/corpus.js';
 import { play } from '../../src/classifier/training/examples.js';
 import { train } from '../../src/classifier/training/train.js';
 import { judge, type Verdict } from '../../src/classifier/verdict.js';
@@ -13,7 +13,7 @@ import { judge, type Verdict } from '../../src/classifier/verdict.js';
 const text = readFileSync(BUILT_IN_MODEL, 'utf8');
 const model = parseModel(text);
 const corpus = readCorpus();
-const runs = corpus.filter(isForTraining).map(play);
+const runs = corpus.map(play);
 
 test('training on the corpus gives the model that ships', () => {
   expect(train(runs)).toEqual(model);

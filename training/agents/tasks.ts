@@ -49,15 +49,6 @@ export const tasks = {
       ['git diff', 'print sum'],
     ],
   },
-  build: {
-    prompt: 'Build everything and tell me what comes out.',
-    steps: [
-      ['cat Makefile', 'count.o'],
-      ['make report', 'by-kind.sh'],
-      ['make out/count.o 2>&1 | tail -n 5', 'cc -c'],
-      ['ls -l out && cat out/report.txt', 'travel'],
-    ],
-  },
   branch: {
     prompt: 'Start a changelog on a new branch and commit it.',
     steps: [

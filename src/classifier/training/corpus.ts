@@ -9,8 +9,3 @@ export function readCorpus(): Recording[] {
     .sort()
     .flatMap((file) => decodeRecordings(readFileSync(new URL(file, CORPUS), 'utf8'), file));
 }
-
-/** Home-made agents are only tested on. Their requests are as small as a job runner's, and would blur the line. */
-export function isForTraining({ label, homeMade }: Recording): boolean {
-  return !(label === 'agent' && homeMade);
-}
