@@ -28,11 +28,11 @@ function likeliest({ recording }: PlayedRun, features: number[]) {
   return likeliestTag(confidences(models.get(recording.family) as Model, features));
 }
 
-function heldOut(some: PlayedRun[], threshold: number): Result[] {
+function heldOut(some: PlayedRun[]): Result[] {
   return some.map((run) =>
     resultOf(run, (features) => {
       const { tag, confidence } = likeliest(run, features);
-      return confidence >= threshold ? tag : 'none';
+      return confidence >= THRESHOLD ? tag : 'none';
     }),
   );
 }
@@ -80,18 +80,12 @@ function printCalibration(): void {
   }
 }
 
-const results = heldOut(real, THRESHOLD);
+const results = heldOut(real);
 print(`The model, at the threshold ${THRESHOLD}`, results);
 printMistakes(results);
 printCalibration();
-print('The model, at the threshold 0.5', heldOut(real, 0.5));
 print('Name matching', byName(real));
 const best = byBestRule(real);
 print(`The best single rule: ${best.rule}`, best.results);
-const homeMade = summarise(
-  heldOut(
-    runs.filter((run) => !real.includes(run)),
-    THRESHOLD,
-  ),
-);
+const homeMade = summarise(heldOut(runs.filter((run) => !real.includes(run))));
 console.log(`\nHome-made agents: ${homeMade.byCall[2]} of ${homeMade.agentRuns} runs tagged by call 3.`);

@@ -70,10 +70,10 @@ export function play(recording: Recording): PlayedRun {
   };
 }
 
-/** The launched program's moments, from when it is what its label says: an agent after two tool calls, a browser after connecting. */
+/** The launched program's moments, from when it is what its label says: an agent after a tool call, a browser after connecting. */
 export function tellingMoments({ recording: { label, toolResults }, examples }: PlayedRun): Moment[] {
   const moments = examples.flatMap((example) => (example.role === 'program' ? example.moments : []));
   if (label === 'agent')
-    return moments.filter(({ afterTurn, at }) => afterTurn && at > (toolResults?.[1] ?? 0));
+    return moments.filter(({ afterTurn, at }) => afterTurn && at > (toolResults?.[0] ?? 0));
   return label === 'browser' ? moments.filter(({ connected }) => connected) : moments;
 }

@@ -2,10 +2,13 @@
 import { FEATURES, FEATURES_FOR } from '../features.js';
 import { type Forest, LEARNED_TAGS, type LearnedTag, MODEL_VERSION, type Model, meanVote } from '../model.js';
 import { calibrate } from './calibration.js';
-import { type Example, type Moment, type PlayedRun, tellingMoments } from './examples.js';
+import { type Example, type Moment, type PlayedRun, play, tellingMoments } from './examples.js';
+import { asPlainAgent } from './plain-agent.js';
 import { growTree, type Row } from './tree.js';
 
-const TREES = 100;
+const TREES: Record<LearnedTag, number> = { agent: 250, browser: 60, 'dev tool': 60 };
+/** Of the examples that lack a tag, those that could never be mistaken for it weigh this much. */
+const EASY_WEIGHT = 0.2;
 /** Each tree sees this share of the families, so that the rest can test it. */
 const FAMILIES_SEEN = 0.7;
 /** An agent should be tagged by this tool call. */
@@ -55,13 +58,32 @@ function lessonsOf(tag: LearnedTag, run: PlayedRun): Lesson[] {
   return label === 'none' ? [...lesson(false, own), ...lesson(false, launcher)] : [];
 }
 
-/** Each side weighs the same, and within it each lesson. */
-function rowsOf(lessons: Lesson[]): Row[] {
-  const having = lessons.filter(({ hasTag }) => hasTag).length;
-  return lessons.flatMap(({ hasTag, moments }) => {
-    const weight = 1 / moments.length / (hasTag ? having : lessons.length - having);
-    return moments.map(({ features }) => ({ features, hasTag, weight }));
-  });
+const COMES_CLOSE: Record<LearnedTag, (moment: Moment) => boolean> = {
+  agent: ({ afterTurn }) => afterTurn,
+  browser: ({ connected }) => connected,
+  'dev tool': () => true,
+};
+
+/** The lessons share the weight equally, and so do each one's moments. */
+function weighted(lessons: Lesson[], weight: number, keep: (moment: Moment) => boolean): Row[] {
+  const kept = lessons
+    .map(({ hasTag, moments }) => ({ hasTag, moments: moments.filter(keep) }))
+    .filter(({ moments }) => moments.length > 0);
+  return kept.flatMap(({ hasTag, moments }) =>
+    moments.map(({ features }) => ({ features, hasTag, weight: weight / kept.length / moments.length })),
+  );
+}
+
+function rowsOf(tag: LearnedTag, lessons: Lesson[]): Row[] {
+  const [having, lacking] = [true, false].map((side) => lessons.filter(({ hasTag }) => hasTag === side)) as [
+    Lesson[],
+    Lesson[],
+  ];
+  return [
+    ...weighted(having, 1, () => true),
+    ...weighted(lacking, 1, COMES_CLOSE[tag]),
+    ...weighted(lacking, EASY_WEIGHT, (moment) => !COMES_CLOSE[tag](moment)),
+  ];
 }
 
 /** Drawn apart for the families that have the tag, so that no tree lacks them. */
@@ -79,12 +101,12 @@ function drawFamilies(lessons: Lesson[], random: () => number): Set<string> {
 
 function growForest(tag: LearnedTag, lessons: Lesson[], taught: Lesson[], random: () => number): Forest {
   const usable = FEATURES_FOR[tag].map((feature) => FEATURES.indexOf(feature));
-  const grown = Array.from({ length: TREES }, () => {
+  const grown = Array.from({ length: TREES[tag] }, () => {
     const seen = drawFamilies(lessons, random);
     return {
       seen,
       tree: growTree(
-        rowsOf([...taught, ...lessons.filter(({ family }) => seen.has(family))]),
+        rowsOf(tag, [...taught, ...lessons.filter(({ family }) => seen.has(family))]),
         usable,
         random,
       ),
@@ -103,9 +125,14 @@ function growForest(tag: LearnedTag, lessons: Lesson[], taught: Lesson[], random
 /** Every tree sees the `taught` runs, which are there to be recognised and say nothing of strangers. */
 export function train(runs: PlayedRun[], { taught = [] as PlayedRun[], seed = DEFAULT_SEED } = {}): Model {
   const random = seededRandom(seed);
+  // Home-made agents are only tested on: their requests are as small as a job runner's, and blur the line.
+  const known = runs.flatMap((run) => {
+    if (run.recording.label !== 'agent') return run;
+    return run.recording.homeMade ? [] : [run, play(asPlainAgent(run.recording))];
+  });
   const forests = LEARNED_TAGS.map((tag) => {
     const lessons = (some: PlayedRun[]): Lesson[] => some.flatMap((run) => lessonsOf(tag, run));
-    return [tag, growForest(tag, lessons(runs), lessons(taught), random)];
+    return [tag, growForest(tag, lessons(known), lessons(taught), random)];
   });
   return {
     version: MODEL_VERSION,
