@@ -26,11 +26,11 @@ export function cgroupOf(pid: number): Bytes | undefined {
   return attempt(() => /^0::(.*)$/m.exec(readFileSync(`/proc/${pid}/cgroup`, 'latin1'))?.[1]);
 }
 
-/** As they are now: a process can overwrite them. */
+/** As they are now. One that has set its title has left empty ones, which are dropped. */
 export async function argumentsOf(pid: number): Promise<Bytes[]> {
   const reading = readFile(`/proc/${pid}/cmdline`, 'latin1').catch(() => '');
   const text = await Promise.race([reading, setTimeout(ARGUMENTS_TIMEOUT_MS, '', { ref: false })]);
-  return text.split('\0').slice(0, -1);
+  return text.split('\0').filter(Boolean);
 }
 
 /** The first standard stream that is a terminal, with its device numbers as the kernel holds them. */

@@ -45,7 +45,6 @@ test('with it on, that agent is tagged and its write is denied, and its shell st
   expect(tags).toMatchObject([{ name: 'agent', source: 'learned' }]);
   expect(tags[0].confidence).toBeGreaterThanOrEqual(0.9);
   const shown = await guest.readFile('/tmp/ps.txt');
-  console.log(shown);
   expect(shown).toContain(tags[0].evidence[0]);
   expect(jsonLines(await type('agentguard log --json --since 10m')).slice(-2)).toMatchObject([
     { action: 'tag', target: 'agent', pid },
