@@ -1,11 +1,11 @@
 /**
- * The model: one forest for each tag, asked in turn. The first says whether a program is an agent, the
- * next whether one that is not is a browser, the last whether one that is neither is a dev tool.
+ * The model: one forest for each tag, asked in turn. The first says whether a program is a browser, the
+ * next whether one that is not is an agent, the last whether one that is neither is a dev tool.
  */
 import type { Outcome } from './recording.js';
 
 export const MODEL_VERSION = 1;
-export const LEARNED_TAGS = ['agent', 'browser', 'dev tool'] as const;
+export const LEARNED_TAGS = ['browser', 'agent', 'dev tool'] as const;
 export type LearnedTag = (typeof LEARNED_TAGS)[number];
 
 /** The weighted share of examples here that had the tag; then a feature, a cut, and the sides below and above it. */

@@ -69,10 +69,10 @@ test.each([
   ['no model', 'null'],
   ['another release', text.replace('"version":1', '"version":2')],
   ['another release', text.replace('"connections"', '"colour"')],
-  ['"agent" is damaged', text.replace(/"slope":[\d.]+/, '"slope":"steep"')],
-  ['"agent" is damaged', text.replace(/"trees":\[/, '"trees":[[0.5,999,1,[0],[1]],')],
+  ['"browser" is damaged', text.replace(/"slope":[\d.]+/, '"slope":"steep"')],
+  ['"browser" is damaged', text.replace(/"trees":\[/, '"trees":[[0.5,999,1,[0],[1]],')],
   [
-    '"agent" is damaged',
+    '"browser" is damaged',
     text.replace(/"trees":\[/, `"trees":[${'[0.5,0,1,[0],'.repeat(40)}[1]${']'.repeat(40)},`),
   ],
   ['larger than', ' '.repeat(9 << 20)],
