@@ -6,10 +6,16 @@ import { type Empty, Refusal } from '../control/protocol.js';
 import type { Exchange, Handlers } from './exchange.js';
 import { optional, text } from './request-bodies.js';
 
+/** Each recording is held in memory until it ends. */
 const MAX_RECORDED = 100_000;
+const MAX_RECORDINGS = 4;
+
+let recordings = 0;
 
 /** Sends `ready`, and then what the caller's next child and its tree did, once that has ended. */
 async function record({ daemon, caller, send, closed }: Exchange): Promise<{ cutShort: boolean }> {
+  if (recordings === MAX_RECORDINGS)
+    throw new Refusal('cannot', `at most ${MAX_RECORDINGS} programs can be recorded at once`);
   const isCallers = inTreeOf(caller.pid);
   const ended = new AbortController();
   const sightings: Sighting[] = [];
@@ -22,10 +28,12 @@ async function record({ daemon, caller, send, closed }: Exchange): Promise<{ cut
   });
   if (!stop)
     throw new Refusal('cannot', 'the sensor is not running; apply a policy whose classifier is not off');
+  recordings++;
   try {
     closed.addEventListener('abort', () => ended.abort());
     await Promise.all([once(ended.signal, 'abort'), send(['ready'])]);
   } finally {
+    recordings--;
     stop();
   }
   await send(sightings.slice(0, MAX_RECORDED));

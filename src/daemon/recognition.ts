@@ -57,16 +57,15 @@ export class Recognition {
   /** After each `apply`, and when a dry run ends. */
   async review(): Promise<void> {
     const { policies, registry, tasks } = this.parts;
-    const dryRun = policies.get('dry-run');
-    const confirmed = new Set<number>();
-    for (const generation of [policies.get('applied'), dryRun]) {
-      if (generation) await this.bindMatches(generation, confirmed);
+    for (const generation of [policies.get('applied'), policies.get('dry-run')]) {
+      if (generation) await this.bindMatches(generation);
     }
-    // An `apply` that came meanwhile makes its own review.
-    if (policies.get('dry-run') !== dryRun && policies.get('dry-run')) return;
+    // Read again, since another `apply` may have come meanwhile.
+    const tried = policies.get('dry-run')?.policy;
+    const stillTried = tried ? tagsWithRules(tried) : [];
     for (const each of registry.all()) {
-      const isCurrent = confirmed.has(each.id) || (dryRun && tagsWithRules(dryRun.policy).includes(each.tag));
-      if (each.dryRun && !each.ended && !isCurrent) policies.bind(registry.revise(each, { ended: true }));
+      if (each.dryRun && !each.ended && !stillTried.includes(each.tag))
+        policies.bind(registry.revise(each, { ended: true }));
     }
     this.forgetEnded(tasks.read());
     for (const [key, { task, id: _, exe, ...basis }] of this.learned) {
@@ -98,7 +97,9 @@ export class Recognition {
     this.forgetEnded(tasks);
     const task = tasks.find((each) => keyOf(each) === keyOf(seen));
     if (!task || this.freed.has(keyOf(task)) || servesOthers(task, tasks)) return undefined;
-    const lineage = this.lineageOf(task).filter(({ ended, dryRun }) => !ended && !dryRun);
+    // A dry run's tag must not keep the applied policy from giving its own.
+    const isEnforced = this.binds(basis, [policies.get('applied') ?? []].flat());
+    const lineage = this.lineageOf(task).filter(({ ended, dryRun }) => !ended && !(dryRun && isEnforced));
     // A dry run's lower threshold may have given the tag before the applied policy's was reached.
     const earlier = lineage.find(
       ({ pid, tag, source }) => pid === task.pid && tag === basis.tag && source === 'learned',
@@ -146,13 +147,13 @@ export class Recognition {
     return addDescendants(new Set(roots), tasks).has(task.pid);
   }
 
-  private binds(basis: Basis): boolean {
-    return this.parts.policies
-      .all()
-      .some(({ policy }) => countsUnder(basis, policy, false) && tagsWithRules(policy).includes(basis.tag));
+  private binds(basis: Basis, generations = this.parts.policies.all()): boolean {
+    return generations.some(
+      ({ policy }) => countsUnder(basis, policy, false) && tagsWithRules(policy).includes(basis.tag),
+    );
   }
 
-  private async bindMatches(generation: Generation, confirmed: Set<number>): Promise<void> {
+  private async bindMatches(generation: Generation): Promise<void> {
     const { policies, registry, tasks } = this.parts;
     const dryRun = generation.source.layer === 'dry-run';
     for (const { task: seen, tag, exe } of await recognise(
@@ -166,9 +167,8 @@ export class Recognition {
       const tried = this.lineageOf(task).find(
         (each) => each.dryRun && !each.ended && each.tag === tag && each.pid === task.pid,
       );
-      if (tried && dryRun) confirmed.add(tried.id);
-      else if (tried) policies.bind(registry.revise(tried, { dryRun: false }));
-      else this.attempt(task, { tag, source: 'matched', dryRun }, exe);
+      if (!tried) this.attempt(task, { tag, source: 'matched', dryRun }, exe);
+      else if (!dryRun) policies.bind(registry.revise(tried, { dryRun: false }));
     }
   }
 
