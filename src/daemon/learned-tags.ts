@@ -16,12 +16,12 @@ interface Parts {
   recognition: Recognition;
 }
 
-export async function giveLearnedTag(
+export function giveLearnedTag(
   { journal, policies, recognition }: Parts,
   task: Task,
   verdict: Verdict,
-): Promise<void> {
-  const program = task.pid === 1 ? undefined : await programOf(task.pid);
+): void {
+  const program = task.pid === 1 ? undefined : programOf(task.pid);
   const names = program ? [...program.script, ...program.exe] : [];
   if (!program || [builtInPrograms('never learned'), OWN_CODE].some((set) => isAmong(names, set, []))) return;
 

@@ -17,13 +17,14 @@ const OWN_MODEL = `${CONFIG_DIRECTORY}/classifier-model.json`;
 const POLL_MS = 100;
 /** Between batches the daemon answers look-ups and requests. */
 const BATCH = 1024;
+const WHOLE_RING = 30_000;
 const FORGET_MS = 60_000;
 
 interface Parts {
   faults: Faults;
   policies: Policies;
   tasks: TaskList;
-  learned(task: Task, verdict: Verdict): Promise<void>;
+  learned(task: Task, verdict: Verdict): void;
 }
 
 export class Learning {
@@ -31,7 +32,6 @@ export class Learning {
   private thresholds: number[] = [];
   private given = new WeakMap<Conduct, Record<string, number>>();
   private readonly due = new Map<Conduct, Verdict>();
-  private acting: Promise<void> = Promise.resolve();
   private readonly watchers = new Set<(sighting: Sighting) => void>();
 
   constructor(private readonly parts: Parts) {}
@@ -60,21 +60,16 @@ export class Learning {
   /** Gives the way to stop watching, or nothing if the sensor is not running. */
   watch(watcher: (sighting: Sighting) => void): (() => void) | undefined {
     if (!this.running) return undefined;
-    this.drain();
+    this.catchUp();
     this.watchers.add(watcher);
     return () => this.watchers.delete(watcher);
   }
 
-  private drain(): void {
+  /** Acts on what has happened so far. It is bounded, since a storm of forks may outrun it. */
+  catchUp(): void {
     this.guarded(() => {
-      while (this.read());
+      for (let batch = 0; batch < WHOLE_RING / BATCH && this.read(); batch++);
     });
-  }
-
-  /** Resolves once every verdict so far has been acted on. */
-  async catchUp(): Promise<void> {
-    this.drain();
-    await this.acting;
   }
 
   stop(): void {
@@ -156,10 +151,7 @@ export class Learning {
     const tasks = living.length > 0 ? this.parts.tasks.read() : [];
     for (const [conduct, verdict] of living) {
       const task = tasks.find(({ pid }) => pid === conduct.pid);
-      // In order, so that a parent's tag covers its children.
-      this.acting = this.acting
-        .then(() => task && this.parts.learned(task, verdict))
-        .catch((error) => this.parts.faults.report('tagging', error));
+      if (task) this.parts.learned(task, verdict);
     }
   }
 }

@@ -55,12 +55,11 @@ export class Recognition {
   }
 
   /** After each `apply`, and when a dry run ends. */
-  async review(): Promise<void> {
+  review(): void {
     const { policies, registry, tasks } = this.parts;
     for (const generation of [policies.get('applied'), policies.get('dry-run')]) {
-      if (generation) await this.bindMatches(generation);
+      if (generation) this.bindMatches(generation);
     }
-    // Read again, since another `apply` may have come meanwhile.
     const tried = policies.get('dry-run')?.policy;
     const stillTried = tried ? tagsWithRules(tried) : [];
     for (const each of registry.all()) {
@@ -117,7 +116,7 @@ export class Recognition {
     return wasShown ? undefined : [...lineage.map((each) => each.id), id];
   }
 
-  async unbound(): Promise<UnboundTag[]> {
+  unbound(): UnboundTag[] {
     const { policies, registry } = this.parts;
     const tasks = this.parts.tasks.read();
     this.forgetEnded(tasks);
@@ -126,7 +125,7 @@ export class Recognition {
     const ids = new Map<string, number>();
     for (const generation of policies.all()) {
       const tags = [...generation.policy.tags.keys()].filter((tag) => !ruled.includes(tag));
-      for (const { task, tag, exe } of await recognise(tasks, generation, tags)) {
+      for (const { task, tag, exe } of recognise(tasks, generation, tags)) {
         const basis: Basis = { tag, source: 'matched' };
         if (this.freed.has(keyOf(task)) || this.isCovered(task, basis, found, tasks)) continue;
         const id = this.matchedIds.get(keyOf(task, tag)) ?? registry.newId();
@@ -153,10 +152,10 @@ export class Recognition {
     );
   }
 
-  private async bindMatches(generation: Generation): Promise<void> {
+  private bindMatches(generation: Generation): void {
     const { policies, registry, tasks } = this.parts;
     const dryRun = generation.source.layer === 'dry-run';
-    for (const { task: seen, tag, exe } of await recognise(
+    for (const { task: seen, tag, exe } of recognise(
       tasks.read(),
       generation,
       tagsWithRules(generation.policy),

@@ -134,17 +134,17 @@ export const REQUESTS: Handlers<RequestName> = {
       daemon.log.info({ source, layer, rules: policy.rules.length }, 'policy applied');
       const endedDryRun = !dryRun && daemon.policies.endDryRun();
       daemon.learning.configure();
-      await daemon.recognition.review();
+      daemon.recognition.review();
       return { endedDryRun };
     },
   },
 
   endDryRun: {
     who: 'administrator',
-    async answer({ daemon }) {
+    answer({ daemon }) {
       daemon.policies.endDryRun();
       daemon.learning.configure();
-      await daemon.recognition.review();
+      daemon.recognition.review();
       return {};
     },
   },

@@ -1,9 +1,8 @@
-/** Holds the processes that already run against the matches. */
-import { realpath } from 'node:fs/promises';
+/** Holds the processes that already run against the matches. It never yields, or a flood of events could hold up `apply`. */
 import { matchesWithLinks } from '../compile/matches.js';
 import { uidOf } from '../host/accounts.js';
 import { argumentsOf, cgroupOf, linkOf } from '../host/process.js';
-import { rawPath } from '../host/real-path.js';
+import { realPath } from '../host/real-path.js';
 import type { Task } from '../kernel/task-list.js';
 import { builtInPrograms } from '../policy/built-in.js';
 import { isAmong, type Match, matching, type Program } from '../policy/match.js';
@@ -13,13 +12,13 @@ import type { Generation } from './generation.js';
 import { addDescendants } from './tagger.js';
 
 /** A script goes by its real name first, then as it was written. Undefined once the process has ended. */
-export async function programOf(pid: number): Promise<Program | undefined> {
+export function programOf(pid: number): Program | undefined {
   const exe = linkOf(pid, 'exe');
   if (exe === undefined) return undefined;
   const written =
     isAmong([exe], builtInPrograms('interpreters'), []) &&
-    scriptArgument(await argumentsOf(pid), linkOf(pid, 'cwd') ?? '/');
-  const script = written ? [await realpath(rawPath(written), 'latin1').catch(() => written), written] : [];
+    scriptArgument(argumentsOf(pid), linkOf(pid, 'cwd') ?? '/');
+  const script = written ? [realPath(written), written] : [];
   return { exe: [exe], script, cgroup: [cgroupOf(pid) ?? '/'] };
 }
 
@@ -40,18 +39,14 @@ export interface Recognised {
 }
 
 /** Each running process that a match for one of these tags holds for, parents first. */
-export async function recognise(
-  tasks: Task[],
-  generation: Generation,
-  tags: string[],
-): Promise<Recognised[]> {
+export function recognise(tasks: Task[], generation: Generation, tags: string[]): Recognised[] {
   const { homes, links } = generation.source.host;
   const matches = matchesWithLinks(generation.policy, tags, links);
   const asksCgroup = matches.some(({ cgroup }) => cgroup);
   const known = new Map<string, Match[]>();
   const found: Recognised[] = [];
   for (const task of matches.length > 0 ? inTreeOrder(tasks) : []) {
-    const program = await programOf(task.pid);
+    const program = programOf(task.pid);
     if (!program) continue;
     const key = JSON.stringify([program.exe, program.script, asksCgroup && program.cgroup]);
     const holding = known.get(key) ?? matching(matches, program, homes);

@@ -19,16 +19,16 @@ function tagsOf(bases: (Basis & { ended?: boolean })[]): TagSummary[] {
     }));
 }
 
-export async function summariseNeighbourhoods(
+export function summariseNeighbourhoods(
   { registry, policies, recognition, learning, reap }: Daemon,
   { uid, within }: { uid?: number; within?: number },
-): Promise<NeighbourhoodSummary[]> {
+): NeighbourhoodSummary[] {
   const isVisible = (owner: number, lineage: Neighbourhood[]): boolean =>
     (uid === undefined || owner === uid) && (within === undefined || lineage.some(({ id }) => id === within));
   const innermost = (lineage: Neighbourhood[]) => lineage.findLast(({ ended }) => !ended);
 
-  await learning.catchUp();
-  const unbound = (await recognition.unbound()).flatMap(({ task, exe, id, ...basis }) => {
+  learning.catchUp();
+  const unbound = recognition.unbound().flatMap(({ task, exe, id, ...basis }) => {
     const around = recognition.lineageOf(task);
     const outer = innermost(around);
     if (!isVisible(task.uid, around)) return [];

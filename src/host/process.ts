@@ -1,12 +1,8 @@
 /** What /proc says of a running process. It may have ended, so each answer may be missing. */
 import { readFileSync, readlinkSync, statSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
-import { setTimeout } from 'node:timers/promises';
 import type { Bytes } from '../policy/model.js';
 import { kernelDeviceOf } from './mounts.js';
 
-/** The arguments are in the process's own memory, which it can make slow to read. */
-const ARGUMENTS_TIMEOUT_MS = 2000;
 const TERMINAL = /^\/dev\/(pts\/\d+|tty\d+|console)$/;
 
 function attempt<Value>(look: () => Value): Value | undefined {
@@ -27,10 +23,8 @@ export function cgroupOf(pid: number): Bytes | undefined {
 }
 
 /** As they are now. One that has set its title has left empty ones, which are dropped. */
-export async function argumentsOf(pid: number): Promise<Bytes[]> {
-  const reading = readFile(`/proc/${pid}/cmdline`, 'latin1').catch(() => '');
-  const text = await Promise.race([reading, setTimeout(ARGUMENTS_TIMEOUT_MS, '', { ref: false })]);
-  return text.split('\0').filter(Boolean);
+export function argumentsOf(pid: number): Bytes[] {
+  return attempt(() => readFileSync(`/proc/${pid}/cmdline`, 'latin1').split('\0').filter(Boolean)) ?? [];
 }
 
 /** The first standard stream that is a terminal, with its device numbers as the kernel holds them. */
