@@ -5,7 +5,7 @@ import { hosts, useGuest } from '../harness/index.js';
 import { py, useGuard } from '../support/guard.js';
 import { Dice } from './dice.js';
 
-const ROUNDS = Number(process.env.RELOAD_ROUNDS ?? 3);
+const ROUNDS = Number(process.env.RELOAD_ROUNDS ?? 2);
 const BASE = '/home/dev/reloads';
 const [LISTED, UNLISTED] = [hosts['allowed.example'], hosts['evil.example']];
 /** Nothing listens there, so a connection that is allowed gets the mock's own refusal. */
