@@ -120,7 +120,15 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
     recorder,
   });
   const drainEvents = (): void => pump.drain();
-  const receipts = await startReceipts({ faults, journal, mounts, policies, registry, drainEvents });
+  const receipts = await startReceipts({
+    faults,
+    journal,
+    mounts,
+    policies,
+    registry,
+    drainEvents,
+    catchUpEvents: () => pump.catchUp(),
+  });
 
   const observeHost = (): void => {
     faults.attempt('mounts', () => mounts.update());

@@ -1,5 +1,6 @@
 /** The daemon's process. It tells its parent on descriptor 3 why it could not start, or closes that once it serves. */
 import { closeSync, writeSync } from 'node:fs';
+import { setPriority } from 'node:os';
 import { destination, pino } from 'pino';
 import { askIfRunning } from '../control/client.js';
 import { serveControlSocket } from './control-server.js';
@@ -7,6 +8,8 @@ import { startDaemon } from './daemon.js';
 import { takeLock } from './lock.js';
 
 const READINESS = 3;
+/** Otherwise an agent's many processes make events faster than one thread's share of the CPU can read them. */
+const PRIORITY = -10;
 
 const output = destination({ dest: 1, sync: true, maxLength: 1 << 20 });
 // A full disk must not end the daemon.
@@ -33,6 +36,12 @@ async function serve(): Promise<void> {
       server.close();
       daemon.stop().finally(() => process.exit());
     });
+  }
+  // On Linux this is the calling thread's alone, so the threads that write to disk stay as they are.
+  try {
+    setPriority(PRIORITY);
+  } catch (error) {
+    log.warn({ err: error }, 'cannot raise its priority');
   }
   log.info('serving');
 }

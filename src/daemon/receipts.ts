@@ -36,6 +36,8 @@ export interface ReceiptParts {
   registry: Registry;
   /** Hands every kernel event so far to the journal. */
   drainEvents(): void;
+  /** The same, with other work let in between. */
+  catchUpEvents(): Promise<void>;
 }
 
 const emptyBatch = (): Batch => ({
@@ -150,12 +152,15 @@ export class Receipts {
   }
 
   /** The kernel does not wake the daemon for a record that follows another closely, so this goes on looking. */
-  private tick(): void {
+  private async tick(): Promise<void> {
+    // So that `send` finds little to drain: in a flood, doing it all at once would keep requests waiting.
+    await this.parts.catchUpEvents();
     if (this.unanswered === 0) {
       this.batchesToGo--;
       this.send();
     }
-    this.timer = this.batchesToGo > 0 ? setTimeout(() => this.tick(), RECEIPT_WAKE_MS) : undefined;
+    this.timer =
+      this.isStarted && this.batchesToGo > 0 ? setTimeout(() => this.tick(), RECEIPT_WAKE_MS) : undefined;
   }
 
   /** The second batch has the last events of the processes that end in the first. */
