@@ -124,15 +124,26 @@ __noinline int match_name(struct decision *d)
 	return 0;
 }
 
-static long match_placement(__u32 index, struct loop *loop)
+/* Gives the spelled path its name under one of its file system's mounts. NULL if it has none there.
+ */
+static __always_inline struct placement *place_under(struct decision *d, __u32 index)
 {
-	struct decision *d = loop->d;
 	__u32 id = d->mounts.first + index;
 	struct placement *mount = bpf_map_lookup_elem(&placements, &id);
 
 	if (!mount || relate(d, &mount->root) != BENEATH)
-		return 0;
+		return NULL;
 	replace_prefix(d, &mount->root, &mount->point);
+	return mount;
+}
+
+static long match_placement(__u32 index, struct loop *loop)
+{
+	struct decision *d = loop->d;
+	struct placement *mount = place_under(d, index);
+
+	if (!mount)
+		return 0;
 	match_name(d);
 	replace_prefix(d, &mount->point, &mount->root);
 	d->names_read++;

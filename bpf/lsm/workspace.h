@@ -42,12 +42,9 @@ static long seek_git_entry(__u32 round, struct loop *loop)
 static long take_first_placement(__u32 index, struct loop *loop)
 {
 	struct decision *d = loop->d;
-	__u32 id = d->mounts.first + index;
-	struct placement *mount = bpf_map_lookup_elem(&placements, &id);
 
-	if (!mount || relate(d, &mount->root) != BENEATH)
+	if (!place_under(d, index))
 		return 0;
-	replace_prefix(d, &mount->root, &mount->point);
 	d->names_read = 1;
 	return 1;
 }

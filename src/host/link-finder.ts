@@ -4,20 +4,13 @@ import { basename, dirname, join, resolve } from 'node:path';
 import type { Link } from '../compile/links.js';
 import { matchesName } from '../policy/glob-match.js';
 import type { Bytes, PathEntry, Segment } from '../policy/model.js';
+import { attempt } from './attempt.js';
 import { isHomeOrAbove } from './homes.js';
 import { isWithin, rawPath, realPath } from './real-path.js';
 
 /** Users can make links at will, and each one makes the tables larger. */
 export const MAX_LINKS_PER_USER = 256;
 const MAX_HOPS = 8;
-
-function attempt<T>(look: () => T): T | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
-}
 
 export class LinkFinder {
   private readonly links = new Map<string, Link>();

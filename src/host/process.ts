@@ -1,17 +1,10 @@
 /** What /proc says of a running process. It may have ended, so each answer may be missing. */
 import { readFileSync, readlinkSync, statSync } from 'node:fs';
 import type { Bytes } from '../policy/model.js';
+import { attempt } from './attempt.js';
 import { kernelDeviceOf } from './mounts.js';
 
 const TERMINAL = /^\/dev\/(pts\/\d+|tty\d+|console)$/;
-
-function attempt<Value>(look: () => Value): Value | undefined {
-  try {
-    return look();
-  } catch {
-    return undefined;
-  }
-}
 
 /** A program that was upgraded while it runs still goes by its name. */
 export function linkOf(pid: number, name: string): Bytes | undefined {

@@ -3,6 +3,7 @@ import { chmodSync, closeSync, openSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import type { Totals } from './event.js';
 import { WAL_BYTES } from './limits.js';
+import { migrate } from './migrate.js';
 
 /** Entry N takes version N to N + 1. Never change a released one: add another, and a fixture of its result. */
 const MIGRATIONS = [
@@ -146,16 +147,7 @@ export function openDatabase(file: string): Database.Database {
   const database = new Database(file);
   try {
     const version = checkedVersion(database);
-    database.pragma('journal_mode = WAL');
-    // A power cut can lose the last commits, but cannot damage the file.
-    database.pragma('synchronous = NORMAL');
-    database.pragma(`journal_size_limit = ${WAL_BYTES}`);
-    if (version < FORMAT_VERSION) {
-      database.transaction(() => {
-        for (const migration of MIGRATIONS.slice(version)) database.exec(migration);
-        database.pragma(`user_version = ${FORMAT_VERSION}`);
-      })();
-    }
+    migrate(database, version, MIGRATIONS, WAL_BYTES);
     return database;
   } catch (error) {
     database.close();
