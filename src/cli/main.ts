@@ -1,7 +1,9 @@
 #!/usr/bin/env node
 /** The command line. Each command's code is imported only when it runs, since `run` stands before every agent. */
 import { CommanderError } from 'commander';
+import { addBrokerCommands } from './broker-commands.js';
 import { addClassifierCommands } from './classifier-commands.js';
+import { addConfigCommands } from './config-commands.js';
 import { EXIT, failureOf } from './exit.js';
 import { addJournalCommands } from './journal-commands.js';
 import { command, exitWith, program, report } from './program.js';
@@ -87,6 +89,8 @@ report(
 addClassifierCommands();
 addJournalCommands();
 addReceiptCommands();
+addConfigCommands();
+addBrokerCommands();
 
 const isRun = process.argv[2] === run.name();
 try {

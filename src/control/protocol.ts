@@ -5,7 +5,9 @@
 import type { Sighting } from '../classifier/sighting.js';
 import type { Declaration } from '../neighbourhoods/registry.js';
 import type { Policy } from '../policy/model.js';
+import type { ConfigRequests } from './config-requests.js';
 import type { JournalRequests } from './journal-requests.js';
+import type { PolicyRequests } from './policy-requests.js';
 import type { ReceiptRequests } from './receipt-requests.js';
 
 export const PROTOCOL_VERSION = 1;
@@ -62,21 +64,12 @@ export interface NeighbourhoodSummary {
 
 export type RunRequest = Declaration;
 
-export interface PolicyRequest {
-  text: string;
-  /** The file's name, for `status`. */
-  source: string;
-  dryRun: boolean;
-}
-
 export type Empty = Record<string, never>;
 
-export interface Requests extends JournalRequests, ReceiptRequests {
+export interface Requests extends ConfigRequests, JournalRequests, PolicyRequests, ReceiptRequests {
   status: { send: Empty; result: DaemonStatus };
   ps: { send: Empty; result: NeighbourhoodSummary[] };
   run: { send: RunRequest; result: { id: number; environment: Policy['environment']; enforced: boolean } };
-  preview: { send: PolicyRequest; result: { lines: string[]; loosens: boolean } };
-  apply: { send: PolicyRequest; result: { endedDryRun: boolean } };
   tag: {
     send: { pid: number; tag: string };
     result: { tag: string; neighbourhoods: number[]; limited: boolean };
@@ -84,7 +77,6 @@ export interface Requests extends JournalRequests, ReceiptRequests {
   untag: { send: { pid: number }; result: { processes: number } };
   record: { send: Empty; result: { cutShort: boolean }; item: 'ready' | Sighting };
   useModel: { send: { text?: string }; result: Empty };
-  endDryRun: { send: Empty; result: Empty };
   stop: { send: Empty; result: Empty };
 }
 

@@ -15,6 +15,8 @@ import { Leases } from '../names/leases.js';
 import { ResolverProcess } from '../names/resolver-process.js';
 import { Registry } from '../neighbourhoods/registry.js';
 import { Adoption } from './adoption.js';
+import { type Broker, startBroker } from './broker.js';
+import { type ConfigStore, startConfigStore } from './config-store.js';
 import { EventPump } from './event-pump.js';
 import { Faults } from './faults.js';
 import { giveLearnedTag } from './learned-tags.js';
@@ -26,16 +28,19 @@ import { Policies } from './policies.js';
 import { type Receipts, startReceipts } from './receipts.js';
 import { Recognition } from './recognition.js';
 import { Recorder } from './recorder.js';
+import { startTelemetry } from './telemetry.js';
 
 /** Privileged, so that no user can answer in the resolver's place. IANA has assigned none of them. */
 const RESOLVER_PORTS = [732, 733, 734, 735, 736, 737, 738, 739];
 const NOBODY = 65534;
 const TIDY_INTERVAL_MS = 1000;
 
-export interface Daemon {
+/** What every service is started with. */
+export interface Core {
   log: Logger;
   faults: Faults;
   membership: Membership;
+  mounts: MountTable;
   registry: Registry;
   policies: Policies;
   recognition: Recognition;
@@ -49,6 +54,22 @@ export interface Daemon {
   reap(): void;
   /** Resolves once every event so far has been handed to the journal. */
   catchUp(): Promise<void>;
+}
+
+/** A part of the daemon that the core does not depend on. */
+export interface Service {
+  /** `apply` waits for it. */
+  policyChanged?(): Promise<void> | void;
+  /** Called every second. */
+  tick?(): void;
+  stop?(): Promise<void> | void;
+}
+
+export interface Daemon extends Core {
+  configStore: ConfigStore;
+  broker: Broker;
+  /** Brings everything that depends on the policy up to date. */
+  policyChanged(): Promise<void>;
   /** Leaves the kernel as it is. */
   stop(): Promise<void>;
 }
@@ -176,22 +197,12 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
   learning.configure();
   origins.onFounding(() => adoption.drain());
   mounts.onChange(() => faults.attempt('mounts', () => mounts.update()));
-  const ticker = setInterval(() => {
-    observeHost();
-    tidy();
-  }, TIDY_INTERVAL_MS);
 
-  const stop = async (): Promise<void> => {
-    clearInterval(ticker);
-    learning.stop();
-    await catchUp();
-    tidy();
-    await Promise.all([resolver.stop(), receipts.stop(), journal.close()]);
-  };
-  return {
+  const core: Core = {
     log,
     faults,
     membership,
+    mounts,
     registry,
     policies,
     recognition,
@@ -202,6 +213,31 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
     observeHost,
     reap,
     catchUp,
-    stop,
   };
+  const [configStore, broker, telemetry] = await Promise.all([
+    startConfigStore(core),
+    startBroker(core),
+    startTelemetry(core),
+  ]);
+  const services: [string, Service][] = Object.entries({ 'config store': configStore, broker, telemetry });
+  const ticker = setInterval(() => {
+    observeHost();
+    tidy();
+    for (const [name, service] of services) faults.attempt(name, () => service.tick?.());
+  }, TIDY_INTERVAL_MS);
+
+  const policyChanged = async (): Promise<void> => {
+    learning.configure();
+    recognition.review();
+    await Promise.all(services.map(([, service]) => service.policyChanged?.()));
+  };
+  const stop = async (): Promise<void> => {
+    clearInterval(ticker);
+    learning.stop();
+    await catchUp();
+    tidy();
+    await Promise.all(services.map(([, service]) => service.stop?.()));
+    await Promise.all([resolver.stop(), receipts.stop(), journal.close()]);
+  };
+  return { ...core, configStore, broker, policyChanged, stop };
 }

@@ -1,12 +1,7 @@
 /** Checks what a client sent. Any user, and any agent, can write to the socket. */
 import { posix } from 'node:path';
-import {
-  MAX_ARGUMENT_LENGTH,
-  MAX_ARGUMENTS,
-  type PolicyRequest,
-  Refusal,
-  type RunRequest,
-} from '../control/protocol.js';
+import type { PolicyRequest } from '../control/policy-requests.js';
+import { MAX_ARGUMENT_LENGTH, MAX_ARGUMENTS, Refusal, type RunRequest } from '../control/protocol.js';
 import { PREFIX_BYTES } from '../kernel/abi.js';
 import { fitsPrefix } from '../kernel/encoding.js';
 

@@ -1,16 +1,16 @@
 /** Every request of the control socket, and who may make it. */
 import { type PolicySummary, Refusal, type RequestName } from '../control/protocol.js';
 import { releaseId } from '../host/release.js';
-import { diffPolicies } from '../policy/diff.js';
 import { didYouMean } from '../policy/suggest.js';
 import { findTag } from '../policy/tags.js';
 import { CLASSIFIER_REQUESTS } from './classifier-requests.js';
+import { CONFIG_REQUESTS } from './config-requests.js';
 import { type Handlers, scopeOf } from './exchange.js';
 import type { Generation } from './generation.js';
 import { JOURNAL_REQUESTS } from './journal-requests.js';
-import { parsePolicy } from './policies.js';
+import { POLICY_REQUESTS } from './policy-requests.js';
 import { RECEIPT_REQUESTS } from './receipt-requests.js';
-import { processId, readPolicyRequest, readRunRequest, text } from './request-bodies.js';
+import { processId, readRunRequest, text } from './request-bodies.js';
 import { summariseNeighbourhoods } from './summaries.js';
 
 /** Read at start, so that it stays this daemon's own when the package is upgraded. */
@@ -43,7 +43,9 @@ function knownTag(written: string, generations: Generation[]): string {
 export const REQUESTS: Handlers<RequestName> = {
   ...CLASSIFIER_REQUESTS,
   ...JOURNAL_REQUESTS,
+  ...POLICY_REQUESTS,
   ...RECEIPT_REQUESTS,
+  ...CONFIG_REQUESTS,
 
   status: {
     who: 'anyone',
@@ -111,41 +113,6 @@ export const REQUESTS: Handlers<RequestName> = {
       const processes = daemon.recognition.untag(processId(body.pid));
       daemon.log.info({ process: body.pid, processes }, 'untagged by hand');
       return { processes };
-    },
-  },
-
-  preview: {
-    who: 'administrator',
-    async answer({ daemon, body }) {
-      const policy = await parsePolicy(readPolicyRequest(body).text);
-      return diffPolicies(daemon.policies.get('applied')?.policy, policy);
-    },
-  },
-
-  apply: {
-    who: 'administrator',
-    async answer({ daemon, body }) {
-      const { text, source, dryRun } = readPolicyRequest(body);
-      const layer = dryRun ? 'dry-run' : 'applied';
-      const policy = await parsePolicy(text);
-      daemon.observeHost();
-      daemon.policies.apply(layer, text, source, policy);
-      daemon.faults.clear(`${layer} policy`);
-      daemon.log.info({ source, layer, rules: policy.rules.length }, 'policy applied');
-      const endedDryRun = !dryRun && daemon.policies.endDryRun();
-      daemon.learning.configure();
-      daemon.recognition.review();
-      return { endedDryRun };
-    },
-  },
-
-  endDryRun: {
-    who: 'administrator',
-    answer({ daemon }) {
-      daemon.policies.endDryRun();
-      daemon.learning.configure();
-      daemon.recognition.review();
-      return {};
     },
   },
 

@@ -29,3 +29,8 @@ export const PIN_DIRECTORY = `${BPFFS}/agentguard`;
 export const PACKAGE_ROOT = fileURLToPath(new URL('../..', import.meta.url)).replace(/\/$/, '');
 /** The parts of the package that the daemon runs or reads, apart from its dependencies. */
 export const PACKAGE_PARTS = ['package.json', 'dist', 'policies', 'build/Release/agentguard.node'];
+
+/** A file of the build, such as a child process's or a thread's entry point: `journal/worker.js`. */
+export function builtFile(name: string): string {
+  return fileURLToPath(new URL(`../${name}`, import.meta.url));
+}

@@ -1,0 +1,14 @@
+import type { Empty } from './protocol.js';
+
+export interface PolicyRequest {
+  text: string;
+  /** The file's name, for `status`. */
+  source: string;
+  dryRun: boolean;
+}
+
+export interface PolicyRequests {
+  preview: { send: PolicyRequest; result: { lines: string[]; loosens: boolean } };
+  apply: { send: PolicyRequest; result: { endedDryRun: boolean } };
+  endDryRun: { send: Empty; result: Empty };
+}
