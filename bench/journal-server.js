@@ -3,8 +3,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { JOURNAL_REQUESTS } from '../dist/daemon/journal-requests.js';
-import { Journal } from '../dist/journal/journal.js';
+import { JOURNAL_REQUESTS } from '../.cache/modules/daemon/journal-requests.js';
+import { Journal } from '../.cache/modules/journal/journal.js';
 
 const [file, socketPath] = process.argv.slice(2);
 const journal = await Journal.open(file, { failed: console.error });

@@ -2,7 +2,7 @@
  * Times the real commands on a large journal, on the host: `npm run build && npx tsx bench/journal.ts [EVENTS]`.
  * It loads nothing into a kernel and starts no daemon. Exits with 1 if a target is missed.
  */
-import { fork, spawn } from 'node:child_process';
+import { execFileSync, fork, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { cpus, loadavg, tmpdir } from 'node:os';
@@ -36,7 +36,7 @@ function check(what: string, met: boolean): void {
 
 async function fillJournal(): Promise<void> {
   const { Journal }: typeof import('../src/journal/journal.js') = await import(
-    local('../dist/journal/journal.js')
+    local('../.cache/modules/journal/journal.js')
   );
   const journal = await Journal.open(file, { failed: console.error });
   let appended = 0;
@@ -48,6 +48,10 @@ async function fillJournal(): Promise<void> {
   check('no event is lost', journal.lost + journal.lostActivity === 0);
 }
 
+// The build holds whole programs, and the server needs single modules.
+execFileSync(local('../node_modules/.bin/tsc'), ['--noCheck', '--outDir', '.cache/modules'], {
+  cwd: local('..'),
+});
 await fillJournal();
 const stricter =
   '  - rule: agents may not write outside the workspace\n    except: [temp files, tool caches, agent state]\n';

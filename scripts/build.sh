@@ -18,7 +18,7 @@ compile_bpf() {
 }
 { compile_bpf bpf/lsm/agentguard.bpf.c && compile_bpf bpf/sensor/sensor.bpf.c; } &
 bpf=$!
-node_modules/.bin/tsc
+node scripts/bundle.js
 node scripts/build-schema.js
 wait "$bpf"
 chmod +x dist/cli/main.js

@@ -1,6 +1,9 @@
 /** Plays scenarios in a guest under the product's sensor, and stores a trace of each. */
+
 import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { program } from 'commander';
+import { buildSync } from 'esbuild';
 import { inTreeOf } from '../src/classifier/descendants.js';
 import type { Sighting } from '../src/classifier/sighting.js';
 import { bootGuest } from '../test/vm/harness/boot.js';
@@ -18,7 +21,18 @@ const PARENT_SHELL = ['bash', '-c', 'trap : INT TERM HUP; "$@"; exit', 'bash'];
 
 async function startSensor(guest: Guest): Promise<() => Promise<Sighting[]>> {
   await guest.writeFile('/root/watch.mjs', readFileSync(new URL('watch.mjs', import.meta.url)));
-  const watcher = guest.spawn(['node', '/root/watch.mjs', '/opt/agentguard/dist/kernel/sensor.js']);
+  const entryPoints = [fileURLToPath(new URL('../src/kernel/sensor.ts', import.meta.url))];
+  const [built] = buildSync({
+    entryPoints,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    write: false,
+  }).outputFiles;
+  // Where its source would be in a build, so that it finds the addon and its BPF object.
+  const sensor = '/opt/agentguard/dist/kernel/sensor.mjs';
+  await guest.writeFile(sensor, built?.text ?? '');
+  const watcher = guest.spawn(['node', '/root/watch.mjs', sensor]);
   return async () => {
     watcher.writeLine('');
     const line = await watcher.readLine();

@@ -93,11 +93,9 @@ addConfigCommands();
 addBrokerCommands();
 
 const isRun = process.argv[2] === run.name();
-try {
-  // `run` leaves the standard streams untouched: opening one would make a pipe non-blocking for its command.
-  if (!isRun) process.stdout.on('error', () => process.exit(process.exitCode));
-  await program.parseAsync();
-} catch (error) {
+// `run` leaves the standard streams untouched: opening one would make a pipe non-blocking for its command.
+if (!isRun) process.stdout.on('error', () => process.exit(process.exitCode));
+program.parseAsync().catch((error) => {
   if (error instanceof CommanderError) {
     exitWith(error.exitCode === 0 ? EXIT.yes : isRun ? EXIT.runFailed : EXIT.usage);
   } else {
@@ -105,4 +103,4 @@ try {
     process.stderr.write(`agentguard: ${message}\n`);
     exitWith(isRun && exitCode < EXIT.runFailed ? EXIT.runFailed : exitCode);
   }
-}
+});

@@ -37,10 +37,7 @@ async function summarise(neighbourhood: number): Promise<void> {
 
 const [pid, neighbourhood] = process.argv.slice(2).map(Number) as [number, number];
 process.title = 'agentguard summary';
-try {
-  await ended(pid);
-  await summarise(neighbourhood);
-} finally {
+ended(pid)
+  .then(() => summarise(neighbourhood))
   // With the daemon or the terminal gone, there is nothing to say or nobody to tell.
-  process.exit();
-}
+  .finally(() => process.exit());

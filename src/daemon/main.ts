@@ -48,11 +48,11 @@ async function serve(): Promise<void> {
 
 process.title = 'agentguard daemon';
 process.umask(0o022);
-try {
-  await serve();
-  tellParent('ready');
-} catch (error) {
-  log.fatal({ err: error }, 'cannot start');
-  tellParent((error as Error).message);
-  process.exit(1);
-}
+serve().then(
+  () => tellParent('ready'),
+  (error: Error) => {
+    log.fatal({ err: error }, 'cannot start');
+    tellParent(error.message);
+    process.exit(1);
+  },
+);

@@ -1,6 +1,6 @@
 /** `when`, in CEL. Imported only for a policy that has one, since the libraries are slow to load. */
 import { RE2JS } from '@bufbuild/re2';
-import { type ASTNode, Environment, type ParseResult } from '@marcbachmann/cel-js';
+import type { ASTNode, Environment, ParseResult } from '@marcbachmann/cel-js';
 import { childrenOf, LOOPS, regexSize, stepsToEvaluate } from './condition-cost.js';
 import { quote } from './diagnostics.js';
 import { formatCount, LIMITS } from './limits.js';
@@ -75,13 +75,18 @@ function evaluateOrApply(program: ParseResult, facts: Facts): boolean {
 
 /** Compiles the conditions of one policy. */
 export class ConditionCompiler {
-  private readonly environment = new Environment({ limits: { maxAstNodes: 1000, maxDepth: 32 } });
   private readonly regexes = new Map<string, RE2JS>();
   private readonly compiled = new Map<string, Condition | undefined>();
   private totalLength = 0;
   private totalRegexSize = 0;
 
-  constructor() {
+  /** The library is an ES module, which not every Node can `require`. */
+  static async create(): Promise<ConditionCompiler> {
+    const cel = await import('@marcbachmann/cel-js');
+    return new ConditionCompiler(new cel.Environment({ limits: { maxAstNodes: 1000, maxDepth: 32 } }));
+  }
+
+  private constructor(private readonly environment: Environment) {
     for (const name of FACT_NAMES) this.environment.registerVariable(name, FACT_TYPES[name]);
     this.environment.registerFunction(
       `string.${LINEAR_MATCHES}(string): bool`,

@@ -40,7 +40,7 @@ async function readPolicy(reporter: Reporter): Promise<Policy> {
   const tags = readTags(field(root, 'tags'), reporter);
   const ruleNodes = itemsOf(field(root, 'rules'));
   const conditions = ruleNodes.some((node) => textField(node, 'when'))
-    ? new (await import('./condition.js')).ConditionCompiler()
+    ? await (await import('./condition.js')).ConditionCompiler.create()
     : undefined;
   const placed = readRules(ruleNodes, {
     reporter,

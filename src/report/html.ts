@@ -1,17 +1,9 @@
 /** The page as one file. Its policy lets it run its own script and style, and fetch nothing. */
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { builtFile } from '../host/locations.js';
 import type { ReportData } from './data.js';
 import { STYLE } from './style.js';
-
-/** Each after those that it imports. They are joined into one script, so their top-level names must differ. */
-const MODULES = ['dom', 'selection', 'timeline', 'tables', 'tree', 'filters', 'main'];
-
-function script(): string {
-  return MODULES.map((name) => readFileSync(new URL(`page/${name}.js`, import.meta.url), 'utf8'))
-    .join('\n')
-    .replace(/^import .*\n|^export /gm, '');
-}
 
 function hashOf(text: string): string {
   return `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
@@ -19,7 +11,7 @@ function hashOf(text: string): string {
 
 /** No text of the record's is markup: it travels as JSON with no `<`, and the script makes text nodes of it. */
 export function renderReport(data: ReportData): string {
-  const code = script();
+  const code = readFileSync(builtFile('report/page/main.js'), 'utf8');
   const policy = `default-src 'none'; script-src ${hashOf(code)}; style-src ${hashOf(STYLE)}; img-src data:; base-uri 'none'; form-action 'none'`;
   return `<!doctype html>
 <html lang="en">

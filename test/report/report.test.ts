@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { buildSync } from 'esbuild';
 import { afterAll, afterEach, expect, test } from 'vitest';
 import type { RecordedEvent } from '../../src/journal/record.js';
 import { Sensitive } from '../../src/replay/sensitive.js';
@@ -10,6 +11,8 @@ import { connection, feed, file, HOST, lookup, NO_GAPS, neighbourhood, START } f
 import { launchChromium } from './browser.js';
 
 const compiled = compileSources();
+const script = join(compiled, 'report/page/main.js');
+buildSync({ entryPoints: [script], outfile: script, allowOverwrite: true, bundle: true, format: 'cjs' });
 const { renderReport }: typeof import('../../src/report/html.js') = await import(
   join(compiled, 'report/html.js')
 );

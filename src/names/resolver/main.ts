@@ -29,12 +29,13 @@ process.on('uncaughtException', (error) => {
 process.on('SIGUSR1', () => {});
 
 const settings: ResolverSettings = JSON.parse(process.argv[2] ?? '');
-const listeners = await bindLoopbacks(settings.ports);
-dropPrivileges(settings);
+bindLoopbacks(settings.ports).then((listeners) => {
+  dropPrivileges(settings);
 
-const service = new ResolverService(settings, send);
-serve(listeners, service.respond, settings.tcpIdleMs ?? TCP_IDLE_MS);
-readLines(process.stdin, (line) => service.receive(JSON.parse(line)));
-// The kernel closes the daemon's end however the daemon dies.
-process.stdin.on('end', () => process.exit(0));
-send({ kind: 'listening', port: listeners.port });
+  const service = new ResolverService(settings, send);
+  serve(listeners, service.respond, settings.tcpIdleMs ?? TCP_IDLE_MS);
+  readLines(process.stdin, (line) => service.receive(JSON.parse(line)));
+  // The kernel closes the daemon's end however the daemon dies.
+  process.stdin.on('end', () => process.exit(0));
+  send({ kind: 'listening', port: listeners.port });
+});

@@ -1,0 +1,39 @@
+// Makes one CommonJS file of each of agentguard's programs. Node starts that several times faster than a
+// graph of ES modules, and `run` stands before every agent. Dependencies stay in node_modules.
+// Usage: node scripts/bundle.js
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+const ROOT = fileURLToPath(new URL('..', import.meta.url));
+const [SOURCE, OUTPUT] = [join(ROOT, 'src'), join(ROOT, 'dist')];
+const IS_PROGRAM = /(^|\/)(main|worker|run-watcher)\.ts$/;
+
+/** Each module finds files from where it would be if it were compiled alone. */
+function ownLocations(program) {
+  const load = ({ path }) => {
+    const place = JSON.stringify(`/${relative(dirname(program), path)}`);
+    const url = `module.require('node:url').pathToFileURL(__dirname + ${place}).href`;
+    return { contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', url), loader: 'ts' };
+  };
+  return { name: 'own locations', setup: (builder) => builder.onLoad({ filter: /\.ts$/ }, load) };
+}
+
+function bundle(name) {
+  return build({
+    absWorkingDir: ROOT,
+    entryPoints: [join(SOURCE, name)],
+    outfile: join(OUTPUT, name.replace(/ts$/, 'js')),
+    bundle: true,
+    packages: 'external',
+    platform: 'node',
+    format: 'cjs',
+    target: 'node20',
+    plugins: [ownLocations(join(SOURCE, name))],
+  });
+}
+
+const programs = readdirSync(SOURCE, { recursive: true }).filter((name) => IS_PROGRAM.test(name));
+await Promise.all(programs.map(bundle));
+writeFileSync(join(OUTPUT, 'package.json'), '{ "type": "commonjs" }\n');
