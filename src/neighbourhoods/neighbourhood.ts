@@ -39,6 +39,13 @@ export function isFirm({ source, dryRun }: Basis): boolean {
   return source !== 'learned' && !dryRun;
 }
 
+/** The tag of what `do` runs. No policy can name it, since a policy's tags have no colon. */
+export const ACTION_TAG_PREFIX = 'action:';
+
+export function isActionTag(tag: string): boolean {
+  return tag.startsWith(ACTION_TAG_PREFIX);
+}
+
 export function treeOf({ firmTree, lineage }: Neighbourhood): number {
   return firmTree || (lineage[0] as number);
 }
