@@ -220,8 +220,8 @@ struct socket_mark {
 	__u32 pid;
 	__u8 in_host_network;
 	__u8 steered;
-	__u16 unused;
-	struct address asked; /* the resolver that the program meant */
+	__u16 watching;	      /* the channels for which the names that it asks for are read */
+	struct address asked; /* the resolver or the watched peer that the program meant */
 };
 
 struct settings {
@@ -262,6 +262,11 @@ enum reason {
 	REASON_KERNEL,
 	REASON_DEVICE,
 	REASON_MOUNT,
+	/* What a connection asked of an address that only a name had opened. */
+	REASON_UNLISTED_NAME,
+	REASON_NO_NAME,
+	REASON_UNREADABLE_NAME,
+	REASON_QUIC,
 };
 
 #define EVENT_TRUNCATED 1

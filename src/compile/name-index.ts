@@ -24,4 +24,8 @@ export class NameIndex {
     }
     return found;
   }
+
+  entries(): Iterable<[string, NameHit[]]> {
+    return this.hits;
+  }
 }

@@ -82,6 +82,10 @@ export const REASONS = [
   'kernel',
   'device',
   'mount',
+  'unlisted-name',
+  'no-name',
+  'unreadable-name',
+  'quic',
 ] as const;
 export type Reason = (typeof REASONS)[number];
 

@@ -1,0 +1,90 @@
+/** Declares every command. Each command's code is imported only when it runs, since `run` stands before every agent. */
+import { addBrokerCommands } from './broker-commands.js';
+import { addClassifierCommands } from './classifier-commands.js';
+import { addConfigCommands } from './config-commands.js';
+import { addJournalCommands } from './journal-commands.js';
+import { command, exitWith, report } from './program.js';
+import { addReceiptCommands } from './receipt-commands.js';
+
+report('init [policy]', 'write a starter policy, by default to ./policy.yaml', 'agentguard init')
+  .option('--force', 'overwrite the file if it exists')
+  .action(async (path, options) => exitWith(await (await import('./init.js')).init(path, options)));
+
+report('check [policy]', 'validate and compile a policy', 'agentguard check policy.yaml').action(
+  async (path, options) => exitWith(await (await import('./check.js')).check(path, options)),
+);
+
+report(
+  'explain <verb> <target>',
+  'give the verdict on one act and the rule behind it, without a kernel; exit 1 if denied',
+  'agentguard explain --as agent write ~/.aws/credentials',
+  'agentguard explain --as agent connect api.github.com:443',
+)
+  .option('--policy <policy>', 'the policy file (default: ./policy.yaml)')
+  .option('--as <tag>', 'the tag of whoever acts (default: agent)')
+  .option('--workspace <dir>', 'their workspace (default: inferred as by run)')
+  .action(async (verb, target, options) =>
+    exitWith(await (await import('./explain.js')).explain(verb, target, options)),
+  );
+
+report('lists [name...]', 'show the lists, or what one holds', 'agentguard lists credential files')
+  .option('--policy <policy>', 'the policy file (default: ./policy.yaml, if there is one)')
+  .action(async (name, options) => exitWith(await (await import('./lists.js')).lists(name, options)));
+
+report(
+  'doctor',
+  'say whether this kernel can enforce, and how to fix it; exit 3 if not',
+  'agentguard doctor',
+).action(async (options) => exitWith((await import('./doctor.js')).doctor(options)));
+
+report(
+  'apply [policy]',
+  'enforce a policy, in one step; starts the daemon if need be (root)',
+  'sudo agentguard apply policy.yaml',
+  'sudo agentguard apply --audit stricter.yaml',
+)
+  .option('--audit', 'a dry run beside the enforced policy: log what would be denied, and block nothing')
+  .option('-y, --yes', 'do not ask before loosening the policy')
+  .action(async (path, options) => exitWith(await (await import('./apply.js')).apply(path, options)));
+
+report('off', 'remove everything from the kernel and stop the daemon (root)', 'sudo agentguard off')
+  .option('--audit', 'end only the dry run')
+  .action(async (options) => exitWith(await (await import('./off.js')).off(options)));
+
+export const run = command(
+  'run <command...>',
+  "run a command in a new neighbourhood; the terminal, signals and exit status are the command's own",
+  'agentguard run -- claude',
+  'agentguard run --as "dev tool" --workspace ~/src/app -- npm test',
+)
+  .usage('[options] -- <command...>')
+  .option('--as <tag>', 'the tag to give it', 'agent')
+  .option('--workspace <dir>', 'its workspace (default: this directory, or the git work tree around it)')
+  .passThroughOptions()
+  .action(async (argv, options) => (await import('./run.js')).run(argv, options));
+
+report('status', 'show what is really enforced; exit 1 if nothing is', 'agentguard status').action(
+  async (options) => exitWith(await (await import('./status.js')).status(options)),
+);
+
+report('ps', 'show the neighbourhoods, as a tree', 'agentguard ps').action(async (options) =>
+  exitWith(await (await import('./ps.js')).ps(options)),
+);
+
+report(
+  'tag <pid> <tag...>',
+  'tag a running process and its descendants (root)',
+  'sudo agentguard tag 4242 agent',
+).action(async (pid, tag, options) => exitWith(await (await import('./tag.js')).tag(pid, tag, options)));
+
+report(
+  'untag <pid>',
+  'take every tag from a process and its descendants (root)',
+  'sudo agentguard untag 4242',
+).action(async (pid, options) => exitWith(await (await import('./tag.js')).untag(pid, options)));
+
+addClassifierCommands();
+addJournalCommands();
+addReceiptCommands();
+addConfigCommands();
+addBrokerCommands();
