@@ -34,6 +34,7 @@
 #include "sockets.bpf.c"
 #include "unix_sockets.bpf.c"
 #include "steering.bpf.c"
+#include "gateway.bpf.c"
 #include "network.bpf.c"
 #include "receipts.bpf.c"
 

@@ -76,6 +76,7 @@ struct act {
 	__u32 reported;
 	__u32 folds;
 	__u32 moves_mount_source;
+	__u32 watching; /* the channels for which only a name can have opened the address */
 	struct address address;
 	__u64 dentries[SIDES];
 	__u64 time;   /* the same in each of its events */

@@ -66,6 +66,9 @@ static __always_inline enum listener find_listener(void *ctx, const struct socke
 
 	owner = bpf_sk_storage_get(&sockets, found, 0, 0);
 	listener = owner && owner->tree == mark->tree ? LISTENER_OWN : LISTENER_OTHER;
+	/* Every tree reaches the broker's gateway, which decides for itself whom it serves. */
+	if (is_gateway(found))
+		listener = LISTENER_OWN;
 	bpf_sk_release(found);
 	return listener;
 }

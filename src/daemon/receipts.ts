@@ -6,6 +6,7 @@ import type { Journal } from '../journal/journal.js';
 import type { MountTable } from '../kernel/mount-table.js';
 import { RECEIPT_WAKE_MS } from '../kernel/receipt-abi.js';
 import { type ProgramRecord, ReceiptRing } from '../kernel/receipt-ring.js';
+import { isActionTag } from '../neighbourhoods/neighbourhood.js';
 import type { Registry } from '../neighbourhoods/registry.js';
 import { actOf, isAct } from '../receipts/acts.js';
 import type { Batch } from '../receipts/assembler.js';
@@ -135,6 +136,9 @@ export class Receipts {
     this.heldBytes += (record.arguments?.length ?? 0) + (record.environment?.length ?? 0);
     if (!batch.origins.has(neighbourhood))
       batch.origins.set(neighbourhood, this.originOf(neighbourhood, uid));
+    // An action's first command line is the policy's. Any later one may hold its secrets, in any encoding.
+    if (record.previous !== undefined && batch.origins.get(neighbourhood)?.tags.some(isActionTag))
+      record.arguments = undefined;
     if (!this.users.has(uid)) this.users.set(uid, accountOf(uid).user);
     batch.users.set(uid, this.users.get(uid) as string);
   }

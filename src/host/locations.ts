@@ -6,12 +6,15 @@ export const APPLIED_POLICY = `${CONFIG_DIRECTORY}/applied.yaml`;
 export const DRY_RUN_POLICY = `${CONFIG_DIRECTORY}/dry-run.yaml`;
 /** Where `off` leaves the applied policy. */
 export const RETIRED_POLICY = `${CONFIG_DIRECTORY}/last-applied.yaml`;
+export const SETTINGS = `${CONFIG_DIRECTORY}/settings.yaml`;
+export const OTLP_HEADERS = `${CONFIG_DIRECTORY}/otlp-headers`;
 export const RECEIPTS_PUBLIC_KEY = `${CONFIG_DIRECTORY}/receipts.pub`;
 
 export const STATE_DIRECTORY = '/var/lib/agentguard';
 export const JOURNAL = `${STATE_DIRECTORY}/journal.db`;
 export const RECEIPTS = `${STATE_DIRECTORY}/receipts.db`;
 export const RECEIPTS_KEY = `${STATE_DIRECTORY}/receipts.key`;
+export const LAST_GOOD_SETTINGS = `${STATE_DIRECTORY}/last-good-settings.yaml`;
 export const DAEMON_LOG = `${STATE_DIRECTORY}/daemon.log`;
 export const RUNTIME_COPY = `${STATE_DIRECTORY}/runtime`;
 

@@ -10,6 +10,7 @@ import {
   CONFIG_DIRECTORY,
   DAEMON_LOCK,
   HANDOVER_DIRECTORY,
+  OTLP_HEADERS,
   PACKAGE_PARTS,
   PACKAGE_ROOT,
   PIN_DIRECTORY,
@@ -34,7 +35,7 @@ export function surveyHost(policy: Policy, otherHomes: Bytes[] = []): Host {
     links: finder.found(),
     ownFiles: {
       readable: real([CONFIG_DIRECTORY, RUN_DIRECTORY, process.execPath, ...program]),
-      private: real([STATE_DIRECTORY, HANDOVER_DIRECTORY, DAEMON_LOCK, PIN_DIRECTORY]),
+      private: real([STATE_DIRECTORY, HANDOVER_DIRECTORY, DAEMON_LOCK, PIN_DIRECTORY, OTLP_HEADERS]),
     },
   };
 }

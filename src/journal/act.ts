@@ -12,6 +12,8 @@ export type Trait =
   | 'directory'
   | 'socket'
   | 'exchange'
+  /** A project's config that needed no trust, or had it. */
+  | 'cleared'
   /** These three have no name on the host. */
   | 'unplaced'
   | 'memory'

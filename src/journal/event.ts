@@ -21,9 +21,16 @@ export interface JournalEvent {
   lineage: number[];
 }
 
-/** The giving of a learned tag has the verdict `allowed` too, but is rare, and is kept with the denials. */
+const GIVINGS = ['tag', 'lease', 'secret', 'do'];
+
+/** A learned tag, or something that the broker gave or refused. No rule judges these. */
+export function isGiving(action: string): boolean {
+  return GIVINGS.includes(action);
+}
+
+/** What was given has the verdict `allowed` too, but is kept with the denials. */
 export function isActivity({ verdict, action }: Pick<JournalEvent, 'verdict' | 'action'>): boolean {
-  return verdict === 'allowed' && action !== 'tag';
+  return verdict === 'allowed' && !isGiving(action);
 }
 
 export type StoredEvent = JournalEvent & { id: number };

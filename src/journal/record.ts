@@ -1,6 +1,6 @@
 /** The journal as `replay`, `suggest` and `report` read it: in bulk, with no more work in the daemon than SQLite's. */
 import type { Act, Profile } from './act.js';
-import type { JournalEvent } from './event.js';
+import { isGiving, type JournalEvent } from './event.js';
 
 export interface RecordedNeighbourhood {
   id: number;
@@ -25,9 +25,9 @@ export interface RecordedEvent
   act: Act | null;
 }
 
-/** Neither a second policy's word on an act, nor the giving of a tag. */
+/** Neither a second policy's word on an act, nor a giving. */
 export function isAnAct({ act, action }: RecordedEvent): boolean {
-  return act?.kind !== 'repeat' && action !== 'tag';
+  return act?.kind !== 'repeat' && !isGiving(action);
 }
 
 const BRIEF_COLUMNS = 'verdict, action, target, rule, dry_run, count, neighbourhood, json(act)';

@@ -39,7 +39,6 @@ describe('a wrong sentence', () => {
     ['agents may not connect outside temp files', 'temp files', 'holds nothing', '"connect to"'],
     ['agents may not read ~/.ssh and ~/.aws', 'and ~/.aws', 'one list or one entry', 'a rule for each'],
     ['agents may not write /srv except logs', 'except logs', 'one list or one entry', '"except:"'],
-    ['agents may not read untrusted config', 'untrusted config', 'configuration store', 'agent config'],
   ])('%s', (...row) => expectOneError(`rules:\n  - ${row[0]}\n`, row));
 });
 
