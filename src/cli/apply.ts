@@ -12,6 +12,7 @@ import { CommandError, EXIT } from './exit.js';
 import { countOf, type JsonOption, printJson } from './output.js';
 import { DEFAULT_POLICY_PATH, invalidPolicy, printDiagnostics } from './policy-file.js';
 import { requireRoot } from './privilege.js';
+import { keepThroughReboots } from './reboots.js';
 
 interface ApplyOptions extends JsonOption {
   audit?: boolean;
@@ -20,7 +21,7 @@ interface ApplyOptions extends JsonOption {
 
 /** An agent may have edited a file that its user can write, and only a person at a terminal can tell. */
 async function confirmLoosening(path: string): Promise<void> {
-  const warning = `This loosens the policy, and users other than root can change ${path}.`;
+  const warning = `This loosens the policy or grants something, and users other than root can change ${path}.`;
   if (!process.stdin.isTTY) {
     throw new CommandError(`${warning} Nothing was applied; read the changes, then add --yes`, EXIT.no);
   }
@@ -61,7 +62,7 @@ export async function apply(
   // The daemon makes the full check before it loads anything.
   requireSupport({ types: false });
   warnOfWritableInstall();
-  await ensureDaemon();
+  const launch = await ensureDaemon();
 
   // The text that was checked and shown is the text that is sent: the file is not read again.
   const request = { text, source: resolve(path), dryRun: audit };
@@ -70,8 +71,11 @@ export async function apply(
   if (lines.length > 0 && (!json || asks)) (json ? console.error : console.log)(lines.join('\n'));
   if (asks) await confirmLoosening(path);
 
-  const { endedDryRun } = await ask('apply', request);
-  if (json)
+  const applied = await ask('apply', request);
+  const { endedDryRun } = applied;
+  const enabled = await keepThroughReboots(launch);
+  const changed = applied.changed || launch.started || enabled;
+  if (json) {
     printJson({
       file: request.source,
       dryRun: audit,
@@ -79,7 +83,17 @@ export async function apply(
       changes: lines,
       loosens,
       endedDryRun,
+      changed,
+      lastsThroughReboots: launch.isService,
     });
-  else console.log(describe(policy, audit) + (endedDryRun ? ' The dry run has ended.' : ''));
+    return EXIT.yes;
+  }
+  const sentences = [
+    describe(policy, audit),
+    endedDryRun && 'The dry run has ended.',
+    enabled && 'It now lasts through reboots.',
+    !changed && 'Nothing changed.',
+  ];
+  console.log(sentences.filter(Boolean).join(' '));
   return EXIT.yes;
 }

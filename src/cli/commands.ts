@@ -39,7 +39,7 @@ report(
 
 report(
   'apply [policy]',
-  'enforce a policy, in one step; starts the daemon if need be (root)',
+  'enforce a policy, in one step and, with systemd, through reboots (root)',
   'sudo agentguard apply policy.yaml',
   'sudo agentguard apply --audit stricter.yaml',
 )
@@ -47,9 +47,19 @@ report(
   .option('-y, --yes', 'do not ask before loosening the policy')
   .action(async (path, options) => exitWith(await (await import('./apply.js')).apply(path, options)));
 
-report('off', 'remove everything from the kernel and stop the daemon (root)', 'sudo agentguard off')
+report(
+  'off',
+  'remove everything from the kernel, stop the daemon and remove its service (root)',
+  'sudo agentguard off',
+)
   .option('--audit', 'end only the dry run')
   .action(async (options) => exitWith(await (await import('./off.js')).off(options)));
+
+report(
+  'reload',
+  'load the stored policy again, with this release; exit 1 if there is none (root)',
+  'sudo agentguard reload',
+).action(async (options) => exitWith(await (await import('./reload.js')).reload(options)));
 
 export const run = command(
   'run <command...>',

@@ -9,6 +9,8 @@ export interface PolicyRequest {
 
 export interface PolicyRequests {
   preview: { send: PolicyRequest; result: { lines: string[]; loosens: boolean } };
-  apply: { send: PolicyRequest; result: { endedDryRun: boolean } };
+  apply: { send: PolicyRequest; result: { endedDryRun: boolean; changed: boolean } };
+  /** Loads what is stored again. `loaded` is false if nothing is. */
+  reload: { send: Empty; result: { loaded: boolean } };
   endDryRun: { send: Empty; result: Empty };
 }

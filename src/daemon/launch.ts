@@ -8,8 +8,10 @@ import { Refusal } from '../control/protocol.js';
 import { DAEMON_LOG, STATE_DIRECTORY } from '../host/locations.js';
 import { releaseId } from '../host/release.js';
 import { kernelStatus } from '../kernel/caller.js';
+import { hasSystemd, runsAsService, serviceObstacle, startService, stopService } from '../service/systemd.js';
+import type { Runtime } from '../service/units.js';
 import { takeLock } from './lock.js';
-import { trustedRuntime } from './runtime.js';
+import { chooseRuntime, prepareRuntime } from './runtime.js';
 
 const STOP_TIMEOUT_MS = 60_000;
 
@@ -22,6 +24,7 @@ function refuseInsideNeighbourhood(): void {
 /** Resolves with the daemon's lock held, and a way to let go of it. The kernel goes on enforcing. */
 export async function stopDaemon(): Promise<() => void> {
   refuseInsideNeighbourhood();
+  await stopService();
   const deadline = Date.now() + STOP_TIMEOUT_MS;
   // Asked again and again, since a daemon that holds the lock may not be serving yet.
   const release = await takeLock(async () => {
@@ -32,10 +35,7 @@ export async function stopDaemon(): Promise<() => void> {
   return release;
 }
 
-async function spawnDaemon(): Promise<void> {
-  mkdirSync(STATE_DIRECTORY, { recursive: true });
-  chmodSync(STATE_DIRECTORY, 0o700);
-  const { node, root } = trustedRuntime();
+async function spawnDaemon({ node, root }: Runtime): Promise<void> {
   const log = openSync(DAEMON_LOG, 'a', 0o600);
   // Nothing of the caller's goes along: NODE_OPTIONS and the like would load code.
   const daemon = spawn(node, [`${root}/dist/daemon/main.js`], {
@@ -53,11 +53,31 @@ async function spawnDaemon(): Promise<void> {
   if (said !== 'ready') throw new Refusal('cannot', said || `the daemon did not start; see ${DAEMON_LOG}`);
 }
 
-/** A daemon of another release is replaced, with no gap in enforcement. */
-export async function ensureDaemon(): Promise<void> {
+export interface Launch {
+  /** False if this release's daemon was running already, as it should. */
+  started: boolean;
+  /** It is systemd's service. */
+  isService: boolean;
+  /** Why it is not, on a machine with systemd. */
+  obstacle?: string;
+}
+
+/** A daemon of another release, or one that should be the service and is not, is replaced with no gap in enforcement. */
+export async function ensureDaemon(): Promise<Launch> {
   const running = await askIfRunning('status', {});
-  if (running?.release === releaseId()) return;
+  const runtime = hasSystemd() ? chooseRuntime() : undefined;
+  const obstacle = runtime && (await serviceObstacle(runtime));
+  const service = obstacle ? undefined : runtime;
+  const launch = { isService: service !== undefined, obstacle };
+  if (running?.release === releaseId() && (!service || (await runsAsService(service, running.daemonPid))))
+    return { ...launch, started: false };
+
   refuseInsideNeighbourhood();
   if (running) (await stopDaemon())();
-  await spawnDaemon();
+  mkdirSync(STATE_DIRECTORY, { recursive: true });
+  chmodSync(STATE_DIRECTORY, 0o700);
+  const chosen = runtime ?? chooseRuntime();
+  prepareRuntime(chosen);
+  await (service ? startService(chosen) : spawnDaemon(chosen));
+  return { ...launch, started: true };
 }

@@ -1,8 +1,11 @@
-/** The daemon's process. It tells its parent on descriptor 3 why it could not start, or closes that once it serves. */
+/** The daemon's process. It tells whoever started it that it serves, or why it cannot: systemd, or a parent on descriptor 3. */
 import { closeSync, writeSync } from 'node:fs';
 import { setPriority } from 'node:os';
 import { destination, pino } from 'pino';
 import { askIfRunning } from '../control/client.js';
+import { KernelError } from '../kernel/addon.js';
+import { takeNotifier } from '../service/notify.js';
+import { KERNEL_REFUSED } from '../service/units.js';
 import { serveControlSocket } from './control-server.js';
 import { startDaemon } from './daemon.js';
 import { takeLock } from './lock.js';
@@ -16,6 +19,8 @@ const output = destination({ dest: 1, sync: true, maxLength: 1 << 20 });
 output.on('error', () => {});
 const log = pino({ base: { pid: process.pid }, timestamp: pino.stdTimeFunctions.isoTime }, output);
 
+const systemd = takeNotifier();
+
 function tellParent(message: string): void {
   try {
     writeSync(READINESS, message);
@@ -25,9 +30,15 @@ function tellParent(message: string): void {
   }
 }
 
+/** The service takes over from a daemon that was started directly; any other gives way. */
+async function givesWay(): Promise<boolean> {
+  if (!systemd) return askIfRunning('status', {}).then(Boolean, () => false);
+  await askIfRunning('stop', {}).catch(() => {});
+  return false;
+}
+
 async function serve(): Promise<void> {
-  const anotherServes = (): Promise<boolean> => askIfRunning('status', {}).then(Boolean, () => false);
-  if (!(await takeLock(anotherServes))) return;
+  if (!(await takeLock(givesWay))) return;
   const daemon = await startDaemon(log);
   const server = await serveControlSocket(daemon);
   for (const signal of ['SIGTERM', 'SIGINT']) {
@@ -48,11 +59,11 @@ async function serve(): Promise<void> {
 
 process.title = 'agentguard daemon';
 process.umask(0o022);
-serve().then(
-  () => tellParent('ready'),
-  (error: Error) => {
+serve()
+  .then(() => (systemd ? systemd.ready() : tellParent('ready')))
+  .catch(async (error: Error) => {
     log.fatal({ err: error }, 'cannot start');
-    tellParent(error.message);
-    process.exit(1);
-  },
-);
+    if (systemd) await systemd.failed(error.message).catch(() => {});
+    else tellParent(error.message);
+    process.exit(error instanceof KernelError ? KERNEL_REFUSED : 1);
+  });

@@ -1,8 +1,10 @@
 /** The applied policy and the dry run: putting them in the kernel, and keeping them there across restarts. */
-import { existsSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import type { Host } from '../compile/compile.js';
 import { tagDigest } from '../compile/matches.js';
+import { attempt } from '../host/attempt.js';
 import { APPLIED_POLICY, CONFIG_DIRECTORY, DAEMON_LOCK, DRY_RUN_POLICY } from '../host/locations.js';
-import { finishStoring, Handover, prepareFile } from '../host/stored.js';
+import { finishStoring, Handover, prepareFile, syncDirectory } from '../host/stored.js';
 import { surveyHost } from '../host/survey.js';
 import type { Layer } from '../kernel/abi.js';
 import { KernelError } from '../kernel/addon.js';
@@ -26,6 +28,10 @@ export async function parsePolicy(text: string): Promise<Policy> {
   if (policy) return policy;
   const first = diagnostics.find(({ severity }) => severity === 'error');
   throw new InvalidPolicy(`line ${first?.line}: ${first?.message}`);
+}
+
+function isSameHost(one: Host, other: Host): boolean {
+  return JSON.stringify(one) === JSON.stringify(other);
 }
 
 interface Parts {
@@ -73,29 +79,50 @@ export class Policies {
       this.live.set(layer, new Generation(id, source, await parsePolicy(source.text)));
   }
 
-  /** Builds the tables again, since the last daemon may have been another release. After a reboot, loads what was stored. */
+  /**
+   * Builds the tables again, since the last daemon may have been another release. After a reboot, loads what was
+   * stored, and writes nothing to a disk, which may be full.
+   */
   async resume(layer: Layer): Promise<void> {
-    const recalled = this.live.get(layer);
-    if (recalled) {
-      finishStoring(STORED[layer], recalled.source.text);
-      this.install(recalled.source, recalled.policy);
-    } else if (existsSync(STORED[layer])) {
-      const text = readFileSync(STORED[layer], 'utf8');
-      this.apply(layer, text, STORED[layer], await parsePolicy(text));
+    const file = STORED[layer];
+    if (!this.live.has(layer) && existsSync(file)) {
+      const text = readFileSync(file, 'utf8');
+      const appliedAt = statSync(file).mtime.toISOString();
+      const policy = await parsePolicy(text).catch(({ message }: Error) => {
+        throw new InvalidPolicy(`${file}, ${message}`);
+      });
+      // An `apply` may have come while that was parsed.
+      if (!this.live.has(layer)) return this.prove(this.install({ layer, text, file, appliedAt }, policy));
     }
+    const recalled = this.live.get(layer);
+    if (!recalled) return;
+    finishStoring(file, recalled.source.text);
+    this.prove(this.install(recalled.source, recalled.policy));
   }
 
-  /** If this throws before the swap, the old policy is still in force and still stored. */
-  apply(layer: Layer, text: string, file: string, policy: Policy): void {
+  /**
+   * Says whether anything changed: the text, its stored copy, or the homes and links that the tables cover.
+   * If this throws before the swap, the old policy is still in force and still stored.
+   */
+  apply(layer: Layer, text: string, file: string, policy: Policy): boolean {
+    const before = this.live.get(layer)?.source;
+    if (before?.text === text && attempt(() => readFileSync(STORED[layer], 'utf8')) === text) {
+      const generation = this.install({ ...before, file }, policy);
+      this.prove(generation);
+      return !isSameHost(before.host, generation.source.host);
+    }
+
     mkdirSync(CONFIG_DIRECTORY, { recursive: true, mode: 0o755 });
     const store = prepareFile(STORED[layer], text, 0o644);
     try {
       const generation = this.install({ layer, text, file, appliedAt: new Date().toISOString() }, policy);
       store();
-      if (layer === 'applied') this.prove(generation);
+      syncDirectory(CONFIG_DIRECTORY);
+      this.prove(generation);
     } finally {
       rmSync(`${STORED[layer]}.new`, { force: true });
     }
+    return true;
   }
 
   /** Says whether there was one. */
@@ -111,7 +138,7 @@ export class Policies {
   refresh(): void {
     for (const { source, policy } of this.all()) {
       const host = this.survey(policy);
-      if (JSON.stringify(host) !== JSON.stringify(source.host)) this.install(source, policy, host);
+      if (!isSameHost(host, source.host)) this.install(source, policy, host);
     }
   }
 
@@ -132,7 +159,7 @@ export class Policies {
     return applied.gatesOf(this.parts.registry.lineageOf(neighbourhood), 'enforced') !== 0n;
   }
 
-  private survey(policy: Policy): GenerationSource['host'] {
+  private survey(policy: Policy): Host {
     return surveyHost(
       policy,
       this.parts.registry.all().flatMap(({ places }) => places.ownHome ?? []),
@@ -178,7 +205,8 @@ export class Policies {
   }
 
   /** Programs attach without error where they are never called, so only a real denial is proof. */
-  private prove({ id: generation, compiled }: Generation): void {
+  private prove({ id: generation, compiled, source }: Generation): void {
+    if (source.layer !== 'applied') return;
     const { membership, registry, tables } = this.parts;
     const id = registry.newId();
     membership.found(id, { lineage: [id], founder: process.pid, places: {} });

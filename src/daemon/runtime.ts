@@ -12,11 +12,7 @@ import {
 import { dirname, join } from 'node:path';
 import { PACKAGE_PARTS, PACKAGE_ROOT, RUNTIME_COPY } from '../host/locations.js';
 import { isRootsAlone, isWritableByRootAlone } from '../host/ownership.js';
-
-export interface Runtime {
-  node: string;
-  root: string;
-}
+import type { Runtime } from '../service/units.js';
 
 /** Sources, documents and what a compiler left behind. */
 const NOT_RUN = /(^(node_modules|obj|obj\.target|\.deps|deps|tests?)|\.(c|cc|cpp|h|hpp|a|map|md|ts))$/;
@@ -67,21 +63,26 @@ function copy(source: string, target: string): void {
   writeFileSync(target, readFileSync(source), { mode: statSync(source).mode & 0o100 ? 0o755 : 0o644 });
 }
 
-/** The installed code where that is root's alone, and otherwise a copy of it. */
-export function trustedRuntime(): Runtime {
-  const nodeIsTrusted = isRootsAlone(process.execPath);
+/** Copies what the daemon and the command need, dependencies included. */
+export function copyPackage(root: string): void {
+  everyPart((source, place) => {
+    copy(source, join(root, place));
+    return true;
+  });
+}
+
+/** The installed code where that is root's alone, and otherwise the place for a copy of it. */
+export function chooseRuntime(): Runtime {
   const packageIsTrusted = everyPart((source, _, top) => isTrustworthy(source, top));
-  rmSync(RUNTIME_COPY, { recursive: true, force: true });
-  const runtime = {
-    node: nodeIsTrusted ? process.execPath : join(RUNTIME_COPY, 'node'),
+  return {
+    node: isRootsAlone(process.execPath) ? process.execPath : join(RUNTIME_COPY, 'node'),
     root: packageIsTrusted ? PACKAGE_ROOT : join(RUNTIME_COPY, 'agentguard'),
   };
-  if (!nodeIsTrusted) copy(process.execPath, runtime.node);
-  if (!packageIsTrusted) {
-    everyPart((source, place) => {
-      copy(source, join(runtime.root, place));
-      return true;
-    });
-  }
-  return runtime;
+}
+
+/** Makes the copies that `chooseRuntime` asked for. */
+export function prepareRuntime({ node, root }: Runtime): void {
+  rmSync(RUNTIME_COPY, { recursive: true, force: true });
+  if (node !== process.execPath) copy(process.execPath, node);
+  if (root !== PACKAGE_ROOT) copyPackage(root);
 }

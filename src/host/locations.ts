@@ -26,6 +26,16 @@ export const HANDOVER_DIRECTORY = `${RUN_DIRECTORY}/handover`;
 /** Root's own empty git directories, which stand in for a repository's so that its configuration is never read. */
 export const BLANK_GIT_DIRECTORIES = `${RUN_DIRECTORY}/blank-git`;
 
+export const UNIT_DIRECTORY = '/etc/systemd/system';
+export const DAEMON_UNIT = 'agentguard.service';
+export const READY_UNIT = 'agentguard-ready.service';
+/** The target that starts each unit at boot. */
+export const UNIT_TARGETS = { [DAEMON_UNIT]: 'sysinit.target', [READY_UNIT]: 'multi-user.target' } as const;
+export const UNIT_FILES = Object.entries(UNIT_TARGETS).map(([name, target]) => ({
+  file: `${UNIT_DIRECTORY}/${name}`,
+  bootLink: `${UNIT_DIRECTORY}/${target}.wants/${name}`,
+}));
+
 export const BPFFS = '/sys/fs/bpf';
 export const PIN_DIRECTORY = `${BPFFS}/agentguard`;
 

@@ -1,5 +1,16 @@
 /** Files that are replaced whole, so that a crash leaves the old one or the new. */
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { HANDOVER_DIRECTORY } from './locations.js';
 
 const HANDOVER_VERSION = 1;
@@ -8,6 +19,16 @@ const HANDOVER_VERSION = 1;
 export function prepareFile(path: string, contents: string, mode: number): () => void {
   writeFileSync(`${path}.new`, contents, { mode, flush: true });
   return () => renameSync(`${path}.new`, path);
+}
+
+/** Makes a rename or a removal in this directory outlast a loss of power. */
+export function syncDirectory(path: string): void {
+  const directory = openSync(path, 'r');
+  try {
+    fsyncSync(directory);
+  } finally {
+    closeSync(directory);
+  }
 }
 
 /** Takes the step that a crash cut off, if the file was prepared with these contents. */

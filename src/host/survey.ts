@@ -1,4 +1,5 @@
 /** Looks at this machine for what a policy's tables depend on. */
+import { basename, dirname, join } from 'node:path';
 import type { Host } from '../compile/compile.js';
 import { toBytes } from '../policy/bytes.js';
 import { entriesOfMatches } from '../policy/match.js';
@@ -16,8 +17,16 @@ import {
   PIN_DIRECTORY,
   RUN_DIRECTORY,
   STATE_DIRECTORY,
+  UNIT_FILES,
 } from './locations.js';
 import { realPath } from './real-path.js';
+
+/** The units, their drop-ins, and the links that start them at boot, which count by their own names. */
+function serviceFiles(): Bytes[] {
+  return UNIT_FILES.flatMap(({ file, bootLink }) => [file, `${file}.d`, bootLink]).map((path) =>
+    join(realPath(toBytes(dirname(path))), basename(path)),
+  );
+}
 
 export function surveyHost(policy: Policy, otherHomes: Bytes[] = []): Host {
   const homes = findHomes(otherHomes);
@@ -34,7 +43,7 @@ export function surveyHost(policy: Policy, otherHomes: Bytes[] = []): Host {
     homes,
     links: finder.found(),
     ownFiles: {
-      readable: real([CONFIG_DIRECTORY, RUN_DIRECTORY, process.execPath, ...program]),
+      readable: [...real([CONFIG_DIRECTORY, RUN_DIRECTORY, process.execPath, ...program]), ...serviceFiles()],
       private: real([STATE_DIRECTORY, HANDOVER_DIRECTORY, DAEMON_LOCK, PIN_DIRECTORY, OTLP_HEADERS]),
     },
   };

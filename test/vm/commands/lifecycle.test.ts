@@ -76,6 +76,22 @@ test('`apply` ends the dry run, and holds an agent that was already started', as
   expect(await verdicts()).toEqual(['EPERM', 'ok']);
 });
 
+test('`apply` says whether anything changed, and with no systemd installs no service', async () => {
+  const stored = () => guest.must('stat -c "%i %y" /etc/agentguard/applied.yaml');
+  const before = await stored();
+  expect(jsonLines((await agentguard('apply --json')).stdout)).toMatchObject([
+    { changed: false, changes: [], lastsThroughReboots: false },
+  ]);
+  expect(await stored()).toBe(before);
+  expect(await guest.must("find /etc -name 'agentguard*.service'")).toBe('');
+
+  const changes = async (text: string) =>
+    (await guard.ask('apply', { text, source: `${BASE}/policy.yaml`, dryRun: false })).result.changed;
+  await guest.must('rm /etc/agentguard/applied.yaml');
+  expect(await changes(forbidding('one'))).toBe(true);
+  expect(await verdicts()).toEqual(['EPERM', 'ok']);
+});
+
 test('a bad policy is refused with its cause, and the old one stays', async () => {
   const bad = {
     'unknown-key': ['rulez: []\n', /unknown-key:1:1.*rulez.*"rules"/s],
