@@ -6,4 +6,5 @@ cd "$(dirname "$0")/.."
 npx biome check --error-on-warnings
 clang-format --dry-run --Werror bpf/*/* native/*
 find .ci/run scripts test training \( -name '*.sh' -o -path .ci/run \) -exec shellcheck {} +
+shellcheck packaging/debian/*
 find test training -name '*.py' -exec pyflakes3 {} +
