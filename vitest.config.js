@@ -14,7 +14,10 @@ const guestProject = (kernel, groupOrder) => ({
   test: {
     name: `linux-${kernel}`,
     include: ['test/vm/**/*.test.ts'],
-    exclude: process.env.AGENTGUARD_TEST_SLOW ? [] : ['**/*.slow.test.ts'],
+    exclude: [
+      ...(process.env.AGENTGUARD_TEST_SLOW ? [] : ['**/*.slow.test.ts']),
+      ...(process.env.AGENTGUARD_TEST_SERVICE ? [] : ['test/vm/service/**']),
+    ],
     env: { AGENTGUARD_TEST_KERNEL: kernel },
     pool: 'forks',
     isolate: false,

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Installs whatever is missing to build agentguard and run its tests, on Debian or Ubuntu.
 # It installs no kernel and starts no service. With --browser, also Chromium, which the report's tests open.
+# With --service, also what builds the .deb and a guest with systemd.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -88,6 +89,7 @@ install_npm_packages() {
   fi
 }
 
+if [[ ${1:-} == --service ]]; then launcher_packages+=(dpkg-dev mmdebstrap uidmap); fi
 check_machine
 install_system_packages
 if [[ ${1:-} == --browser ]]; then install_browser; fi

@@ -47,12 +47,15 @@ async function assembleMachine(options: BootOptions, workDir: string): Promise<M
     createBlankDisk('spare', workDir),
     buildInitramfs(kernelDir, initramfs),
   ]);
-  const consoleLog = join(logDir, `console-${kernel}-${new Date().toISOString().replaceAll(':', '')}.log`);
   const disks = [root, home, spare, ...software, ...(options.disks ?? [])];
-  return { kernelDir, initramfs, cmdline, disks, consoleLog, extraArgs: qemuArgs };
+  return { kernelDir, initramfs, cmdline, disks, consoleLog: newConsoleLog(kernel), extraArgs: qemuArgs };
 }
 
-async function powerOn(kernel: Kernel, machine: Machine): Promise<Guest> {
+export function newConsoleLog(kernel: Kernel): string {
+  return join(logDir, `console-${kernel}-${new Date().toISOString().replaceAll(':', '')}.log`);
+}
+
+export async function powerOn(kernel: Kernel, machine: Machine): Promise<Guest> {
   const qemu = startQemu(machine);
   const channel = new Channel(qemu.stdout, qemu.stdin);
   let complaints = '';

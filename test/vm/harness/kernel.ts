@@ -17,6 +17,11 @@ export function fetchKernel(kernel: Kernel): Promise<string> {
   return cached(`linux-${kernel}`, (dir) => runOnHost(join(machineDir, 'fetch-kernel.sh'), [kernel, dir]));
 }
 
-export async function buildInitramfs(kernelDir: string, file: string): Promise<void> {
-  await runOnHost(join(machineDir, 'build-initramfs.sh'), [kernelDir, file]);
+/** `init` is a script under test/vm/machine. */
+export async function buildInitramfs(
+  kernelDir: string,
+  file: string,
+  init = 'initramfs-init.sh',
+): Promise<void> {
+  await runOnHost(join(machineDir, 'build-initramfs.sh'), [kernelDir, file, join(machineDir, init)]);
 }

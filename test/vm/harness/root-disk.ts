@@ -54,6 +54,6 @@ async function stageProduct(dir: string, installPrefix: string | undefined): Pro
   else await Promise.all([stageBuild(dir), stageDependencies(dir)]);
 }
 
-async function bundleMocks(outfile: string): Promise<void> {
+export async function bundleMocks(outfile: string): Promise<void> {
   await build({ entryPoints: [join(vmDir, 'mocks/main.ts')], outfile, bundle: true, platform: 'node' });
 }

@@ -1,6 +1,6 @@
 #!/bin/bash
-# Usage: build-initramfs.sh KERNEL_DIR FILE
-# Packs BusyBox, initramfs-init.sh and the modules needed to boot. The guest loads other modules on demand.
+# Usage: build-initramfs.sh KERNEL_DIR FILE INIT
+# Packs BusyBox, the script INIT and the modules needed to boot. The guest loads other modules on demand.
 set -euo pipefail
 kernel=$1
 output=$2
@@ -9,7 +9,7 @@ trap 'rm -rf "$work"' EXIT
 
 mkdir "$work"/{bin,dev,modules,root,sys}
 cp "$(command -v busybox)" "$work/bin/busybox"
-install -m 755 "$(dirname "$0")/initramfs-init.sh" "$work/init"
+install -m 755 "$3" "$work/init"
 
 modprobe --config /dev/null --dirname "$kernel" --set-version "$(ls "$kernel/lib/modules")" --show-depends --all \
   virtio_pci virtio_blk virtio_console 9pnet_virtio 9p crc32c_generic ext4 veth overlay fuse loop |

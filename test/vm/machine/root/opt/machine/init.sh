@@ -1,5 +1,5 @@
 #!/bin/bash
-# Process 1: sets up the network, starts the mocks and the command server, and reaps orphans.
+# Process 1, or a unit under systemd: sets up the network, starts the mocks and the command server, and reaps orphans.
 set -eu
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
 
@@ -40,6 +40,6 @@ COMMANDS
 
 nsenter --net=/run/netns/mocks sh -c '
   echo 1 >/proc/sys/net/ipv6/ip_nonlocal_bind
-  exec node /opt/machine/mocks.cjs' &
+  exec /opt/node/bin/node /opt/machine/mocks.cjs' &
 
 wait "$server"
