@@ -1,5 +1,5 @@
 import { ask } from '../control/client.js';
-import { formatLink, type Link, parseLink } from '../receipts/chain.js';
+import { type Dropped, formatLink, type Link, parseLink } from '../receipts/chain.js';
 import { BrokenChain } from '../receipts/chain-walk.js';
 import { readExport } from '../receipts/export-file.js';
 import { type Gap, isGap } from '../receipts/receipt.js';
@@ -12,6 +12,7 @@ interface Outcome {
   problem: string | null;
   entries: number;
   gaps: Gap[];
+  dropped?: Dropped | null;
   head?: Link;
   keyId?: string;
   export?: Omit<Closing, 'head'>;
@@ -25,11 +26,11 @@ async function checkHost(head: string | undefined): Promise<Outcome> {
 async function checkExport(file: string, options: SourceOptions): Promise<Outcome> {
   const outcome: Outcome = { problem: null, entries: 0, gaps: [] };
   try {
-    const { keyId, head, ...closing } = await readExport(file, trustedKeys(options), (entry) => {
+    const { keyId, head, dropped, ...closing } = await readExport(file, trustedKeys(options), (entry) => {
       outcome.entries++;
       if (isGap(entry)) outcome.gaps.push(entry);
     });
-    return { ...outcome, head, keyId, export: closing };
+    return { ...outcome, dropped, head, keyId, export: closing };
   } catch (error) {
     if (!(error instanceof BrokenChain)) throw error;
     return { ...outcome, problem: error.message };
@@ -46,7 +47,12 @@ function describeExport({
   return `Exported on ${hostname} at ${time}, for ${whose}${since === undefined ? '' : `, since ${since}`}.`;
 }
 
-function printOutcome({ problem, entries, gaps, head, keyId, export: closing }: Outcome): void {
+function describeDropped({ entries, until }: Dropped): string {
+  const ended = until === null ? '' : `, which had ended by ${until},`;
+  return `The host's entries up to ${entries}${ended} were dropped for age or room, and the key signed that too.`;
+}
+
+function printOutcome({ problem, entries, gaps, dropped, head, keyId, export: closing }: Outcome): void {
   for (const gap of gaps) console.log(paint('yellow', describeGap(gap)));
   if (problem !== null || !head) {
     console.log(paint('red', `Broken: ${problem}.`));
@@ -55,6 +61,7 @@ function printOutcome({ problem, entries, gaps, head, keyId, export: closing }: 
   console.log(
     paint('green', `Intact: ${entries} ${entries === 1 ? 'entry' : 'entries'}, signed by the key ${keyId}.`),
   );
+  if (dropped) console.log(paint('dim', describeDropped(dropped)));
   if (closing) console.log(paint('dim', describeExport(closing)));
   console.log(`Head: ${formatLink(head)}`);
 }

@@ -3,6 +3,7 @@
 import { accountOf } from '../host/accounts.js';
 import { BLANK_GIT_DIRECTORIES, RECEIPTS, RECEIPTS_KEY, RECEIPTS_PUBLIC_KEY } from '../host/locations.js';
 import type { Journal } from '../journal/journal.js';
+import type { Retention } from '../journal/retention.js';
 import type { MountTable } from '../kernel/mount-table.js';
 import { RECEIPT_WAKE_MS } from '../kernel/receipt-abi.js';
 import { type ProgramRecord, ReceiptRing } from '../kernel/receipt-ring.js';
@@ -11,7 +12,7 @@ import type { Registry } from '../neighbourhoods/registry.js';
 import { actOf, isAct } from '../receipts/acts.js';
 import type { Batch } from '../receipts/assembler.js';
 import type { Origin } from '../receipts/draft.js';
-import { LINGER_BATCHES, MAX_WAITING_ACTS } from '../receipts/limits.js';
+import { LINGER_BATCHES, MAX_STORE_BYTES, MAX_WAITING_ACTS } from '../receipts/limits.js';
 import { ensureKey } from '../receipts/signing.js';
 import { ReceiptWorker } from '../receipts/worker-client.js';
 import type { Faults } from './faults.js';
@@ -74,7 +75,13 @@ export class Receipts {
       this.ring.guardKey(RECEIPTS_KEY);
     });
     this.worker = new ReceiptWorker(
-      { file: RECEIPTS, keyFile: RECEIPTS_KEY, blankGit: BLANK_GIT_DIRECTORIES, epoch: this.ring.epoch() },
+      {
+        file: RECEIPTS,
+        keyFile: RECEIPTS_KEY,
+        blankGit: BLANK_GIT_DIRECTORIES,
+        epoch: this.ring.epoch(),
+        retention: { maxBytes: MAX_STORE_BYTES },
+      },
       (error, lost) => this.fail(error, lost),
     );
     journal.onAppend((event) => {
@@ -99,6 +106,16 @@ export class Receipts {
 
   lost(): number {
     return this.ring.lost().records + this.dropped;
+  }
+
+  retain(retention: Retention): void {
+    this.worker.retain(retention);
+  }
+
+  /** Drops all that is beyond the limits. */
+  async trim(): Promise<void> {
+    if (this.isStarted)
+      await this.worker.request({ kind: 'trim' }).catch((error: Error) => this.fail(error, 0));
   }
 
   /** Answers with all that had ended when it was asked. */
@@ -193,9 +210,22 @@ export class Receipts {
       .request({ kind: 'batch', batch })
       .catch((error: Error) => {
         this.lastLoss.records = undefined;
+        this.carryOver(batch);
         this.fail(error, batch.records.length);
       })
       .finally(() => this.unanswered--);
+  }
+
+  /** So that the chain gets a gap for a batch that the thread did not take. */
+  private carryOver({ records, droppedRecords, unstored }: Batch): void {
+    const { batch } = this;
+    const lost = records.length + droppedRecords + (unstored?.records ?? 0);
+    if (lost === 0) return;
+    batch.unstored ??= {
+      from: unstored?.from ?? new Date(records[0]?.time ?? Date.now()).toISOString(),
+      records: 0,
+    };
+    batch.unstored.records += lost;
   }
 
   private fail(error: Error, lost: number): void {

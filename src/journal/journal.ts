@@ -5,13 +5,16 @@ import { BATCH_MS, FULL_BATCH_EVENTS, MAX_JOURNAL_BYTES } from './limits.js';
 import type { Page, Stretch } from './queries.js';
 import { type Batch, EventQueue } from './queue.js';
 import type { RecordedNeighbourhood } from './record.js';
+import type { Retention } from './retention.js';
 import type { Answer, Operands, Operation, Reply, Request } from './worker.js';
 import { WorkerClient } from './worker-client.js';
 
 export type { JournalEvent, JournalFilter, StoredEvent } from './event.js';
 
+const REPEAT_FAILURE_MS = 60_000;
+
 export interface JournalHooks {
-  /** Told of a damaged file, and once of each fault that lasts, such as a full disk. */
+  /** Told of a damaged file, and once a minute of a fault that keeps coming, such as a full disk. */
   failed(error: Error): void;
 }
 
@@ -22,29 +25,25 @@ export class Journal {
   private batchTimer: NodeJS.Timeout | undefined;
   private lastWrite: Promise<void> = Promise.resolve();
   private writeIsWaiting = false;
-  private reportedFailure: string | undefined;
+  private reportedFailure: { message: string; at: number } | undefined;
   private readonly losses = { denials: 0, activity: 0 };
   private closing: Promise<void> | undefined;
 
   private constructor(
     private readonly client: WorkerClient,
     private readonly hooks: JournalHooks,
+    /** `maxBytes` is for denials, and again for allowed acts. */
+    public retention: Retention,
   ) {}
 
-  /** Rejects only a newer format. Any other fault goes to `failed`, and each later use tries the file again. */
+  /** Never rejects: a fault goes to `failed`, and each later use tries the file again. */
   static async open(
     file: string,
     hooks: JournalHooks,
     { maxBytes = MAX_JOURNAL_BYTES } = {},
   ): Promise<Journal> {
-    const client = new WorkerClient({ file, maxBytes });
-    const reply = await client.request(['open']);
-    if (reply.failure?.newerFormat) {
-      await client.terminate();
-      throw new Error(reply.failure.message);
-    }
-    const journal = new Journal(client, hooks);
-    journal.report(reply);
+    const journal = new Journal(new WorkerClient({ file }), hooks, { maxBytes });
+    await journal.request(['open']);
     return journal;
   }
 
@@ -106,7 +105,7 @@ export class Journal {
       yield { rows };
   }
 
-  /** Up to when, in milliseconds, allowed acts have been dropped for room, if that is within the filter's time. */
+  /** Up to when, in milliseconds, events have been dropped for age or room, if that is within the filter's time. */
   async prunedUntil({ since }: JournalFilter): Promise<number | undefined> {
     const until = await this.query('prunedUntil');
     return until > 0 && (since === undefined || until >= Date.parse(since)) ? until : undefined;
@@ -129,6 +128,13 @@ export class Journal {
   async lastNeighbourhood(): Promise<number> {
     await this.flush();
     return this.client.totals.lastNeighbourhood;
+  }
+
+  /** Drops all that is beyond `retention`, a step at a time. A write drops only what it needs room for. */
+  async trim(): Promise<void> {
+    let steps = 0;
+    while (!this.closing && (await this.request(['trim', this.retention])).answer) steps++;
+    if (steps > 0 && !this.closing) await this.request(['compact']);
   }
 
   close(): Promise<void> {
@@ -159,7 +165,7 @@ export class Journal {
 
   private async write(batch: Batch): Promise<void> {
     if (batch.entries.length === 0) return;
-    const { failure } = await this.request(['append', batch]);
+    const { failure } = await this.request(['append', batch, this.retention.maxBytes]);
     if (failure) {
       for (const { event } of batch.entries) this.countAsLost(event);
       return;
@@ -180,7 +186,7 @@ export class Journal {
   ): Promise<Answer<Name>> {
     if (this.closing) throw new Error('the journal is closed');
     const { answer, failure } = await this.request([name, ...operands]);
-    if (failure) throw new Error(failure.message);
+    if (failure) throw new Error(failure);
     return answer as Answer<Name>;
   }
 
@@ -192,9 +198,11 @@ export class Journal {
 
   private report({ replaced, failure }: Reply): void {
     if (replaced) this.hooks.failed(new Error(replaced));
-    if (!failure || failure.message === this.reportedFailure) return;
-    this.reportedFailure = failure.message;
-    this.hooks.failed(new Error(failure.message));
+    if (!failure) return;
+    const last = this.reportedFailure;
+    if (failure === last?.message && performance.now() - last.at < REPEAT_FAILURE_MS) return;
+    this.reportedFailure = { message: failure, at: performance.now() };
+    this.hooks.failed(new Error(failure));
   }
 }
 

@@ -1,6 +1,6 @@
 /** A confined process can cause events at will, so everything that holds them is bounded. */
 
-/** For denials, and again for allowed acts. Beyond this, the oldest go. */
+/** For denials, and again for allowed acts, unless the settings say otherwise. Beyond this, the oldest go. */
 export const MAX_JOURNAL_BYTES = 512 * 1024 * 1024;
 /** What the write-ahead log shrinks back to after a large batch. */
 export const WAL_BYTES = 8 * 1024 * 1024;

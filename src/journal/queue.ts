@@ -15,10 +15,23 @@ export interface Batch {
 }
 
 /** Keeps both ends, since the end of a path says the most. */
-function shorten(text: string): string {
-  if (text.length <= MAX_TEXT_LENGTH) return text;
-  const half = MAX_TEXT_LENGTH / 2;
+function shorten(text: string, most: number): string {
+  if (text.length <= most) return text;
+  const half = most / 2;
   return `${text.slice(0, half)}…${text.slice(1 - half)}`;
+}
+
+/** A copy, in which no text is longer than `most`. */
+export function shortened(event: JournalEvent, most = MAX_TEXT_LENGTH): JournalEvent {
+  return {
+    ...event,
+    action: shorten(event.action, most),
+    target: shorten(event.target, most),
+    rule: shorten(event.rule, most),
+    because: event.because && shorten(event.because, most),
+    detail: event.detail && shorten(event.detail, most),
+    exe: shorten(event.exe, most),
+  };
 }
 
 /** One event that the database refuses would take its whole batch with it. */
@@ -30,19 +43,7 @@ function isStorable({ event, timeMs }: Entry): boolean {
 function entryFor(event: JournalEvent, { act }: Circumstances): Entry {
   const written = act && JSON.stringify(act);
   const fits = written && written.length <= MAX_ACT_LENGTH && event.target.length <= MAX_TEXT_LENGTH;
-  return {
-    event: {
-      ...event,
-      action: shorten(event.action),
-      target: shorten(event.target),
-      rule: shorten(event.rule),
-      because: event.because && shorten(event.because),
-      detail: event.detail && shorten(event.detail),
-      exe: shorten(event.exe),
-    },
-    timeMs: Date.parse(event.time),
-    act: fits ? written : undefined,
-  };
+  return { event: shortened(event), timeMs: Date.parse(event.time), act: fits ? written : undefined };
 }
 
 class Allowance {

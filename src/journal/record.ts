@@ -61,7 +61,7 @@ export interface Gaps {
   /** Denials and allowed acts that came too fast to be stored, anywhere on the machine. */
   lostEvents: number;
   lostActivity: number;
-  /** Allowed acts up to this time, in milliseconds, were dropped for room. */
+  /** Events up to this time, in milliseconds, were dropped for age or room. */
   prunedUntil?: number;
 }
 

@@ -1,14 +1,11 @@
 /** Opens the store when it is needed, again after any failure, and replaces a damaged one. */
-import { existsSync, renameSync } from 'node:fs';
+import { isSqliteDamage, setAside } from './damage.js';
 import { NO_TOTALS, type Totals } from './event.js';
 import { DamagedContentError, openDatabase, salvageTotals } from './format.js';
 import { Store } from './store.js';
 
-/** With fixed statements, a plain SQLITE_ERROR or a broken constraint means that the tables are not ours. */
-const DAMAGE_CODES = /^SQLITE_(CORRUPT|NOTADB|ERROR$|CONSTRAINT_PRIMARYKEY)/;
-
 function isDamage(error: unknown): error is Error {
-  return error instanceof DamagedContentError || DAMAGE_CODES.test((error as { code?: string }).code ?? '');
+  return error instanceof DamagedContentError || isSqliteDamage(error);
 }
 
 export class RecoveringStore {
@@ -16,7 +13,6 @@ export class RecoveringStore {
 
   constructor(
     private readonly file: string,
-    private readonly maxBytes: number,
     /** The last known, whether or not the file can be read now. */
     public totals: Totals,
     private readonly onReplaced: (message: string) => void,
@@ -26,12 +22,9 @@ export class RecoveringStore {
     try {
       return this.attempt(operation);
     } catch (error) {
-      if (!isDamage(error)) throw error;
       if (this.totals.lastEvent === 0) this.totals = salvageTotals(this.file) ?? this.totals;
-      const keptAs = this.setAside();
-      this.onReplaced(
-        `${this.file} is damaged (${error.message}): kept it as ${keptAs} and started a new one`,
-      );
+      if (!isDamage(error)) throw error;
+      this.onReplaced(setAside(this.file, error));
       return this.attempt(operation);
     }
   }
@@ -57,7 +50,7 @@ export class RecoveringStore {
   private open(): Store {
     const database = openDatabase(this.file);
     try {
-      this.store = new Store(database, this.maxBytes);
+      this.store = new Store(database);
     } catch (error) {
       database.close();
       throw error;
@@ -68,14 +61,5 @@ export class RecoveringStore {
       this.store.setTotals({ ...NO_TOTALS, lastEvent, lastNeighbourhood });
     }
     return this.store;
-  }
-
-  private setAside(): string {
-    const keptAs = `${this.file}.damaged-${new Date().toISOString().replace(/[-:.]/g, '')}`;
-    // The main file goes last: a log left beside a new file would be replayed into it.
-    for (const suffix of ['-wal', '-shm', '']) {
-      if (existsSync(this.file + suffix)) renameSync(this.file + suffix, keptAs + suffix);
-    }
-    return keptAs;
   }
 }

@@ -7,8 +7,8 @@ import { isActivity, type JournalEvent, type Totals } from './event.js';
 import { lineageText, readTotals } from './format.js';
 import { Queries } from './queries.js';
 import type { Batch, Entry } from './queue.js';
+import { compact, erasing, PRUNED_AT_ONCE, PRUNING_STEPS, type Retention } from './retention.js';
 
-const PRUNED_AT_ONCE = 256;
 /** Looking for neighbourhoods that no event needs any more takes a scan. */
 const EVENTS_BETWEEN_SWEEPS = 10_000;
 
@@ -18,12 +18,16 @@ const insertInto = (table: string): string => `INSERT INTO ${table}
   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
 const pruneFrom = (table: string): string =>
   `DELETE FROM ${table} WHERE id IN (SELECT id FROM ${table} ORDER BY id LIMIT ${PRUNED_AT_ONCE}) RETURNING time_ms`;
+const expireFrom = (table: string): string => `DELETE FROM ${table} WHERE id IN
+  (SELECT id FROM ${table} WHERE time_ms < ? LIMIT ${PRUNED_AT_ONCE * PRUNING_STEPS}) RETURNING time_ms`;
 
 const STATEMENTS = {
   insertDenial: insertInto('events'),
   insertActivity: insertInto('activity'),
   pruneDenials: pruneFrom('events'),
   pruneActivity: pruneFrom('activity'),
+  expireDenials: expireFrom('events'),
+  expireActivity: expireFrom('activity'),
   extendNeighbourhood: `INSERT INTO neighbourhoods
     VALUES (@id, @uid, @lineage, @tags, @first, @last, @firstEvent, @lastDenial, @lastActivity, @profile)
     ON CONFLICT DO UPDATE SET tags = @tags, first_ms = min(first_ms, @first), last_ms = max(last_ms, @last),
@@ -32,6 +36,7 @@ const STATEMENTS = {
   sweepNeighbourhoods: `DELETE FROM neighbourhoods
     WHERE last_denial < coalesce((SELECT min(id) FROM events), last_denial + 1)
       AND last_activity < coalesce((SELECT min(id) FROM activity), last_activity + 1)`,
+  expireNeighbourhoods: 'DELETE FROM neighbourhoods WHERE last_ms < ?',
   writeTotals: `UPDATE totals SET denied = @denied, would_deny = @wouldDeny, last_event = @lastEvent,
     last_neighbourhood = @lastNeighbourhood`,
   readRoom: 'SELECT activity_bytes AS activityBytes, pruned_until_ms AS prunedUntil FROM totals',
@@ -102,23 +107,27 @@ function spansOf({ entries, profiles }: Batch, firstId: number): Map<number, Spa
   return spans;
 }
 
+/** False if the statement found nothing to delete. */
+function drop(room: Room, deletion: Statement, ...parameters: number[]): boolean {
+  const times = deletion.pluck().all(...parameters) as number[];
+  for (const time of times) room.prunedUntil = Math.max(room.prunedUntil, time);
+  return times.length > 0;
+}
+
 export class Store {
   readonly queries: Queries;
   private readonly statements: Record<keyof typeof STATEMENTS, Statement>;
   private sweptAt = 0;
 
-  constructor(
-    private readonly database: Database,
-    /** For each of the two tables. */
-    private readonly maxBytes: number,
-  ) {
+  constructor(private readonly database: Database) {
     this.queries = new Queries(database);
     this.statements = Object.fromEntries(
       Object.entries(STATEMENTS).map(([name, sql]) => [name, database.prepare(sql)]),
     ) as never;
   }
 
-  append(batch: Batch): void {
+  /** `maxBytes` is for each of the two tables. */
+  append(batch: Batch, maxBytes: number): void {
     const { insertDenial, insertActivity, writeRoom } = this.statements;
     this.database.transaction(() => {
       const totals = this.totals();
@@ -136,10 +145,29 @@ export class Store {
           if (isActivity(entry.event)) insertActivity.run(toRow(entry, firstId + index));
         this.extendNeighbourhoods(batch, firstId);
       });
-      this.prune(room, totals.lastEvent);
+      if (this.makeRoom(room, maxBytes) && totals.lastEvent - this.sweptAt >= EVENTS_BETWEEN_SWEEPS)
+        this.sweep(room, totals.lastEvent);
       this.setTotals(totals);
       writeRoom.run(room);
     })();
+  }
+
+  /** Drops some of what is beyond the limits. False if there was nothing. */
+  trim({ maxBytes, maxAgeMs }: Retention): boolean {
+    const step = this.database.transaction(() => {
+      const room = this.room();
+      const hasDropped =
+        (maxAgeMs !== undefined && this.expire(room, Date.now() - maxAgeMs)) || this.makeRoom(room, maxBytes);
+      if (!hasDropped) return false;
+      this.sweep(room, this.totals().lastEvent);
+      this.statements.writeRoom.run(room);
+      return true;
+    });
+    return erasing(this.database, step);
+  }
+
+  compact(): void {
+    compact(this.database);
   }
 
   totals(): Totals {
@@ -185,20 +213,26 @@ export class Store {
     return result;
   }
 
+  private expire(room: Room, cutoff: number): boolean {
+    const { expireDenials, expireActivity, expireNeighbourhoods } = this.statements;
+    const expireRest = (): boolean =>
+      drop(room, expireActivity, cutoff) || expireNeighbourhoods.run(cutoff).changes > 0;
+    return drop(room, expireDenials, cutoff) || this.chargeActivity(room, expireRest);
+  }
+
   /** Freed pages are used again, so the file stops growing without a VACUUM. */
-  private prune(room: Room, lastEvent: number): void {
-    const { pruneActivity, pruneDenials, sweepNeighbourhoods } = this.statements;
-    let pruned = false;
-    while (room.activityBytes > this.maxBytes) {
-      const times = this.chargeActivity(room, () => pruneActivity.pluck().all() as number[]);
-      if (times.length === 0) break;
-      room.prunedUntil = Math.max(room.prunedUntil, ...times);
-      pruned = true;
-    }
-    while (this.usedBytes() - room.activityBytes > this.maxBytes && pruneDenials.all().length > 0)
-      pruned = true;
-    if (!pruned || lastEvent - this.sweptAt < EVENTS_BETWEEN_SWEEPS) return;
-    this.chargeActivity(room, () => sweepNeighbourhoods.run());
+  private makeRoom(room: Room, maxBytes: number): boolean {
+    const { pruneActivity, pruneDenials } = this.statements;
+    const step = (): boolean =>
+      (room.activityBytes > maxBytes && this.chargeActivity(room, () => drop(room, pruneActivity))) ||
+      (this.usedBytes() - room.activityBytes > maxBytes && drop(room, pruneDenials));
+    let steps = 0;
+    while (steps < PRUNING_STEPS && step()) steps++;
+    return steps > 0;
+  }
+
+  private sweep(room: Room, lastEvent: number): void {
+    this.chargeActivity(room, () => this.statements.sweepNeighbourhoods.run());
     this.sweptAt = lastEvent;
   }
 }

@@ -46,7 +46,6 @@ export class WorkerClient {
   }
 
   private failure(reason: string): Reply {
-    const message = `the journal's thread failed: ${reason}`;
-    return { totals: this.totals, failure: { message, newerFormat: false } };
+    return { totals: this.totals, failure: `the journal's thread failed: ${reason}` };
   }
 }

@@ -5,17 +5,19 @@ import { NewerFormatError } from './format.js';
 import type { Stretch } from './queries.js';
 import type { Batch } from './queue.js';
 import { RecoveringStore } from './recovering-store.js';
+import type { Retention } from './retention.js';
 import type { Store } from './store.js';
 
 export interface WorkerSettings {
   file: string;
-  maxBytes: number;
   totals: Totals;
 }
 
 const OPERATIONS = {
   open: (store: Store) => store.totals(),
-  append: (store: Store, batch: Batch) => store.append(batch),
+  append: (store: Store, batch: Batch, maxBytes: number) => store.append(batch, maxBytes),
+  trim: (store: Store, retention: Retention) => store.trim(retention),
+  compact: (store: Store) => store.compact(),
   prunedUntil: (store: Store) => store.room().prunedUntil,
   stretch: (store: Store, filter: JournalFilter) => store.queries.stretch(filter, store.totals().lastEvent),
   events: (store: Store, filter: JournalFilter, stretch: Stretch) => store.queries.events(filter, stretch),
@@ -37,12 +39,12 @@ export interface Reply {
   answer?: unknown;
   /** Says that a damaged file was replaced on the way. */
   replaced?: string;
-  failure?: { message: string; newerFormat: boolean };
+  failure?: string;
 }
 
-const { file, maxBytes, totals } = workerData as WorkerSettings;
+const { file, totals } = workerData as WorkerSettings;
 let replaced: string | undefined;
-const store = new RecoveringStore(file, maxBytes, totals, (message) => {
+const store = new RecoveringStore(file, totals, (message) => {
   replaced = message;
 });
 
@@ -57,9 +59,8 @@ parentPort?.on('message', (request: Request) => {
   try {
     outcome = { answer: perform(request) };
   } catch (error) {
-    const newerFormat = error instanceof NewerFormatError;
     const { message } = error as Error;
-    outcome = { failure: { message: newerFormat ? message : `cannot use ${file}: ${message}`, newerFormat } };
+    outcome = { failure: error instanceof NewerFormatError ? message : `cannot use ${file}: ${message}` };
   }
   parentPort?.postMessage({ ...outcome, replaced, totals: store.totals } satisfies Reply);
 });

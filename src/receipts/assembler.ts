@@ -20,6 +20,8 @@ export interface Batch {
   lostRecords: number;
   /** By the daemon, since the last batch. */
   droppedRecords: number;
+  /** In earlier batches, which no thread could take. */
+  unstored?: { from: string; records: number };
   /** After a loss: the serials that the kernel had as running, before the records were taken. */
   running?: number[];
 }

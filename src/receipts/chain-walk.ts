@@ -15,7 +15,8 @@ export interface ChainedEntry {
   endedMs: number;
 }
 
-function entryIn(row: Row, before: Link): Entry {
+/** Throws BrokenChain unless the row is the link after `before`. */
+export function entryIn(row: Row, before: Link): Entry {
   const expected = nextLink(before, row.body);
   if (row.position !== expected.position)
     throw new BrokenChain(`entry ${expected.position} has been removed`);
@@ -52,7 +53,7 @@ export async function* walkChain(store: Store, last: Link, since?: number): Asyn
   let link = { position: start, hash: store.hashAt(start) ?? '' };
   while (link.position < last.position) {
     if (store.head.base.position > link.position) {
-      // The store is full, and has dropped the oldest entries meanwhile.
+      // The store has dropped the oldest entries meanwhile.
       link = store.head.base;
       if (link.position >= last.position)
         throw new Error('the receipts were dropped as they were being read');

@@ -15,9 +15,20 @@ export interface Head {
   /** The last link that has been dropped. */
   base: Link;
   last: Link;
+  /** ISO 8601: the latest end among the dropped links. The first release did not record it. */
+  droppedUntil?: string;
 }
 
 export const ORIGIN: Link = { position: 0, hash: '0'.repeat(64) };
+
+export interface Dropped {
+  entries: number;
+  until: string | null;
+}
+
+export function droppedFrom({ base, droppedUntil }: Head): Dropped | null {
+  return base.position === 0 ? null : { entries: base.position, until: droppedUntil ?? null };
+}
 
 export function nextLink({ position, hash }: Link, body: string): Link {
   return { position: position + 1, hash: sha256(hash + body) };

@@ -1,5 +1,5 @@
 /** The receipts' file: its versions, and how it is opened. */
-import { closeSync, existsSync, openSync, renameSync } from 'node:fs';
+import { closeSync, openSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import { WAL_BYTES } from '../journal/limits.js';
 import { migrate } from '../journal/migrate.js';
@@ -42,12 +42,15 @@ export function openDatabase(file: string): Database.Database {
   }
 }
 
-/** Returns the file's new name. */
-export function setAside(file: string): string {
-  const keptAs = `${file}.damaged-${new Date().toISOString().replace(/[-:.]/g, '')}`;
-  // The main file goes last: a log left beside a new file would be replayed into it.
-  for (const suffix of ['-wal', '-shm', '']) {
-    if (existsSync(file + suffix)) renameSync(file + suffix, keptAs + suffix);
+/** The last daemon's record of its progress, as JSON, from a file that may be too damaged to open. */
+export function salvageProgress(file: string): string | undefined {
+  let database: Database.Database | undefined;
+  try {
+    database = new Database(file, { readonly: true });
+    return database.prepare<[], string>("SELECT value FROM state WHERE name = 'progress'").pluck().get();
+  } catch {
+    return undefined;
+  } finally {
+    database?.close();
   }
-  return keptAs;
 }

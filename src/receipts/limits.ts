@@ -1,6 +1,6 @@
 /** A confined process can exec at will, so everything that holds receipts is bounded. */
 
-/** Beyond this, the oldest receipts go. */
+/** Beyond this the oldest receipts go, unless the settings say otherwise. */
 export const MAX_STORE_BYTES = 512 * 1024 * 1024;
 
 /** Room for the longest single argument that the kernel takes, which is how a harness passes a command. */

@@ -1,7 +1,8 @@
 /** What a caller may read. Each gives pages, so that a long answer holds up nothing else. */
 import { hostname } from 'node:os';
 import { setImmediate } from 'node:timers/promises';
-import type { Link } from './chain.js';
+import { isSqliteDamage } from '../journal/damage.js';
+import { type Dropped, droppedFrom, type Link } from './chain.js';
 import { BrokenChain, type ChainedEntry, walkChain } from './chain-walk.js';
 import type { Ledger } from './ledger.js';
 import { type Entry, type Gap, isGap, isInScope, type Scope } from './receipt.js';
@@ -24,6 +25,8 @@ export interface ChainReport {
   /** What is wrong, or null. */
   problem: string | null;
   entries: number;
+  /** What the signed head says has been dropped for age or room. */
+  dropped: Dropped | null;
   head: Link;
   keyId: string;
 }
@@ -35,6 +38,9 @@ function isSelected({ entry, endedMs }: ChainedEntry, { scope, since = 0 }: Quer
 /** In the order in which they started, running ones included. */
 async function* list(ledger: Ledger, { scope, since, id }: Query): AsyncGenerator<Entry[], undefined> {
   const { store, progress } = ledger;
+  const { droppedUntil } = store.head;
+  if (id === undefined && droppedUntil !== undefined && Date.parse(droppedUntil) >= (since ?? 0))
+    yield [{ gap: 'dropped', from: null, to: droppedUntil, lost: null }];
   const lastId = id ?? progress.lastId;
   const stored = (since === undefined ? store.extent().firstId : store.earliest(since).id) ?? lastId;
   const firstId = id ?? ledger.unsealed().reduce((lowest, each) => Math.min(lowest, each.id), stored);
@@ -63,7 +69,13 @@ function parseStored(body: string): Entry {
 }
 
 async function* check({ store }: Ledger, query: Query, signer: Signer): AsyncGenerator<Gap[], ChainReport> {
-  const report: ChainReport = { problem: null, entries: 0, head: store.head.last, keyId: signer.keyId };
+  const report: ChainReport = {
+    problem: null,
+    entries: 0,
+    dropped: droppedFrom(store.head),
+    head: store.head.last,
+    keyId: signer.keyId,
+  };
   try {
     for await (const page of walkChain(store, report.head, query.since)) {
       report.entries += page.length;
@@ -72,6 +84,7 @@ async function* check({ store }: Ledger, query: Query, signer: Signer): AsyncGen
         .flatMap(({ entry }) => (isGap(entry) ? entry : []));
     }
   } catch (error) {
+    if (isSqliteDamage(error)) return { ...report, problem: `the file is damaged (${error.message})` };
     if (!(error instanceof BrokenChain)) throw error;
     return { ...report, problem: error.message };
   }
@@ -79,7 +92,7 @@ async function* check({ store }: Ledger, query: Query, signer: Signer): AsyncGen
   if (!head || store.hashAt(head.position) === head.hash) return report;
   const problem =
     head.position < store.head.base.position
-      ? `entry ${head.position} is too old to compare: the store has since dropped it to make room`
+      ? `entry ${head.position} is too old to compare: the store has since dropped it for age or room`
       : `the chain no longer has that entry ${head.position}, so its end has been cut off or rewritten`;
   return { ...report, problem };
 }
@@ -98,7 +111,8 @@ async function* exportAll(
   for await (const page of walkChain(store, head, since))
     yield page.filter((each) => isSelected(each, query)).map(({ entry, link }) => writer.add(entry, link));
   const selection = { ...scope, since: since === undefined ? undefined : new Date(since).toISOString() };
-  yield [writer.close({ hostname: hostname(), time: new Date().toISOString(), selection, head })];
+  const dropped = droppedFrom(store.head);
+  yield [writer.close({ hostname: hostname(), time: new Date().toISOString(), selection, head, dropped })];
 }
 
 export const QUERIES = { list, check, export: exportAll };

@@ -59,6 +59,8 @@ export const GAP_CAUSES = {
   'not-loaded': 'agentguard was off, or the machine was down',
   'not-stored': 'receipts could not be stored',
   'store-replaced': 'the earlier receipts were damaged, and are set aside',
+  dropped: 'older receipts were dropped for age or room',
+  'dropped-broken': 'receipts that were dropped for room had been changed or removed',
 } as const;
 
 /** A time for which receipts, or facts in them, may be missing. */

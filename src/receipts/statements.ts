@@ -3,7 +3,7 @@
  * ends in a closing statement, so that it can be checked however few of a host's receipts it holds.
  */
 import { randomUUID } from 'node:crypto';
-import { type Link, ORIGIN } from './chain.js';
+import { type Dropped, type Link, ORIGIN } from './chain.js';
 import { type Entry, isGap, type Scope } from './receipt.js';
 import { type Envelope, type Signer, sha256 } from './signing.js';
 
@@ -18,10 +18,12 @@ export const PREDICATE_TYPES = {
 export interface Closing {
   hostname: string;
   time: string;
-  /** What was asked for. Every ended receipt that fits is in the export. */
+  /** What was asked for. Every ended receipt that fits, and was not dropped, is in the export. */
   selection: Scope & { since?: string };
   /** The end of the host's chain at that time. */
   head: Link;
+  /** From the start of the host's chain. The first release did not say. */
+  dropped?: Dropped | null;
 }
 
 export interface Statement {

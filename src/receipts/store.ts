@@ -1,10 +1,10 @@
 /** The receipts' SQL. A new link follows the signed head, never a stored row, so no change to a row is ever signed. */
 import type { Database, Statement } from 'better-sqlite3';
+import { compact, erasing, PRUNED_AT_ONCE, PRUNING_STEPS } from '../journal/retention.js';
 import { type Head, type Link, nextLink, ORIGIN, readHead, signHead } from './chain.js';
-import { type Entry, isGap, type Receipt } from './receipt.js';
+import { type Expired, findExpired } from './pruning.js';
+import { type Entry, type Gap, isGap, type Receipt } from './receipt.js';
 import type { Signer } from './signing.js';
-
-const PRUNED_AT_ONCE = 256;
 
 const STATEMENTS = {
   insert: 'INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?)',
@@ -53,11 +53,12 @@ export class Store {
   /** As this daemon last signed it. */
   head: Head;
   private readonly runningIds = new Set<number>();
+  /** Stored as running, and ended since. They outlast a commit that fails. */
+  private readonly endedIds = new Set<number>();
 
   constructor(
     private readonly database: Database,
     private readonly signer: Signer,
-    private readonly maxBytes: number,
   ) {
     const prepared = Object.entries(STATEMENTS).map(([name, text]) => [name, database.prepare(text)]);
     this.sql = Object.fromEntries(prepared);
@@ -65,6 +66,10 @@ export class Store {
     const head = isNew ? { base: ORIGIN, last: ORIGIN } : this.storedHead();
     if (!head) throw new UnsignedStore("its chain has no head that this host's key signed");
     this.head = head;
+  }
+
+  get isOpen(): boolean {
+    return this.database.open;
   }
 
   storedHead(): Head | undefined {
@@ -81,27 +86,31 @@ export class Store {
     return receipts;
   }
 
-  /** All or nothing. */
-  commit(sealed: Entry[], running: Receipt[], progress: Progress): void {
-    this.head = this.database.transaction(() => {
-      let { last } = this.head;
-      for (const entry of sealed) {
-        const body = JSON.stringify(entry);
-        last = nextLink(last, body);
-        const [id, end, owner] = isGap(entry)
-          ? [progress.lastId, entry.to, null]
-          : [entry.id, entry.end, entry.owner];
-        this.sql.insert.run(last.position, id, Date.parse(end ?? progress.time), owner, last.hash, body);
-        if (owner !== null && this.runningIds.has(id)) this.sql.dropRunning.run(id);
-      }
+  /** All or nothing. Beyond `maxBytes`, the oldest entries go. */
+  commit(sealed: Entry[], running: Receipt[], progress: Progress, maxBytes: number): void {
+    for (const entry of sealed)
+      if (!isGap(entry) && this.runningIds.delete(entry.id)) this.endedIds.add(entry.id);
+    this.moveHead((before) => {
+      const last = sealed.reduce((link, entry) => this.insert(entry, link, progress), before.last);
+      for (const id of this.endedIds) this.sql.dropRunning.run(id);
       for (const receipt of running) this.sql.keepRunning.run(receipt.id, JSON.stringify(receipt));
-      const head = { base: this.prune(last), last };
-      this.sql.setState.run('head', signHead(head, this.signer));
       this.sql.setState.run('progress', JSON.stringify(progress));
-      return head;
-    })();
-    for (const entry of sealed) if (!isGap(entry)) this.runningIds.delete(entry.id);
+      return this.makeRoom({ ...before, last }, progress, maxBytes);
+    });
+    this.endedIds.clear();
     for (const { id } of running) this.runningIds.add(id);
+  }
+
+  /** Drops some of the oldest entries that ended before `cutoff`. Says whether a broken link is in the way. */
+  expire(cutoff: number): { isBlocked: boolean } {
+    const expired = this.expiredIn(this.head, PRUNED_AT_ONCE * PRUNING_STEPS, cutoff);
+    if (expired.last.position > this.head.base.position)
+      erasing(this.database, () => this.moveHead((head) => this.drop(head, expired.last, expired.until)));
+    return expired;
+  }
+
+  compact(): void {
+    compact(this.database);
   }
 
   rows(after: number, last: number): Row[] {
@@ -141,14 +150,50 @@ export class Store {
     return this.sql.getState.pluck().get(name) as string | undefined;
   }
 
-  /** Freed pages are used again, so the file stops growing without a VACUUM. */
-  private prune(last: Link): Link {
-    let { base } = this.head;
-    while (base.position < last.position && (this.sql.usedBytes.pluck().get() as number) > this.maxBytes) {
-      const position = Math.min(base.position + PRUNED_AT_ONCE, last.position);
-      base = { position, hash: this.hashAt(position) ?? base.hash };
-      this.sql.prune.run(position);
+  private moveHead(change: (before: Head) => Head): void {
+    this.head = this.database.transaction(() => {
+      const head = change(this.head);
+      this.sql.setState.run('head', signHead(head, this.signer));
+      return head;
+    })();
+  }
+
+  private insert(entry: Entry, before: Link, { lastId, time }: Progress): Link {
+    const body = JSON.stringify(entry);
+    const link = nextLink(before, body);
+    const [id, end, owner] = isGap(entry) ? [lastId, entry.to, null] : [entry.id, entry.end, entry.owner];
+    this.sql.insert.run(link.position, id, Date.parse(end ?? time), owner, link.hash, body);
+    return link;
+  }
+
+  private expiredIn(head: Head, most: number, cutoff: number): Expired & { end: number } {
+    const end = Math.min(head.base.position + most, head.last.position);
+    const rows = this.sql.byPosition.iterate(head.base.position, end) as Iterable<Row>;
+    return { ...findExpired(rows, head, end, cutoff), end };
+  }
+
+  private drop({ last, droppedUntil }: Head, base: Link, until: number): Head {
+    this.sql.prune.run(base.position);
+    const latest = Math.max(until, droppedUntil === undefined ? 0 : Date.parse(droppedUntil));
+    return { base, last, droppedUntil: new Date(latest).toISOString() };
+  }
+
+  /**
+   * Freed pages are used again, so the file stops growing without a VACUUM. Broken links must go
+   * like any others, so a gap says that there were some.
+   */
+  private makeRoom(before: Head, progress: Progress, maxBytes: number): Head {
+    const isFull = (): boolean => (this.sql.usedBytes.pluck().get() as number) > maxBytes;
+    let head = before;
+    let wasBroken = false;
+    for (let step = 0; step < PRUNING_STEPS && head.base.position < head.last.position && isFull(); step++) {
+      const { last, until, isBlocked, end } = this.expiredIn(head, PRUNED_AT_ONCE, Number.POSITIVE_INFINITY);
+      const hash = end === head.last.position ? head.last.hash : (this.hashAt(end) ?? last.hash);
+      head = this.drop(head, { position: end, hash }, isBlocked ? Date.parse(progress.time) : until);
+      wasBroken ||= isBlocked;
     }
-    return base;
+    if (!wasBroken) return head;
+    const gap: Gap = { gap: 'dropped-broken', from: null, to: progress.time, lost: null };
+    return { ...head, last: this.insert(gap, head.last, progress) };
   }
 }

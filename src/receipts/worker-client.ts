@@ -1,5 +1,6 @@
 /** The daemon's end of the receipts' thread. If the thread dies, a later request starts another. */
 import { Worker } from 'node:worker_threads';
+import type { Retention } from '../journal/retention.js';
 import type { Query, QueryName } from './queries.js';
 import type { Reply, Request, WorkerSettings } from './worker.js';
 
@@ -47,6 +48,12 @@ export class ReceiptWorker {
     } finally {
       this.request({ kind: 'end', cursor }).catch(() => {});
     }
+  }
+
+  retain(retention: Retention): void {
+    this.settings.retention = retention;
+    // A thread that dies first leaves it to the next, which starts with it.
+    if (this.worker) this.request({ kind: 'retain', retention }).catch(() => {});
   }
 
   async close(): Promise<void> {

@@ -1,9 +1,9 @@
 /** The thread that owns the receipts: their assembly, their file and the key. */
 import { readFileSync } from 'node:fs';
 import { parentPort, workerData } from 'node:worker_threads';
+import type { Retention } from '../journal/retention.js';
 import type { Batch } from './assembler.js';
 import { Ledger } from './ledger.js';
-import { MAX_STORE_BYTES } from './limits.js';
 import { thisMachine } from './machine.js';
 import { Observations } from './observations.js';
 import { makeBlankGitDirectories } from './observer/blank-git.js';
@@ -20,17 +20,19 @@ export interface WorkerSettings {
   keyFile: string;
   blankGit: string;
   epoch: string;
+  retention: Retention;
 }
 
 export type Request =
   | { kind: 'batch'; batch: Batch }
   | { kind: 'begin'; cursor: number; name: QueryName; query: Query }
   | { kind: 'next' | 'end'; cursor: number }
-  | { kind: 'close' };
+  | { kind: 'retain'; retention: Retention }
+  | { kind: 'trim' | 'close' };
 
 export type Reply = { call: number; value?: unknown; error?: string } | { fault: string; lost: number };
 
-const { file, keyFile, blankGit, epoch } = workerData as WorkerSettings;
+const { file, keyFile, blankGit, epoch, retention } = workerData as WorkerSettings;
 const send = (reply: Reply): void => parentPort?.postMessage(reply);
 const failed = ({ message }: Error, lost = 0): void => send({ fault: message, lost });
 
@@ -39,7 +41,7 @@ const signer = new Signer(readFileSync(keyFile));
 const observations = new Observations(blankGit);
 const ledger = new Ledger({
   file,
-  maxBytes: MAX_STORE_BYTES,
+  retention,
   signer,
   machine: thisMachine(),
   epoch,
@@ -63,6 +65,11 @@ async function perform(request: Request): Promise<unknown> {
       return cursors.get(request.cursor)?.next();
     case 'end':
       return cursors.delete(request.cursor);
+    case 'retain':
+      ledger.retention = request.retention;
+      return;
+    case 'trim':
+      return ledger.trim();
     case 'close':
       await ledger.settle({}, { patienceMs: LAST_ANSWERS_MS });
       observations.stop();

@@ -15,7 +15,9 @@ export function describeGaps({ lostEvents, lostActivity, prunedUntil }: Gaps): s
     ...(lost > 0 ? [`What was in ${several(lost, 'event')} on this machine that could not be stored.`] : []),
     ...(prunedUntil === undefined
       ? []
-      : [`What was allowed up to ${new Date(prunedUntil).toISOString()}: it was dropped to make room.`]),
+      : [
+          `What was in the events up to ${new Date(prunedUntil).toISOString()} that were dropped for age or room.`,
+        ]),
   ];
 }
 

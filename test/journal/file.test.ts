@@ -54,10 +54,14 @@ it('opens format 2', async () => {
   expect(failed).not.toHaveBeenCalled();
 });
 
-it('refuses a newer format and leaves it untouched', async () => {
+it('leaves a newer format untouched, and says so without keeping the daemon from starting', async () => {
   const file = fileFrom('PRAGMA journal_mode = WAL; CREATE TABLE future (x); PRAGMA user_version = 99');
   const before = readFileSync(file);
-  await expect(openJournal(file)).rejects.toThrow(/journal format 99.*upgrade agentguard/);
+  const { journal, failed } = await openJournal(file);
+  journal.append(event());
+  await expect(journal.read({ limit: 1 })).rejects.toThrow(/journal format 99.*upgrade agentguard/);
+  expect(failed).toHaveBeenCalledOnce();
+  expect(journal.lost).toBe(1);
   expect(readFileSync(file)).toEqual(before);
   expect(keptAside(file)).toEqual([]);
 });

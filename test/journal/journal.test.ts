@@ -136,6 +136,37 @@ it('drops no denial for any amount of allowed acts, and says how far back those 
   expect(statSync(file).size).toBeLessThan(2 * maxBytes);
 });
 
+it('erases events beyond an age limit, only once it has one, and keeps their totals', async () => {
+  const { journal, file } = await openJournal();
+  const daysAgo = (days: number) => new Date(Date.now() - days * 86_400_000).toISOString();
+  const time = daysAgo(31);
+  for (const verdict of ['denied', 'allowed'] as const) {
+    journal.append(event({ verdict, time: daysAgo(29) }));
+    journal.append(event({ verdict, time, target: '/long/ago', neighbourhood: 2, lineage: [2] }));
+  }
+  await journal.counts();
+  await journal.trim();
+  expect(await journal.read({ limit: 10 })).toHaveLength(4);
+  journal.retention = { ...journal.retention, maxAgeMs: 30 * 86_400_000 };
+  await journal.trim();
+  expect(await recordOf(journal)).toMatchObject({ neighbourhoods: [{ id: 5 }], events: [{}, {}] });
+  expect(await journal.prunedUntil({})).toBe(Date.parse(time));
+  expect(await journal.counts()).toEqual({ denied: 2, wouldDeny: 0 });
+  expect(readFileSync(file, 'latin1') + readFileSync(`${file}-wal`, 'latin1')).not.toContain('/long/ago');
+});
+
+it('gives room back to the disk when its limit is lowered', async () => {
+  const { journal, file, failed } = await openJournal();
+  for (let pid = 1; pid <= 8000; pid++)
+    journal.append(event({ pid, verdict: pid % 2 ? 'denied' : 'allowed', target: 'x'.repeat(1000) }));
+  await journal.counts();
+  journal.retention = { maxBytes: 1 << 20 };
+  await journal.trim();
+  expect(statSync(file).size + statSync(`${file}-wal`).size).toBeLessThan(2.1 * (1 << 20));
+  expect((await journal.read({ limit: 8000 })).slice(-2)).toMatchObject([{ pid: 7999 }, { pid: 8000 }]);
+  expect(failed).not.toHaveBeenCalled();
+});
+
 it("keeps a neighbourhood's facts without its command line, and for those who may see it", async () => {
   const { journal, file } = await openJournal();
   const profiles = [neighbourhood(1), neighbourhood(5, { lineage: [1, 5] })].flatMap(

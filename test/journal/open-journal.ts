@@ -2,31 +2,15 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import type { JournalEvent, JournalFilter, Journal as OpenJournal } from '../../src/journal/journal.js';
+import type { JournalFilter, Journal as OpenJournal } from '../../src/journal/journal.js';
 import { decodeRows, type RecordedEvent, type RecordedNeighbourhood } from '../../src/journal/record.js';
 import { compileSources } from '../names/compiled.js';
 
-export const journalModule = join(compileSources(), 'journal/journal.js');
-const { Journal }: typeof import('../../src/journal/journal.js') = await import(journalModule);
+export { event } from './event.js';
 
-export function event(changes: Partial<JournalEvent> = {}): JournalEvent {
-  return {
-    time: '2026-01-01T00:00:00.000Z',
-    verdict: 'denied',
-    action: 'write',
-    target: '/home/dev/.aws/credentials',
-    rule: 'agents may not write credential files',
-    dryRun: false,
-    count: 1,
-    pid: 4321,
-    exe: '/usr/bin/tee',
-    neighbourhood: 5,
-    tags: ['agent'],
-    uid: 1000,
-    lineage: [1, 5],
-    ...changes,
-  };
-}
+export const compiled = compileSources();
+export const journalModule = join(compiled, 'journal/journal.js');
+const { Journal }: typeof import('../../src/journal/journal.js') = await import(journalModule);
 
 export function newFile(): string {
   const folder = mkdtempSync(join(tmpdir(), 'journal-'));

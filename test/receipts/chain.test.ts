@@ -1,7 +1,6 @@
-import { createPrivateKey } from 'node:crypto';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import Database from 'better-sqlite3';
+import type Database from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
 import { nextLink, ORIGIN } from '../../src/receipts/chain.js';
 import { readExport } from '../../src/receipts/export-file.js';
@@ -9,14 +8,7 @@ import { FORMAT_VERSION } from '../../src/receipts/format.js';
 import type { Entry, Receipt } from '../../src/receipts/receipt.js';
 import { Signer } from '../../src/receipts/signing.js';
 import type { Row } from '../../src/receipts/store.js';
-import { batch, newFolder, newSigner, openLedger, runs, signer } from './support.js';
-
-function change(file: string, how: string | ((database: Database.Database) => void)): void {
-  const database = new Database(file);
-  if (typeof how === 'string') database.exec(how);
-  else how(database);
-  database.close();
-}
+import { batch, change, newFolder, newSigner, openLedger, runs, signer } from './support.js';
 
 async function storeOfFive() {
   const opened = openLedger();
@@ -93,13 +85,14 @@ describe("the host's chain", () => {
   });
 
   test('a full store drops its oldest entries, and stays intact', async () => {
-    const { ledger, query } = openLedger({ maxBytes: 600_000 });
+    const { ledger, query, receipts } = openLedger({ retention: { maxBytes: 600_000 } });
     ledger.add(batch(runs(1000)));
     const { result } = await query('check');
     expect(result).toMatchObject({ problem: null, head: { position: 1000 } });
     expect(result.entries).toBeGreaterThan(100);
     expect(result.entries).toBeLessThan(1000);
-    expect((await query('list')).items).toHaveLength(result.entries);
+    expect(await receipts()).toHaveLength(result.entries);
+    expect(result.dropped.entries).toBe(1000 - result.entries);
   });
 
   test.for(Array.from({ length: FORMAT_VERSION }, (_, at) => at + 1))(
@@ -107,13 +100,8 @@ describe("the host's chain", () => {
     async (version) => {
       const file = join(newFolder(), 'receipts.db');
       change(file, readFileSync(new URL(`fixtures/version-${version}.sql`, import.meta.url), 'utf8'));
-      // The fixture's key is 32 zero bytes, behind the header that PKCS #8 gives any Ed25519 key.
-      const der = Buffer.concat([Buffer.from('302e020100300506032b657004220420', 'hex'), Buffer.alloc(32)]);
-      const key = createPrivateKey({ key: der, format: 'der', type: 'pkcs8' });
-      const { query, receipts } = openLedger({
-        file,
-        signer: new Signer(key.export({ type: 'pkcs8', format: 'pem' })),
-      });
+      const key = readFileSync(new URL('../storage/fixtures/zero-1.key', import.meta.url));
+      const { query, receipts } = openLedger({ file, signer: new Signer(key) });
       expect((await receipts()).map(({ argv, exit }) => [argv.join(' '), exit])).toEqual([
         ['job 1', 1],
         ['job 2', 1],

@@ -2,6 +2,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import Database from 'better-sqlite3';
 import { onTestFinished, vi } from 'vitest';
 import type { ExecRecord, ExitRecord, ProgramRecord } from '../../src/kernel/receipt-ring.js';
 import type { Batch } from '../../src/receipts/assembler.js';
@@ -14,6 +15,21 @@ export const START = Date.parse('2026-01-01T00:00:00Z');
 export const newSigner = () =>
   new Signer(generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'pem' }));
 export const signer = newSigner();
+
+export const MACHINE = {
+  hostname: () => 'host',
+  utsNamespace: 1,
+  machineId: 'm',
+  bootId: 'b',
+  kernel: '6.1.0',
+};
+
+export function change(file: string, how: string | ((database: Database.Database) => void)): void {
+  const database = new Database(file);
+  if (typeof how === 'string') database.exec(how);
+  else how(database);
+  database.close();
+}
 
 export function newFolder(): string {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'receipts-')));
@@ -77,9 +93,9 @@ export function openLedger(changes: Partial<LedgerParts> = {}) {
   const failed = vi.fn<LedgerParts['failed']>();
   const parts: LedgerParts = {
     file: changes.file ?? join(newFolder(), 'receipts.db'),
-    maxBytes: 1 << 26,
+    retention: { maxBytes: 1 << 26 },
     signer,
-    machine: { hostname: () => 'host', utsNamespace: 1, machineId: 'm', bootId: 'b', kernel: '6.1.0' },
+    machine: MACHINE,
     epoch: 'first',
     observe: async () => {},
     failed,

@@ -1,0 +1,54 @@
+import { copyFileSync, cpSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, test, vi } from 'vitest';
+import { parseModel } from '../../src/classifier/model-file.js';
+import { decodeRecordings } from '../../src/classifier/recording.js';
+import { Generation, type GenerationSource } from '../../src/daemon/generation.js';
+import { Handover } from '../../src/host/stored.js';
+import { NameBook, type Resolved } from '../../src/names/name-book.js';
+import type { Neighbourhood } from '../../src/neighbourhoods/neighbourhood.js';
+import { loadPolicy } from '../../src/policy/load.js';
+import { ensureKey } from '../../src/receipts/signing.js';
+import { enterScratch } from '../cli/policy-commands.js';
+
+vi.mock('../../src/host/locations.js', async (original) => ({
+  ...(await original<object>()),
+  HANDOVER_DIRECTORY: 'handover',
+}));
+
+const fixture = (name: string): string => fileURLToPath(new URL(`fixtures/${name}`, import.meta.url));
+const textOf = (name: string): string => readFileSync(fixture(name), 'utf8');
+
+test('a handover of format 1 gives its policy, its neighbourhood under that policy, and its names', async () => {
+  cpSync(fixture('handover-1'), join(enterScratch(), 'handover'), { recursive: true });
+  const source = new Handover<GenerationSource>('generations').readAll().get(1) as GenerationSource;
+  const agent = new Handover<Neighbourhood>('neighbourhoods').readAll().get(4) as Neighbourhood;
+  const { policy } = await loadPolicy(source.text);
+  const generation = new Generation(1, source, policy as NonNullable<typeof policy>);
+  expect(agent).toMatchObject({ tags: ['agent'], places: { workspace: '/home/dev/app' } });
+  expect(generation.binding(agent).enforced).not.toBe(0n);
+  expect(generation.binding({ ...agent, tag: 'browser', tags: ['browser'] }).enforced).toBe(0n);
+
+  const book = new NameBook();
+  for (const { tree, uid, address, names } of new Handover<Resolved[]>('names').readAll().get(0) ?? [])
+    for (const { name, expires } of names) book.add(tree, uid, address, name, expires);
+  expect(book.namesOf(4, 1000, [198, 51, 100, 30])).toEqual(['allowed.example']);
+});
+
+test('a key of format 1 is kept, and has the same public half', () => {
+  enterScratch();
+  copyFileSync(fixture('zero-1.key'), 'key');
+  ensureKey('key', 'public');
+  expect(readFileSync('key', 'utf8')).toBe(textOf('zero-1.key'));
+  expect(readFileSync('public', 'utf8')).toBe(textOf('zero-1.pub'));
+});
+
+test('a recording and a model of format 1 are read whole', () => {
+  const written = textOf('recording-1.jsonl');
+  const lines = written.trim().split('\n');
+  expect(decodeRecordings(written, 'file').map(({ sightings }) => sightings.length)).toEqual(
+    lines.map((line) => JSON.parse(line).events.length),
+  );
+  expect(parseModel(textOf('model-1'))).toEqual(JSON.parse(textOf('model-1')));
+});
