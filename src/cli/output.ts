@@ -1,6 +1,9 @@
 /** Writing to standard output. Names and paths come from confined processes, so all text is made printable. */
 import { styleText } from 'node:util';
+import { toJson } from '../host/json-text.js';
 import { printable } from '../policy/diagnostics.js';
+
+export { toJson };
 
 export interface JsonOption {
   json?: boolean;
@@ -16,14 +19,6 @@ export function paint(colour: Colour, text: string): string {
   return wantsColour(process.stdout)
     ? styleText(colour, printable(text), { validateStream: false })
     : printable(text);
-}
-
-/** JSON leaves these controls raw, and a terminal would act on them. */
-const RAW_CONTROLS = /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g;
-
-export function toJson(value: object): string {
-  const spellOut = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(value).replace(RAW_CONTROLS, spellOut);
 }
 
 export function printJson(value: object): void {

@@ -191,7 +191,12 @@ class TreeBuilder {
   }
 }
 
-export function parseYaml(reporter: Reporter): YamlNode {
+const POLICY = {
+  noun: 'policy',
+  ifEmpty: 'run "agentguard init" for a starter policy, or write "rules: []" for one that forbids nothing',
+};
+
+export function parseYaml(reporter: Reporter, { noun, ifEmpty } = POLICY): YamlNode {
   let events: Event[];
   try {
     events = parseEvents(reporter.text, { maxDepth: LIMITS.yamlDepth });
@@ -201,17 +206,11 @@ export function parseYaml(reporter: Reporter): YamlNode {
     return reporter.abandon(span, message, suggestion);
   }
   const [document, second] = new TreeBuilder(events, reporter).documents();
-  if (!document) {
-    return reporter.abandon(
-      START_OF_FILE,
-      'the policy is empty',
-      'run "agentguard init" for a starter policy, or write "rules: []" for one that forbids nothing',
-    );
-  }
+  if (!document) return reporter.abandon(START_OF_FILE, `the ${noun} is empty`, ifEmpty);
   if (second) {
     reporter.error(
       second,
-      'a policy is one YAML document, and a second starts here',
+      `a ${noun} is one YAML document, and a second starts here`,
       'remove the "---" above',
     );
   }
