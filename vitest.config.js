@@ -9,15 +9,14 @@ class InOrderOfName extends BaseSequencer {
   }
 }
 
+const slowTests = process.env.AGENTGUARD_TEST_SLOW ? [] : ['**/*.slow.test.ts'];
+
 // Without isolation a kernel's test files run in turn in one worker, which boots the guest once.
 const guestProject = (kernel, groupOrder) => ({
   test: {
     name: `linux-${kernel}`,
     include: ['test/vm/**/*.test.ts'],
-    exclude: [
-      ...(process.env.AGENTGUARD_TEST_SLOW ? [] : ['**/*.slow.test.ts']),
-      ...(process.env.AGENTGUARD_TEST_SERVICE ? [] : ['test/vm/service/**']),
-    ],
+    exclude: [...slowTests, ...(process.env.AGENTGUARD_TEST_SERVICE ? [] : ['test/vm/service/**'])],
     env: { AGENTGUARD_TEST_KERNEL: kernel },
     pool: 'forks',
     isolate: false,
@@ -33,7 +32,12 @@ export default defineConfig({
     sequence: { sequencer: InOrderOfName },
     projects: [
       {
-        test: { name: 'unit', include: ['test/**/*.test.ts'], exclude: ['test/vm/**'], testTimeout: 60_000 },
+        test: {
+          name: 'unit',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/vm/**', ...slowTests],
+          testTimeout: 60_000,
+        },
       },
       guestProject('6.1', 1),
       guestProject('6.12', 2),

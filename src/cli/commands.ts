@@ -77,6 +77,13 @@ report('status', 'show what is really enforced; exit 1 if nothing is', 'agentgua
   async (options) => exitWith(await (await import('./status.js')).status(options)),
 );
 
+report(
+  'settings [file]',
+  'validate and show the settings: limits on the record, and where events and metrics go',
+  'agentguard settings',
+  'agentguard settings new-settings.yaml',
+).action(async (file, options) => exitWith((await import('./settings.js')).settings(file, options)));
+
 report('ps', 'show the neighbourhoods, as a tree', 'agentguard ps').action(async (options) =>
   exitWith(await (await import('./ps.js')).ps(options)),
 );

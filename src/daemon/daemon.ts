@@ -28,7 +28,9 @@ import { Policies } from './policies.js';
 import { type Receipts, startReceipts } from './receipts.js';
 import { Recognition } from './recognition.js';
 import { Recorder } from './recorder.js';
-import { startTelemetry } from './telemetry.js';
+import { startSettings } from './settings.js';
+import { Storage } from './storage.js';
+import { Telemetry } from './telemetry.js';
 
 /** Privileged, so that no user can answer in the resolver's place. IANA has assigned none of them. */
 const RESOLVER_PORTS = [732, 733, 734, 735, 736, 737, 738, 739];
@@ -151,6 +153,11 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
     catchUpEvents: () => pump.catchUp(),
   });
 
+  // Before any event is read, so that the limits hold from the first write, and those that waited are sent on.
+  const storage = new Storage({ faults, journal, receipts });
+  const telemetry = new Telemetry({ faults, journal, policies, pump, receipts, registry });
+  const settings = await startSettings({ faults, log }, [storage, telemetry]);
+
   const observeHost = (): void => {
     faults.attempt('mounts', () => mounts.update());
     faults.attempt('addresses', () => network.updateHostAddresses());
@@ -214,12 +221,15 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
     reap,
     catchUp,
   };
-  const [configStore, broker, telemetry] = await Promise.all([
-    startConfigStore(core),
-    startBroker(core),
-    startTelemetry(core),
-  ]);
-  const services: [string, Service][] = Object.entries({ 'config store': configStore, broker, telemetry });
+  const [configStore, broker] = await Promise.all([startConfigStore(core), startBroker(core)]);
+  // A tick that goes well clears the fault of that name.
+  const services: [string, Service][] = Object.entries({
+    'config store': configStore,
+    broker,
+    'settings file': settings,
+    storage,
+    telemetry,
+  });
   const ticker = setInterval(() => {
     observeHost();
     tidy();
