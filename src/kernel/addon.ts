@@ -41,6 +41,10 @@ interface Addon {
   prctl(option: number, argument: number): number;
   prctlThenOpen(option: number, argument: number, path: string): { prctl: number; open: number };
   execute(argv: Buffer[], environment: Buffer[], keptDescriptors: number[]): never;
+  /** Does nothing unless the descriptor is still that socket. */
+  resetConnection(pid: number, descriptor: number, inode: number, done: () => void): void;
+  /** On loopback. Gives the descriptor. */
+  bindInNetwork(namespace: number, ipv6: boolean, tcp: boolean, port: number): number;
   tryLock(descriptor: number): boolean;
   bootTime(): bigint;
   mountBpffs(path: string): void;
