@@ -16,7 +16,7 @@ export function addClassifierCommands(): void {
     .description("run a command, and add the sensor's account of it to a file")
     .usage('[options] <label> -- <command...>')
     .addArgument(new Argument('<label>', 'what it is').choices(['agent', 'browser', 'dev tool', 'none']))
-    .argument('<command...>')
+    .argument('<command...>', 'the program and its arguments')
     .option('-o, --output <file>', 'the file to add to', 'recordings.jsonl')
     .option('--name <name>', "the program's name, the same for all its runs (default: the command's)")
     .action(async (label, argv, options) => exitWith(await (await load()).record(label, argv, options)));

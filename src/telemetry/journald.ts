@@ -16,7 +16,7 @@ export class Journald implements Destination {
 
   constructor(private readonly path = STREAM_SOCKET) {}
 
-  deliver({ events }: Batch): Promise<Outcome> {
+  async deliver({ events }: Batch): Promise<Outcome> {
     const lines = events.map((event) => `<${PRIORITIES[event.verdict]}>${eventLine(event)}\n`);
     const socket = this.socket?.writable ? this.socket : this.open();
     return new Promise((resolve) => {

@@ -7,7 +7,7 @@ export const MAX_WAITING_CHARACTERS = 8 * 1024 * 1024;
 export const SHARE_OF_A_TREE = 0.01;
 
 export const BATCH_EVENTS = 256;
-export const BATCH_CHARACTERS = 256 * 1024;
+export const BATCH_CHARACTERS = 128 * 1024;
 /** Before a batch, so that repeats fold. */
 export const GATHER_MS = 200;
 export const RETRY_MS = { first: 1000, most: 60_000 };
