@@ -1,12 +1,10 @@
 /** What changes from one policy to the next, for `apply` to show. */
 import { printable } from './diagnostics.js';
+import { grantsMore, grantsOf, type Parts } from './grant-parts.js';
 import { loosens } from './loosening.js';
 import { writtenMembers } from './members.js';
 import type { EntryList, Policy, Rule } from './model.js';
 import { BUILT_IN_TAGS } from './tags.js';
-
-/** The named parts of something, each with what it holds. */
-type Parts = Record<string, string[]>;
 
 const SHOWN_PER_PART = 50;
 
@@ -40,7 +38,7 @@ function itemsOf(policy: Policy): Map<string, Parts> {
   const { classifier, environment } = policy;
   items.set('classifier', { 'mode ': [classifier.mode], 'threshold ': [String(classifier.threshold)] });
   items.set('environment', { 'drop ': environment.drop, 'keep ': environment.keep });
-  return items;
+  return new Map([...items, ...grantsOf(policy)]);
 }
 
 /** What `parts` holds and `others` does not. */
@@ -58,10 +56,14 @@ function abridged(lines: string[]): string[] {
 
 function describeChanges(before: Policy, after: Policy): string[] {
   const [old, current] = [itemsOf(before), itemsOf(after)];
+  const grants = grantsOf(after);
   const removed = [...old.keys()].filter((heading) => !current.has(heading)).map((heading) => `- ${heading}`);
   const addedOrChanged = [...current].flatMap(([heading, parts]) => {
     const previous = old.get(heading);
-    if (!previous) return [`+ ${heading}`, ...abridged(surplus('+', parts, {}))];
+    if (!previous) {
+      const details = surplus('+', parts, {});
+      return [`+ ${heading}`, ...(grants.has(heading) ? details : abridged(details))];
+    }
     // Never abridged: one line among many may be the one that opens something.
     const changes = [...surplus('-', previous, parts), ...surplus('+', parts, previous)];
     return changes.length > 0 ? [`~ ${heading}`, ...changes] : [];
@@ -77,12 +79,14 @@ function emptyCounterpart(policy: Policy): Policy {
     tags: new Map(BUILT_IN_TAGS.map((name) => [name, { match: [] }])),
     classifier: policy.classifier,
     environment: { drop: [], keep: [] },
+    secrets: new Map(),
+    actions: new Map(),
   };
 }
 
 /**
  * Lines start with `+`, `-` or `~`, with details indented below, and are safe to print. `loosens` is true
- * unless it is certain that all that `before` denies stays denied.
+ * unless it is certain that all that `before` denies stays denied, and that nothing more is granted.
  */
 export function diffPolicies(
   before: Policy | undefined,
@@ -90,6 +94,6 @@ export function diffPolicies(
 ): { lines: string[]; loosens: boolean } {
   return {
     lines: describeChanges(before ?? emptyCounterpart(after), after).map(printable),
-    loosens: before !== undefined && loosens(before, after),
+    loosens: grantsMore(before, after) || (before !== undefined && loosens(before, after)),
   };
 }

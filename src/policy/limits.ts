@@ -26,6 +26,9 @@ export const LIMITS = {
   regexSize: 10_000,
   regexTotalSize: 100_000,
   conditionSteps: 10_000_000,
+  /** Secrets, actions, and each list or mapping in one. */
+  grantItems: 256,
+  grantSeconds: 86_400,
   errors: 100,
   warnings: 100,
 } as const;

@@ -1,3 +1,4 @@
+import { readActions } from './actions.js';
 import { builtInLists } from './built-in.js';
 import { decode } from './decode.js';
 import type { Diagnostic } from './diagnostics.js';
@@ -7,6 +8,7 @@ import { ListReader } from './list-reader.js';
 import type { Policy } from './model.js';
 import { LoadAbandoned, Reporter, START_OF_FILE } from './reporter.js';
 import { readMode, readRules } from './rule-reader.js';
+import { readSecrets } from './secrets.js';
 import { checkShape } from './shape.js';
 import { readTags } from './tags.js';
 import { checkUsage } from './usage-checks.js';
@@ -51,10 +53,13 @@ async function readPolicy(reporter: Reporter): Promise<Policy> {
   });
   const classifier = readClassifier(root);
   const environment = readEnvironment(field(root, 'environment'), reporter);
+  const secrets = readSecrets(field(root, 'secrets'), { reporter, tags });
+  const actions = await readActions(field(root, 'actions'), { reporter, tags });
   checkUsage(placed, lists, reporter);
   // A rule that could not be read would make these warnings wrong.
   if (!reporter.hasErrors) warnOfGaps(placed, reporter);
-  return { rules: placed.map(({ rule }) => rule), lists: lists.lists, tags, classifier, environment };
+  const rules = placed.map(({ rule }) => rule);
+  return { rules, lists: lists.lists, tags, classifier, environment, secrets, actions };
 }
 
 /** Reads and checks a policy. Whatever is wrong with it comes back as diagnostics, never as an exception. */

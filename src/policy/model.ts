@@ -135,6 +135,51 @@ export interface ProgramMatch {
   cgroup?: string;
 }
 
+/** It goes to a declared tag of a neighbourhood that one of the users, or a member of a group, started. */
+export interface Grant {
+  name: string;
+  tags: string[];
+  /** Names or uids. */
+  users: string[];
+  groups: string[];
+}
+
+/** In `path`, `*` stands for any characters, slashes included. */
+export interface RequestPattern {
+  methods: string[];
+  path: string;
+}
+
+export interface SecretGrant extends Grant {
+  /** `path` is empty, or has no final slash. */
+  upstream: { origin: string; path: string };
+  /** A file of the authorities to trust for the upstream, in place of the system's. */
+  ca?: string;
+  /** A lower-case name, and a value with `{}` for the secret. */
+  header: { name: string; template: string };
+  /** Names and values, with `{key}`, `{url}` and `{host}` yet to be filled in. */
+  variables: [string, string][];
+  allow: RequestPattern[];
+  ttlSeconds: number;
+}
+
+export interface ActionArgument {
+  /** JSON Schema. */
+  schema: { type: string; [keyword: string]: unknown };
+  fallback?: string;
+  /** What is wrong with a value, as in "must be one of: staging". */
+  faultOf(text: string): string | undefined;
+}
+
+export interface ActionGrant extends Grant {
+  run: string[];
+  args: Map<string, ActionArgument>;
+  user: string;
+  /** Each variable, with the name of the stored secret that it gets. */
+  secrets: [string, string][];
+  timeoutSeconds: number;
+}
+
 export interface Policy {
   rules: Rule[];
   /** The policy's own lists and the built-in ones, by lower-case name. */
@@ -143,6 +188,8 @@ export interface Policy {
   tags: Map<string, { match: ProgramMatch[] }>;
   classifier: { mode: Mode | 'off'; threshold: number };
   environment: { drop: string[]; keep: string[] };
+  secrets: Map<string, SecretGrant>;
+  actions: Map<string, ActionGrant>;
 }
 
 /** What gives `~` and `./` their meaning. Paths are absolute, with symbolic links resolved. */

@@ -9,7 +9,6 @@ import { field, type YamlNode } from './yaml.js';
 
 const require = createRequire(import.meta.url);
 const NUMERIC_POINTERS = ['/version', '/classifier/threshold'];
-const GRANT_KEYS = ['secrets', 'actions'];
 const KIND_NAMES: Record<string, string> = {
   string: 'text',
   text: 'text',
@@ -73,8 +72,9 @@ function reportWrongKind(error: ErrorObject, node: YamlNode, label: string, repo
 function reportUnknownKey(error: ErrorObject, node: YamlNode, reporter: Reporter): void {
   const name: string = error.params.additionalProperty;
   const key: Span = (node.kind === 'mapping' && node.pairs.get(name)?.key) || node;
-  if (error.instancePath === '' && GRANT_KEYS.includes(name)) {
-    reporter.error(key, `"${name}" needs the broker, and this release has no broker`, `remove "${name}"`);
+  if (/^\/secrets\/[^/]*$/.test(error.instancePath) && /^(value|secret|token|password|command)$/.test(name)) {
+    const suggestion = 'every user can read it; remove this, and run "sudo agentguard secret add NAME"';
+    reporter.error(key, "a secret's value does not come from the policy", suggestion);
   } else if (/\smay\s+not\s/i.test(name)) {
     const suggestion =
       'write "- rule: SENTENCE" with other keys below it, or the sentence alone with no ": "';

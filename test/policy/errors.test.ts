@@ -103,8 +103,6 @@ describe('a wrong file', () => {
     ['rules: []\n---\nmode: audit', 'mode: audit', 'one YAML document', '---'],
     ['rules: []\nversion: 2', '2', 'cannot be "2"', 'takes: 1'],
     ['rules: []\nmode: audti', 'audti', 'cannot be', '"audit"'],
-    ['rules: []\nsecrets: {}', 'secrets', 'no broker', 'remove'],
-    ['rules: []\nactions: {}', 'actions', 'no broker', 'remove'],
     ['rules: []\nclassifier: {mode: off, threshold: 90}', '90', '<= 1', '0.9'],
     ['rules: []\nenvironment: {drop: [$TOKEN]}', '$TOKEN', 'not a pattern', 'no "$"'],
     ['rules: []\ntags: {ci job: {}, CI jobs: {}}', 'CI jobs', 'defined twice', 'plurals'],
