@@ -1,6 +1,8 @@
 import { ask } from '../control/client.js';
 import type { NeighbourhoodSummary, TagSummary } from '../control/protocol.js';
+import { printable } from '../policy/diagnostics.js';
 import { EXIT } from './exit.js';
+import { type ShownNeighbourhood, withInheritedSecrets } from './inherited-secrets.js';
 import { type JsonOption, printJson, printTable } from './output.js';
 
 function describeTag({ name, source, confidence, dryRun }: TagSummary): string {
@@ -13,6 +15,15 @@ function printEvidence(all: NeighbourhoodSummary[]): void {
     const { name, evidence } = tags.at(-1) ?? {};
     if (evidence)
       console.log([`\n${id} was taken for "${name}" on this evidence:`, ...evidence].join('\n  '));
+  }
+}
+
+function printInheritedSecrets(all: ShownNeighbourhood[]): void {
+  for (const { id, inheritedSecrets: names = [] } of all) {
+    if (names.length > 0)
+      console.log(
+        `\n${id} was not started by "agentguard run", and inherited ${printable(names.join(', '))}.`,
+      );
   }
 }
 
@@ -37,7 +48,7 @@ function rowsOf(all: NeighbourhoodSummary[], siblings: NeighbourhoodSummary[], d
 }
 
 export async function ps({ json }: JsonOption): Promise<number> {
-  const all = await ask('ps', {});
+  const all = await withInheritedSecrets(await ask('ps', {}));
   // A user may see a neighbourhood and not the one around it.
   const outermost = all.filter(({ parent }) => !all.some(({ id }) => id === parent));
   if (json) all.forEach(printJson);
@@ -51,6 +62,7 @@ export async function ps({ json }: JsonOption): Promise<number> {
       ...rowsOf(all, outermost, 0),
     ]);
     printEvidence(all);
+    printInheritedSecrets(all);
   }
   return EXIT.yes;
 }

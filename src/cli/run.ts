@@ -3,12 +3,13 @@ import { accessSync, constants, realpathSync, statSync, writeSync } from 'node:f
 import { join } from 'node:path';
 import { isatty } from 'node:tty';
 import { fileURLToPath } from 'node:url';
+import type { Granted } from '../control/broker-requests.js';
 import { ask, NoDaemon } from '../control/client.js';
 import { MAX_ARGUMENT_LENGTH, MAX_ARGUMENTS, type Requests, type RunRequest } from '../control/protocol.js';
 import { rawPath } from '../host/real-path.js';
 import { addon } from '../kernel/addon.js';
 import { joinNeighbourhood, kernelStatus } from '../kernel/caller.js';
-import { fromBytes } from '../policy/bytes.js';
+import { fromBytes, toBytes } from '../policy/bytes.js';
 import type { Bytes, Policy } from '../policy/model.js';
 import { CommandError, EXIT } from './exit.js';
 import {
@@ -52,6 +53,15 @@ async function found(request: RunRequest): Promise<Requests['run']['result']> {
   }
 }
 
+/** A handle takes the place of any real key of the same name. */
+function withHandles(variables: Bytes[], leases: Granted['leases']): Bytes[] {
+  const given = new Map(leases.flatMap((lease) => lease.variables));
+  return [
+    ...variables.filter((variable) => !given.has(variable.split('=', 1)[0] as Bytes)),
+    ...[...given].map(([name, value]) => toBytes(`${name}=${value}`)),
+  ];
+}
+
 async function handOn(environment: Policy['environment']): Promise<Bytes[]> {
   const inherited = inheritedEnvironment();
   if (environment.drop.length === 0) return inherited;
@@ -81,7 +91,7 @@ export async function run(argv: string[], options: { as: string; workspace?: str
   const [program = ''] = argv;
   const descriptors = inheritedDescriptors();
   const workspace = chooseWorkspace(options.workspace);
-  const { id, environment, enforced } = await found({
+  const { id, environment, enforced, granted } = await found({
     ...workspace,
     tag: options.as,
     exe: findProgram(program),
@@ -89,13 +99,14 @@ export async function run(argv: string[], options: { as: string; workspace?: str
     terminal: inheritedTerminal(),
   });
   if (!enforced) note('no enforced rule applies to this neighbourhood, so nothing will be blocked');
+  for (const message of granted?.notes ?? []) note(message);
   if (!workspace.workspace)
     note('no workspace, because this is a home or lies above one; --workspace names one');
 
   if (isatty(2)) await leaveWatcher(id);
   // Everything is read before joining, since the rules may forbid reading agentguard's own code.
   const command = lastArguments(argv.length).map(rawPath);
-  const variables = (await handOn(environment)).map(rawPath);
+  const variables = withHandles(await handOn(environment), granted?.leases ?? []).map(rawPath);
   const native = addon();
   if (!joinNeighbourhood(id)) {
     throw new CommandError(

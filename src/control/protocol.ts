@@ -5,6 +5,7 @@
 import type { Sighting } from '../classifier/sighting.js';
 import type { Declaration } from '../neighbourhoods/registry.js';
 import type { Policy } from '../policy/model.js';
+import type { BrokerRequests, Granted } from './broker-requests.js';
 import type { ConfigRequests } from './config-requests.js';
 import type { JournalRequests } from './journal-requests.js';
 import type { PolicyRequests } from './policy-requests.js';
@@ -66,10 +67,18 @@ export type RunRequest = Declaration;
 
 export type Empty = Record<string, never>;
 
-export interface Requests extends ConfigRequests, JournalRequests, PolicyRequests, ReceiptRequests {
+export interface Requests
+  extends BrokerRequests,
+    ConfigRequests,
+    JournalRequests,
+    PolicyRequests,
+    ReceiptRequests {
   status: { send: Empty; result: DaemonStatus };
   ps: { send: Empty; result: NeighbourhoodSummary[] };
-  run: { send: RunRequest; result: { id: number; environment: Policy['environment']; enforced: boolean } };
+  run: {
+    send: RunRequest;
+    result: { id: number; environment: Policy['environment']; enforced: boolean; granted?: Granted };
+  };
   tag: {
     send: { pid: number; tag: string };
     result: { tag: string; neighbourhoods: number[]; limited: boolean };
@@ -83,8 +92,8 @@ export interface Requests extends ConfigRequests, JournalRequests, PolicyRequest
 export type RequestName = keyof Requests;
 export type Item<Name extends RequestName> = Requests[Name] extends { item: infer Each } ? Each : never;
 
-/** `usage` is the caller's mistake; `cannot` is the machine's or the daemon's. */
-export type RefusalKind = 'usage' | 'cannot';
+/** `usage` is the caller's mistake; `cannot` is the machine's or the daemon's; `no` is the policy's answer. */
+export type RefusalKind = 'usage' | 'cannot' | 'no';
 
 export class Refusal extends Error {
   constructor(

@@ -3,6 +3,7 @@ import { type PolicySummary, Refusal, type RequestName } from '../control/protoc
 import { releaseId } from '../host/release.js';
 import { didYouMean } from '../policy/suggest.js';
 import { findTag } from '../policy/tags.js';
+import { BROKER_REQUESTS } from './broker-requests.js';
 import { CLASSIFIER_REQUESTS } from './classifier-requests.js';
 import { CONFIG_REQUESTS } from './config-requests.js';
 import { type Handlers, scopeOf } from './exchange.js';
@@ -41,6 +42,7 @@ function knownTag(written: string, generations: Generation[]): string {
 }
 
 export const REQUESTS: Handlers<RequestName> = {
+  ...BROKER_REQUESTS,
   ...CLASSIFIER_REQUESTS,
   ...JOURNAL_REQUESTS,
   ...POLICY_REQUESTS,
@@ -89,6 +91,7 @@ export const REQUESTS: Handlers<RequestName> = {
         id: neighbourhood.id,
         environment: policies.get('applied')?.policy.environment ?? { drop: [], keep: [] },
         enforced: policies.limits(neighbourhood),
+        granted: daemon.broker.leasing.take({ ...caller, neighbourhood: neighbourhood.id }),
       };
     },
   },
