@@ -75,7 +75,7 @@ export function copyPackage(root: string): void {
 export function chooseRuntime(): Runtime {
   const packageIsTrusted = everyPart((source, _, top) => isTrustworthy(source, top));
   return {
-    node: isRootsAlone(process.execPath) ? process.execPath : join(RUNTIME_COPY, 'node'),
+    node: isRootsAlone(process.execPath) ? process.execPath : join(RUNTIME_COPY, 'bin/node'),
     root: packageIsTrusted ? PACKAGE_ROOT : join(RUNTIME_COPY, 'agentguard'),
   };
 }

@@ -14,9 +14,11 @@ export type Match = { tag: string; user?: string } & Partial<Record<MatchField, 
 /** The names that each field has. A file may have several, and a process no script. */
 export type Program = Record<MatchField, Bytes[]>;
 
-/** agentguard's own commands are never matched, so that no match can lock an administrator out. */
+/** agentguard's own programs are never matched, so that no match can lock out an administrator or the service. */
 export const OWN_CODE: PathSet = {
-  include: ['**/bin/agentguard', '**/agentguard/dist/cli/main.js'].flatMap(parsePathEntry),
+  include: ['**/bin/agentguard', '**/agentguard/dist/{cli,daemon,service/ready}/main.js'].flatMap(
+    parsePathEntry,
+  ),
   except: [],
 };
 

@@ -105,6 +105,27 @@ test('a stored policy that cannot be loaded fails the check, and `apply` mends i
   expect((await guard.ask('status')).result.faults).toEqual([]);
 });
 
+test('where the kernel refuses the new programs, the old ones go on, and `reload` says why', async () => {
+  const dist = '/usr/lib/agentguard/dist';
+  await guest.must(
+    `cp ${dist}/agentguard.bpf.o /root; echo damaged | tee ${dist}/{agentguard.bpf.o,release}`,
+  );
+  const refused = await guest.exec('agentguard reload', SLOW);
+  await guest.must(`cp /root/agentguard.bpf.o ${dist}`);
+  expect(refused).toMatchObject({ status: 3, stderr: expect.stringContaining('agentguard.bpf.o') });
+  expect(await helperReads()).toBe('');
+});
+
+test("from an install that a user can change, the service runs root's copy", async () => {
+  await guest.must('cp -R /usr/lib/agentguard /home/dev; chown -R dev /home/dev/agentguard');
+  await guest.must('cd /home/dev/agentguard; bin/node dist/cli/main.js apply /root/policy.yaml', SLOW);
+  expect(await guest.must(`readlink /proc/${await daemonPid(guest)}/exe`)).toBe(
+    '/var/lib/agentguard/runtime/bin/node\n',
+  );
+  expect(await guest.must('cat /etc/systemd/system/agentguard*.service')).not.toContain('/home/dev');
+  expect((await guard.ask('status')).result.faults).toEqual([]);
+});
+
 test('removal leaves no program, pin, process or unit, and keeps the record and its key', async () => {
   await guest.must('dpkg --remove agentguard', SLOW);
   await guest.waitFor(async () => (await programsInKernel(guest)).length === 0);

@@ -9,6 +9,7 @@ export const [SECRET, PUBLIC] = ['/srv/secret', '/srv/public'];
 /** A copy of cat, which the policy matches as an agent. */
 export const HELPER = '/opt/acme/helper';
 
+/** Its second match would fall on the service's own programs, if any could. */
 export const POLICY = `lists:
   allowlist: [allowed.example]
 rules:
@@ -17,7 +18,7 @@ rules:
   - agents may not connect to control sockets
 tags:
   agent:
-    match: [${HELPER}]
+    match: [${HELPER}, { cgroup: "/system.slice/agentguard*" }]
 `;
 
 /** For the top of a test file. A test that fails shows the end of the service's log. */
