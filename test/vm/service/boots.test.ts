@@ -54,7 +54,10 @@ test('`apply` installs the service, and changes nothing the second time', async 
 
 test("after a reboot, even with a full disk, an agent's first act is denied", async () => {
   await addRunner('runner');
-  await addRunner('gated', 'Requires=agentguard-ready.service\nAfter=agentguard-ready.service');
+  await addRunner(
+    'gated',
+    'Requires=agentguard-ready.service\nAfter=agentguard-ready.service\nAssertPathExists=/etc/agentguard/applied.yaml',
+  );
   await fillDiskAtNextBoot();
   guest = await machine.reboot();
   await guest.must('grep -q "No space left" /run/filled; rm /filler /etc/systemd/system/*/fill.service');
