@@ -5,8 +5,8 @@ const TIME = 'an age such as 30s, 10m, 2h or 7d, or an ISO 8601 time';
 
 function selecting(command: Command): Command {
   return command
-    .option('--since <time>', TIME)
-    .option('--until <time>', 'the same')
+    .option('--since <time>', `only from then on: ${TIME}`)
+    .option('--until <time>', 'only up to then, written as for --since')
     .option('--tag <tag>', 'only neighbourhoods with this tag')
     .option('--neighbourhood <id>', 'only this one, and those nested in it');
 }
@@ -27,7 +27,7 @@ export function addJournalCommands(): void {
     .action(async (options) => exitWith(await (await import('./log.js')).log(options)));
 
   report('why', 'say what you were just denied, by which rule, and why', 'agentguard why')
-    .option('--since <time>', TIME, '15m')
+    .option('--since <time>', `how far back to look: ${TIME}`, '15m')
     .option('--hook', "answer as a harness's hook, with each denial once")
     .action(async (options) => exitWith(await (await import('./why.js')).why(options)));
 
