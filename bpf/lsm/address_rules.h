@@ -75,10 +75,28 @@ __noinline int find_endpoint(struct decision *d, __u32 listening)
 	return run_automaton(d, START_ADDRESS, start);
 }
 
+/* Adds to d->finding what a lease says of the target's port. */
+__noinline int add_lease(struct decision *d, const struct lease *lease, __u32 now)
+{
+	if (!d || !lease)
+		return 0;
+	for (int index = 0; index < MAX_LEASE_RANGES; index++) {
+		const struct lease_range *range = &lease->ranges[index];
+
+		if (!range->expires)
+			break;
+		if (range->expires > now && range->first_port <= d->act.number &&
+		    d->act.number <= range->last_port) {
+			d->finding.seen.include |= range->include;
+			d->finding.seen.except |= range->except;
+		}
+	}
+	return 0;
+}
+
 /* An address counts as each name that it was resolved from, for as long as the lease runs. */
 __noinline int add_leased_names(struct decision *d, __u32 tree)
 {
-	__u32 now = bpf_ktime_get_boot_ns() / 1000000000;
 	struct lease_key key;
 	struct lease *lease;
 
@@ -88,16 +106,8 @@ __noinline int add_leased_names(struct decision *d, __u32 tree)
 	lease = bpf_map_lookup_elem(&leases, &key);
 	if (!lease)
 		return 0;
-	for (int index = 0; index < MAX_LEASE_RANGES; index++) {
-		struct lease_range *range = &lease->ranges[index];
-
-		if (range->expires > now && range->first_port <= d->act.number &&
-		    d->act.number <= range->last_port) {
-			d->finding.seen.include |= range->include;
-			d->finding.seen.except |= range->except;
-		}
-	}
-	return 0;
+	d->act.watching |= 1 << d->view.channel;
+	return add_lease(d, lease, bpf_ktime_get_boot_ns() / 1000000000);
 }
 
 /* The rules of d->view that need to know which names were looked up. */
@@ -126,6 +136,8 @@ __noinline int judge_connection(struct decision *d)
 		if (d->view.channel != CHANNEL_ENFORCED) {
 			object(d, gates, VERB_CONNECT,
 			       lookup ? REASON_SEEN_QUERY : REASON_SEEN_CONNECTION);
+			if (!lookup && !is_loopback(&d->act.address))
+				d->act.watching |= 1 << d->view.channel;
 			return 0;
 		}
 		if (lookup)
@@ -133,8 +145,10 @@ __noinline int judge_connection(struct decision *d)
 	}
 
 	find_endpoint(d, false);
-	add_leased_names(d, tree_of(d->act.neighbourhood));
-	add_leased_names(d, HOSTS_FILE_TREE);
+	if (name_gates(d)) {
+		add_leased_names(d, tree_of(d->act.neighbourhood));
+		add_leased_names(d, HOSTS_FILE_TREE);
+	}
 	settle_gates(d);
 	outcome = object(d, d->finding.holds & gates, VERB_CONNECT, REASON_RULE);
 

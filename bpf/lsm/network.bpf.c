@@ -3,9 +3,9 @@
  * connect, for IP. These are cgroup programs on the root cgroup, because an LSM program cannot ask
  * who is listening on a port.
  *
- * TCP is judged when it connects, Fast Open included, and an open stream is never cut. Everything
- * else is judged by each packet's own header: connect(2) on a datagram socket sends nothing, and
- * the C library uses it merely to sort addresses.
+ * TCP is judged when it connects, Fast Open included, and after that only by the names that it asks
+ * for. Everything else is judged by each packet's own header: connect(2) on a datagram socket sends
+ * nothing, and the C library uses it merely to sort addresses.
  */
 
 #define DROP 0
@@ -25,6 +25,7 @@ struct flow {
 	struct address address;
 };
 
+/* The value is 1, plus twice the channels that watch the flow. */
 LRU(flows, struct flow, __u8, 8192);
 
 /* A wildcard listener matches any address, so the address must be known to be local. */
@@ -73,9 +74,11 @@ static __always_inline enum listener find_listener(void *ctx, const struct socke
 	return listener;
 }
 
+/* Returns an error, or the channels that have to watch what the connection asks for. */
 __noinline int check_connection(__u32 id, __u32 pid, const struct packet *packet, __u32 listener)
 {
 	struct decision *d;
+	__u32 watching;
 
 	if (!packet)
 		return -EPERM;
@@ -91,7 +94,19 @@ __noinline int check_connection(__u32 id, __u32 pid, const struct packet *packet
 	}
 	FOR_EACH_VIEW (d, index)
 		judge_connection(d);
-	return conclude(d);
+	watching = d->act.watching;
+	return conclude(d) ?: watching;
+}
+
+/* A socket can be disconnected and used again. */
+static __always_inline void watch_stream(struct bpf_sock *sk, struct socket_mark *mark,
+					 const struct address *peer, __u32 channels)
+{
+	if (mark->watching)
+		bpf_sk_storage_delete(&greetings, sk);
+	mark->watching = channels;
+	if (channels)
+		mark->asked = *peer;
 }
 
 static __always_inline int check_connect(struct bpf_sock_addr *ctx, const bool ipv6)
@@ -100,7 +115,7 @@ static __always_inline int check_connect(struct bpf_sock_addr *ctx, const bool i
 	enum listener listener = LISTENER_OTHER;
 	__u32 id = current_neighbourhood();
 	struct socket_mark *mark;
-	int error;
+	int answer;
 
 	if (!id || steer(ctx, ipv6) || ctx->type != SOCK_STREAM)
 		return PASS;
@@ -114,13 +129,15 @@ static __always_inline int check_connect(struct bpf_sock_addr *ctx, const bool i
 	mark = bpf_sk_storage_get(&sockets, ctx->sk, 0, 0);
 	if (mark)
 		listener = find_listener(ctx, mark, &packet);
-	error = check_connection(id, current_pid(), &packet, listener);
+	answer = check_connection(id, current_pid(), &packet, listener);
+	if (mark)
+		watch_stream(ctx->sk, mark, &packet.destination, answer > 0 ? answer : 0);
 	/* That was only for the record. */
 	if (listener == LISTENER_OWN)
 		return PASS;
-	if (error == -ECONNREFUSED)
+	if (answer == -ECONNREFUSED)
 		bpf_set_retval(-ECONNREFUSED);
-	return error ? DROP : PASS;
+	return answer < 0 ? DROP : PASS;
 }
 
 SEC("cgroup/connect4")
@@ -145,17 +162,26 @@ static __always_inline int check_datagram(struct __sk_buff *skb, const struct so
 		.generations = {live_generation(LAYER_APPLIED), live_generation(LAYER_DRY_RUN)},
 		.address = packet->destination,
 	};
+	__u8 *known = bpf_map_lookup_elem(&flows, &flow);
 	enum listener listener;
-	__u8 allowed = true;
+	int watching;
+	__u8 value;
 
-	if (bpf_map_lookup_elem(&flows, &flow))
-		return PASS;
-	listener = find_listener(skb, mark, packet);
-	if (listener == LISTENER_OWN)
-		return PASS;
-	if (check_connection(mark->neighbourhood, mark->pid, packet, listener))
+	if (known) {
+		watching = *known >> 1;
+	} else {
+		listener = find_listener(skb, mark, packet);
+		if (listener == LISTENER_OWN)
+			return PASS;
+		watching = check_connection(mark->neighbourhood, mark->pid, packet, listener);
+	}
+	if (watching > 0 && opens_quic(skb, packet))
+		watching = check_quic(mark, packet, watching);
+	if (watching < 0)
 		return DROP;
-	bpf_map_update_elem(&flows, &flow, &allowed, BPF_ANY);
+	value = 1 | watching << 1;
+	if (!known || *known != value)
+		bpf_map_update_elem(&flows, &flow, &value, BPF_ANY);
 	return PASS;
 }
 
@@ -177,8 +203,8 @@ SEC("cgroup_skb/egress")
 int on_packet(struct __sk_buff *skb)
 {
 	struct bpf_sock *sk = skb->sk;
-	struct packet packet = {};
 	struct socket_mark *mark;
+	struct packet packet;
 	bool stream;
 
 	sk = sk ? bpf_sk_fullsock(sk) : NULL;
@@ -186,7 +212,7 @@ int on_packet(struct __sk_buff *skb)
 	if (!mark)
 		return PASS;
 	stream = sk->type == SOCK_STREAM;
-	if (stream && !mark->steered && sk->state != BPF_TCP_SYN_SENT)
+	if (stream && !mark->steered && !mark->watching && sk->state != BPF_TCP_SYN_SENT)
 		return PASS;
 	if (!parse_packet(skb, &packet) || (packet.has_options && refuse_options(mark, &packet)))
 		return DROP;
@@ -201,5 +227,7 @@ int on_packet(struct __sk_buff *skb)
 		if (mark->steered)
 			return PASS;
 	}
-	return stream ? PASS : check_datagram(skb, mark, &packet);
+	if (!stream)
+		return check_datagram(skb, mark, &packet);
+	return !mark->watching || check_sent(skb, sk, mark, &packet) ? PASS : DROP;
 }

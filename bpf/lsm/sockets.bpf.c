@@ -5,6 +5,8 @@
  * cannot see.
  */
 
+#include "greetings.h"
+
 #define AF_NETLINK 16
 #define AF_ALG 38
 #define IPPROTO_MPTCP 262
@@ -150,15 +152,21 @@ int BPF_PROG(on_socket_connect, struct socket *socket)
 	return adopt_socket(socket->sk);
 }
 
-/* A stream that is already open is left alone. One that is given an address is about to connect. */
+/* An open stream is left alone, unless it is watched. One that is given an address may connect. */
 SEC("lsm/socket_sendmsg")
 int BPF_PROG(on_socket_send, struct socket *socket, struct msghdr *message)
 {
 	struct sock *sk = socket->sk;
+	struct socket_mark *mark;
 
-	if (!sk || (sk->sk_type == SOCK_STREAM && !BPF_CORE_READ(message, msg_name)))
+	if (!sk || sk->__sk_common.skc_family == AF_UNIX)
 		return 0;
-	return adopt_socket(sk);
+	if (sk->sk_type != SOCK_STREAM || message->msg_name)
+		return adopt_socket(sk);
+	mark = bpf_sk_storage_get(&sockets, sk, 0, 0);
+	if (!mark || !(mark->watching & 1 << CHANNEL_ENFORCED))
+		return 0;
+	return check_send(sk, mark, message);
 }
 
 /* SCTP also connects through a socket option. */

@@ -6,10 +6,9 @@
  * place. Otherwise, as in a dry run, nothing is steered: the answers are copied to the daemon.
  */
 
+#include "packets.h"
+
 #define PASS 1
-#define IPPROTO_HOPOPTS 0
-#define IPPROTO_ROUTING 43
-#define IPPROTO_DSTOPTS 60
 #define MAX_ANSWER_BYTES EVENT_TARGET_BYTES
 
 /* A program may touch only the fields of its own family, so `ipv6` is always a constant. */
@@ -102,57 +101,6 @@ DISGUISE_HOOK(recvmsg6, true)
 DISGUISE_HOOK(getpeername4, false)
 DISGUISE_HOOK(getpeername6, true)
 
-/* The headers of a packet. Ports are 0 unless TCP or UDP follows the IP header directly. */
-struct packet {
-	struct address source;
-	struct address destination;
-	__u16 source_port;
-	__u16 destination_port;
-	__u16 protocol;
-	__u16 payload;
-	__u32 has_options; /* these can hold a source route, or hide the ports */
-};
-
-static __always_inline bool parse_packet(struct __sk_buff *skb, struct packet *packet)
-{
-	__u8 start[10], tcp_header_words;
-	__u16 ports[2];
-
-	if (bpf_skb_load_bytes(skb, 0, start, sizeof(start)))
-		return false;
-	if (start[0] >> 4 == 4) {
-		packet->source = packet->destination = from_ipv4(0);
-		packet->protocol = start[9];
-		packet->payload = (start[0] & 0xf) * 4;
-		packet->has_options = packet->payload > 20;
-		if (bpf_skb_load_bytes(skb, 12, &packet->source.words[3], 4) ||
-		    bpf_skb_load_bytes(skb, 16, &packet->destination.words[3], 4))
-			return false;
-	} else {
-		packet->protocol = start[6];
-		packet->payload = 40;
-		packet->has_options = start[6] == IPPROTO_HOPOPTS || start[6] == IPPROTO_ROUTING ||
-				      start[6] == IPPROTO_DSTOPTS;
-		if (bpf_skb_load_bytes(skb, 8, &packet->source, 2 * sizeof(struct address)))
-			return false;
-	}
-	if (packet->protocol != IPPROTO_UDP && packet->protocol != IPPROTO_TCP)
-		return true;
-
-	if (bpf_skb_load_bytes(skb, packet->payload, ports, sizeof(ports)))
-		return false;
-	packet->source_port = bpf_ntohs(ports[0]);
-	packet->destination_port = bpf_ntohs(ports[1]);
-	if (packet->protocol == IPPROTO_UDP) {
-		packet->payload += 8;
-		return true;
-	}
-	if (bpf_skb_load_bytes(skb, packet->payload + 12, &tcp_header_words, 1))
-		return false;
-	packet->payload += (tcp_header_words >> 4) * 4;
-	return true;
-}
-
 /* The resolver sees only a source address, so the kernel tells the daemon whose that is. */
 static __always_inline void note_asker(struct __sk_buff *skb, const struct packet *packet,
 				       const struct socket_mark *mark)
@@ -178,12 +126,20 @@ SEC("cgroup_skb/ingress")
 int copy_answer(struct __sk_buff *skb)
 {
 	struct bpf_sock *sk = skb->sk;
-	struct packet packet = {};
 	struct socket_mark *mark;
+	struct packet packet;
 	struct decision *d;
 	__u64 length;
+	__u16 peer;
 
-	mark = sk ? bpf_sk_storage_get(&sockets, sk, 0, 0) : NULL;
+	if (!sk)
+		return PASS;
+	/* Every packet for this machine comes by here, and a connected socket hears only its peer.
+	 */
+	peer = bpf_ntohs(sk->dst_port);
+	if (peer && peer != DNS_PORT && peer != resolver_port())
+		return PASS;
+	mark = bpf_sk_storage_get(&sockets, sk, 0, 0);
 	if (!mark || !parse_packet(skb, &packet) || skb->len <= packet.payload)
 		return PASS;
 	if (packet.source_port != DNS_PORT &&

@@ -10,6 +10,7 @@ import { fromBytes } from '../policy/bytes.js';
 import type { Bytes, Target, Verb } from '../policy/model.js';
 import { actOf, type Naming } from './acts.js';
 import { blame, policyVerb } from './attribution.js';
+import { isGreeting, objectionToGreeting } from './greetings.js';
 import type { Pairing } from './pairing.js';
 import type { Policies } from './policies.js';
 import { type Actor, type Deed, type Judge, type Recorder, treeOfActor } from './recorder.js';
@@ -120,6 +121,8 @@ export class EventPump {
     if (event.targetKind === 'dns-answer') pairing.addAnswer(event, actor, judge);
     else if (event.reason === 'seen-query') pairing.addQuery(actor);
     else if (judge && event.reason === 'seen-connection') pairing.addConnection(event, actor, judge);
+    else if (judge && isGreeting(event))
+      pairing.whenNamed(event, actor, () => this.recordGreeting(event, actor, judge));
     else if (event.targetKind === 'endpoint') pairing.whenNamed(event, actor, record);
     else record();
   }
@@ -154,6 +157,14 @@ export class EventPump {
     if (targetKind === 'abstract') return { kind: 'abstract', name: event.bytes.toString('latin1') };
     if (targetKind !== 'endpoint') return undefined;
     return { kind: 'endpoint', address, port, names: this.parts.leases.namesOf(treeOfActor(actor), address) };
+  }
+
+  /** A rule that only audits objects to no more than it would have met with, had it been enforced. */
+  private recordGreeting(event: KernelEvent, actor: Actor, judge: Judge): void {
+    const { pairing, recorder } = this.parts;
+    if (judge.channel !== 'enforced' && !pairing.wouldConnect(event, actor, judge)) return;
+    const { names, hostNames } = pairing.namesOf(actor, event.address);
+    recorder.objection(actor, judge, objectionToGreeting(event, actor, judge, names[0] ?? hostNames[0]));
   }
 
   private recordObjection(event: KernelEvent, actor: Actor, judge: Judge): void {

@@ -10,6 +10,7 @@ import { type Leases, recordAnswer } from '../names/leases.js';
 import { NameBook } from '../names/name-book.js';
 import type { ResolverProcess } from '../names/resolver-process.js';
 import { formatAddress } from '../policy/address.js';
+import type { Rule } from '../policy/model.js';
 import { actOf, type Naming } from './acts.js';
 import { firstForbidding, rulesOf } from './attribution.js';
 import type { LookupJudge } from './lookups.js';
@@ -103,16 +104,24 @@ export class Pairing {
       .finally(() => this.waiting--);
   }
 
-  private judge(event: KernelEvent, actor: Actor, judge: Judge): void {
-    const { address, number: port, flags } = event;
-    const { generation, channel } = judge;
+  /** Whether enforcement would have let the connection be made. */
+  wouldConnect(event: KernelEvent, actor: Actor, judge: Judge): boolean {
+    const ruling = this.ruleOn(event, actor, judge);
+    return ruling !== undefined && !ruling.rule;
+  }
+
+  /** Undefined where enforcement would have stopped at the look-up, which is on record already. */
+  private ruleOn(
+    { address, number: port, flags }: KernelEvent,
+    actor: Actor,
+    { generation, channel }: Judge,
+  ): { rule?: Rule; names: string[] } | undefined {
     const { compiled } = generation;
     const tree = treeOfActor(actor);
     const gates = generation.gatesOf(actor.lineage, channel) & compiled.verbs.connect;
     const isRefused = (name: string): boolean => (lookupGates(compiled, name) & gates) !== 0n;
     const looked = this.seen.namesOf(tree.id, tree.uid, address);
-    // Enforcement would have stopped at the look-up, which is on record already.
-    if (looked[0] !== undefined && isRefused(looked[0])) return;
+    if (looked[0] !== undefined && isRefused(looked[0])) return undefined;
 
     const names = [...looked.filter((name) => !isRefused(name)), ...this.parts.leases.namesOf(tree, address)];
     const rules = rulesOf(generation, flags & EVENT_NO_LISTENER ? gates & ~compiled.outside : gates);
@@ -122,6 +131,12 @@ export class Pairing {
       port,
       names,
     });
+    return { rule, names };
+  }
+
+  private judge(event: KernelEvent, actor: Actor, judge: Judge): void {
+    const { address, number: port } = event;
+    const { rule, names = [] } = this.ruleOn(event, actor, judge) ?? {};
     if (!rule) return;
     this.parts.recorder.objection(actor, judge, {
       action: 'connect',

@@ -1,20 +1,17 @@
 /** What the network programs need to know: leases on addresses, the resolver, and this host. */
 import { statSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
-import type { NameHit } from '../compile/name-index.js';
+import type { NameIndex } from '../compile/name-index.js';
 import { parseAddress } from '../policy/address.js';
-import { MAX_LEASE_RANGES, STRUCTS } from './abi.js';
+import { GENERATION_SLOTS, STRUCTS } from './abi.js';
 import { addon } from './addon.js';
 import { encodeAddress, words } from './encoding.js';
+import { encodeLease, type LeaseRange } from './lease.js';
+import { buildNameTable } from './name-table.js';
 import { openMap } from './programs.js';
+import { withTable } from './tables.js';
 
-const RANGE = STRUCTS.lease_range;
 const PROTOCOL = { tcp: 6, udp: 17 } as const;
-
-export interface LeaseRange extends NameHit {
-  /** On the clock of `bootSeconds`. */
-  expires: number;
-}
 
 export interface Query {
   protocol: keyof typeof PROTOCOL;
@@ -31,6 +28,7 @@ export function bootSeconds(): number {
 export class Network {
   private readonly settings = openMap('settings');
   private readonly leases = openMap('leases');
+  private readonly nameTables = openMap('name_tables');
   private readonly askers = openMap('askers');
   private readonly hostAddresses = openMap('host_addresses');
 
@@ -52,23 +50,21 @@ export class Network {
       if (!this.hostAddresses.get(address)) this.hostAddresses.set(address, words(1));
   }
 
-  /** With no ranges, ends the lease. Those past the limit are left out. */
+  /** With no ranges, ends the lease. */
   lease(generation: number, tree: number, address: number[], ranges: LeaseRange[]): void {
     const key = Buffer.concat([words(generation, tree), encodeAddress(address)]);
     if (ranges.length === 0) {
       this.leases.delete(key);
       return;
     }
-    const value = Buffer.alloc(RANGE.size * MAX_LEASE_RANGES);
-    for (const [index, { include, except, expires, ports }] of ranges.slice(0, MAX_LEASE_RANGES).entries()) {
-      const range = value.subarray(index * RANGE.size);
-      range.writeBigUInt64LE(include, RANGE.include);
-      range.writeBigUInt64LE(except, RANGE.except);
-      range.writeUInt32LE(expires, RANGE.expires);
-      range.writeUInt16LE(ports.first, RANGE.first_port);
-      range.writeUInt16LE(ports.last, RANGE.last_port);
-    }
-    this.leases.set(key, value);
+    this.leases.set(key, encodeLease(ranges));
+  }
+
+  /** Before the swap. Without it, the generation does not judge the names that a connection asks for. */
+  listNames(generation: number, names: NameIndex): void {
+    withTable(buildNameTable(generation, names), (descriptor) =>
+      this.nameTables.set(words(generation % GENERATION_SLOTS), descriptor),
+    );
   }
 
   sweepLeases(liveGenerations: number[]): void {

@@ -9,7 +9,7 @@ import { openMap } from './programs.js';
 
 const TAG_KEY = MATCH_STRUCTS.tag_key;
 
-function withTable(table: Buffer, store: (descriptor: Buffer) => void): void {
+export function withTable(table: Buffer, store: (descriptor: Buffer) => void): void {
   const pages = table.length / PAGE_BYTES;
   const map = new (addon().Map)(PAGE_BYTES, pages);
   try {

@@ -3,12 +3,12 @@ import { readFileSync } from 'node:fs';
 import type { NameIndex } from '../compile/name-index.js';
 import { Handover } from '../host/stored.js';
 import { HOSTS_FILE_TREE } from '../kernel/abi.js';
-import { bootSeconds, type LeaseRange, type Network } from '../kernel/network.js';
+import { FOR_EVER, type LeaseRange } from '../kernel/lease.js';
+import { bootSeconds, type Network } from '../kernel/network.js';
 import { parseAddress } from '../policy/address.js';
 import { parseHostsFile } from './hosts-file.js';
 import { GRACE_SECONDS, MAX_TTL_SECONDS, mayBeOpenedByName, NameBook, type Resolved } from './name-book.js';
 
-const FOR_EVER = 0xffffffff;
 /** The hosts file's names are nobody's, so that they take no user's room. */
 const NO_USER = -1;
 

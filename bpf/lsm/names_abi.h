@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The table of a policy's names, which src/kernel/name-table.ts builds. It has pages of cells, as a
+ * policy's own table has.
+ *
+ * A name is known by two polynomial digests of its bytes, last to first, modulo a prime. Their keys
+ * are random, and no limited process can read them, so none can choose a name that collides.
+ */
+#pragma once
+
+#define NAME_PRIME 0x7fffffff
+#define MAX_NAME_PROBES 32
+
+/* Page 0. The slots start on page 1, and MAX_NAME_PROBES more follow so that no search wraps. */
+struct name_header {
+	__u32 generation;
+	__u32 slots;
+	__u32 keys[2];
+};
+
+/* A wildcard is the name "*.example.com". */
+struct name_slot {
+	__u32 digests[2];
+	__u32 lease; /* the cell of a lease that never ends; 0 in an empty slot */
+	__u32 unused;
+};
