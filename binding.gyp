@@ -7,6 +7,7 @@
         "native/maps.cc",
         "native/objects.cc",
         "native/polling.cc",
+        "native/sockets.cc",
         "native/system.cc"
       ],
       "include_dirs": ["<!(node -p \"require('node-addon-api').include_dir\")"],

@@ -6,6 +6,7 @@ static Napi::Object Export(Napi::Env env, Napi::Object exports)
 	ExportMaps(env, exports);
 	ExportObjects(env, exports);
 	ExportPolling(env, exports);
+	ExportSockets(env, exports);
 	ExportSystem(env, exports);
 	return exports;
 }

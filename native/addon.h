@@ -43,4 +43,5 @@ inline std::string Text(Call call, size_t index)
 void ExportMaps(Napi::Env env, Napi::Object exports);
 void ExportObjects(Napi::Env env, Napi::Object exports);
 void ExportPolling(Napi::Env env, Napi::Object exports);
+void ExportSockets(Napi::Env env, Napi::Object exports);
 void ExportSystem(Napi::Env env, Napi::Object exports);
