@@ -8,7 +8,8 @@
  *
  * A dropped packet is no error to the sender, which would only hang. So a second reader runs ahead,
  * over the caller's memory, and fails the send that the first is bound to refuse. It can be raced
- * or avoided, which gains the caller nothing but the hang.
+ * or avoided, which gains the caller nothing. The daemon then resets the connection, for those that
+ * avoid it and for clients that overlook the error, as Node's TLS does.
  */
 #pragma once
 
@@ -106,8 +107,8 @@ static __always_inline void prepare_question(struct question *question,
 					     const struct socket_mark *mark,
 					     const struct address *address, __u16 port)
 {
-	*question =
-		(struct question){*address, mark->neighbourhood, mark->pid, port, mark->watching};
+	*question = (struct question){0,	 *address, mark->neighbourhood,
+				      mark->pid, port,	   mark->watching};
 }
 
 static __always_inline bool is_finished(const struct follower *f)
@@ -252,6 +253,7 @@ static __always_inline bool check_sent(struct __sk_buff *skb, struct bpf_sock *s
 		return false;
 
 	prepare_question(&f->question, mark, &mark->asked, bpf_ntohs(sk->dst_port));
+	f->question.stream = address_of(sk);
 	f->span = (struct span){packet->payload + seen, length - seen};
 	read_packet(skb, f, packet->tcp_flags & TCP_URG);
 	if (f->error) {
@@ -326,6 +328,7 @@ static __always_inline int check_send(struct sock *sk, const struct socket_mark 
 
 	prepare_question(&f->question, mark, &mark->asked,
 			 bpf_ntohs(BPF_CORE_READ(common, skc_dport)));
+	f->question.stream = (__u64)common;
 	f->question.pid = current_pid();
 	f->question.foreseen = true;
 	if (BPF_CORE_READ(message, msg_flags) & MSG_OOB)

@@ -9,6 +9,29 @@
 
 #define CELLS_OF(type) (sizeof(type) / sizeof(struct cell))
 #define EMPTY_NAME_DIGEST (1ULL << 32 | 1)
+#define NAME_AT sizeof(struct refused_socket)
+#define DESCRIPTORS_SEARCHED 65536
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct fdtable___question {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct inode___question {
+	unsigned long i_ino;
+};
+
+struct socket___question {
+	struct file *file;
+};
+
+struct sock___question {
+	struct socket___question *sk_socket;
+};
+
+#pragma clang attribute pop
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
@@ -19,6 +42,7 @@ struct {
 
 /* What is asked, and by whom. */
 struct question {
+	__u64 stream; /* kernel address of the socket, if it is one */
 	struct address address;
 	__u32 neighbourhood;
 	__u32 pid;
@@ -84,7 +108,7 @@ static long digest_name_byte(__u32 index, struct loop *loop)
 {
 	const struct name_header *header = loop->over;
 	struct decision *d = loop->d;
-	__u8 byte = d->event_bytes[BOUND(d->act.text_length - 1 - index, NAME_BYTES)];
+	__u8 byte = d->event_bytes[BOUND(NAME_AT + d->act.text_length - 1 - index, NAME_BYTES)];
 
 	d->cursor = digest_with(header, d->cursor, byte);
 	if (byte == '.')
@@ -145,6 +169,42 @@ __noinline int judge_question(struct decision *d, __u32 reason, __u32 proxied_po
 	return 0;
 }
 
+static long compare_descriptor(__u32 index, struct loop *loop)
+{
+	struct decision *d = loop->d;
+	__u64 file = 0;
+
+	bpf_probe_read_kernel(&file, sizeof(file), (struct file **)loop->over + index);
+	d->offset = index;
+	d->differs = file != d->cursor;
+	return d->differs ? 0 : 1;
+}
+
+/* No program can end a connection, so the event tells the daemon where to find it. */
+__noinline int locate_stream(struct decision *d, __u64 stream)
+{
+	struct file *file = BPF_CORE_READ((struct sock___question *)stream, sk_socket, file);
+	struct task_struct *task = current_task();
+	struct fdtable___question *table = (void *)BPF_CORE_READ(task, files, fdt);
+	struct loop loop = {d, BPF_CORE_READ(table, fd)};
+	__u32 count = BPF_CORE_READ(table, max_fds);
+	struct inode___question *inode = (void *)BPF_CORE_READ(file, f_inode);
+	struct refused_socket *socket;
+
+	if (!d || !file)
+		return 0;
+	d->cursor = (__u64)file;
+	d->differs = true;
+	bpf_loop(count < DESCRIPTORS_SEARCHED ? count : DESCRIPTORS_SEARCHED, compare_descriptor,
+		 &loop, 0);
+	if (d->differs)
+		return 0;
+	socket = (struct refused_socket *)d->event_bytes;
+	*socket = (struct refused_socket){d->offset, BPF_CORE_READ(inode, i_ino)};
+	d->act.pid = current_pid();
+	return 0;
+}
+
 /*
  * `reader` has the name, if there is one. Returns an error, or the channels that still need to hear
  * of later names: not one whose rules allow the address itself, nor one that has just objected.
@@ -163,7 +223,7 @@ __noinline int check_question(const struct question *question, const struct read
 	target_endpoint(d, &question->address, question->port);
 	if (reader) {
 		d->act.text_length = reader->name_length;
-		bpf_probe_read_kernel(d->event_bytes, sizeof(reader->name), reader->name);
+		bpf_probe_read_kernel(d->event_bytes + NAME_AT, sizeof(reader->name), reader->name);
 	}
 	FOR_EACH_VIEW (d, index)
 		if (question->channels & 1 << d->view.channel)
@@ -179,5 +239,9 @@ __noinline int check_question(const struct question *question, const struct read
 		return watching;
 	}
 	d->act.flags |= VERB(VERB_CONNECT);
+	d->act.text_length += NAME_AT;
+	*(struct refused_socket *)d->event_bytes = (struct refused_socket){};
+	if (d->act.outcomes[CHANNEL_ENFORCED].gates)
+		locate_stream(d, question->stream);
 	return conclude(d) ?: watching;
 }

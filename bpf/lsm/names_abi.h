@@ -11,6 +11,12 @@
 #define NAME_PRIME 0x7fffffff
 #define MAX_NAME_PROBES 32
 
+/* Begins the target's bytes in an event about what a connection asked for. The name follows. */
+struct refused_socket {
+	__u32 descriptor; /* in the event's process */
+	__u32 inode;	  /* 0 if it was not found there, or is not to be reset */
+};
+
 /* Page 0. The slots start on page 1, and MAX_NAME_PROBES more follow so that no search wraps. */
 struct name_header {
 	__u32 generation;

@@ -4,6 +4,7 @@ import type { Journal } from '../journal/journal.js';
 import { EVENT_ALLOWED, EVENT_IN_DRY_RUN } from '../kernel/abi.js';
 import type { EventRing, FsPath, KernelEvent } from '../kernel/events.js';
 import type { MountTable } from '../kernel/mount-table.js';
+import { Resets } from '../kernel/resets.js';
 import type { Leases } from '../names/leases.js';
 import type { Registry } from '../neighbourhoods/registry.js';
 import { fromBytes } from '../policy/bytes.js';
@@ -35,6 +36,7 @@ interface Parts {
 }
 
 export class EventPump {
+  private readonly resets = new Resets();
   private unexplained = 0;
   private unexplainedActivity = 0;
 
@@ -75,6 +77,7 @@ export class EventPump {
   private carry(most: number): number {
     const events = this.parts.ring.take(most);
     for (const event of events) {
+      if (isGreeting(event)) this.resets.add(event);
       const actor = this.actorOf(event);
       const generation = this.parts.policies.byId(event.generation);
       const allowed = (event.flags & EVENT_ALLOWED) !== 0;

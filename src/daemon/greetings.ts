@@ -1,6 +1,7 @@
 /** Describes the refusal of what a connection asked of an address that only a name had opened. */
 import type { Reason } from '../kernel/abi.js';
 import type { KernelEvent } from '../kernel/events.js';
+import { REFUSED_SOCKET } from '../kernel/resets.js';
 import { formatAddress } from '../policy/address.js';
 import { blame } from './attribution.js';
 import type { Actor, Judge, Objection } from './recorder.js';
@@ -24,7 +25,7 @@ export function objectionToGreeting(
   { generation }: Judge,
   opener = 'a listed name',
 ): Objection {
-  const names = bytes.length > 0 ? [bytes.toString('latin1')] : [];
+  const names = bytes.length > REFUSED_SOCKET.size ? [bytes.toString('latin1', REFUSED_SOCKET.size)] : [];
   const written = formatAddress(address);
   return {
     action: 'connect',

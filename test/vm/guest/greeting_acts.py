@@ -4,7 +4,6 @@ import os
 import ssl
 import struct
 import tempfile
-import time
 from socket import AF_INET6, IPPROTO_TCP, TCP_NODELAY, create_connection, create_server
 
 from acts import call
@@ -101,10 +100,3 @@ def send_from_file(connection, text):
         file.write(text.encode())
         file.flush()
         os.sendfile(connection.fileno(), file.fileno(), 0, len(text))
-
-
-def send_on(connection):
-    """Until a send fails."""
-    for _ in range(PATIENCE * 10):
-        connection.send(b"\n")
-        time.sleep(0.1)

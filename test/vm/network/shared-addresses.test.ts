@@ -65,10 +65,10 @@ describe('TLS', () => {
       `node -e 'for (const servername of ["evil.example", "allowed.example"])
          https.get({ host: "${v4}", port: ${TLS}, servername, rejectUnauthorized: false }, (reply) => reply.pipe(process.stdout))
            .on("error", (error) => console.log(error.code))'`,
-      /EPERM/,
+      /ECONNRESET|EPERM/,
     ],
   ])('%s reaches the listed site, and fails at once on the other', async (_, script, error) => {
-    const { output } = await agent.sh(script);
+    const { output } = await agent.sh(`timeout 60 bash <<'END'\n${script}\nEND`);
     expect(output).toMatch(error);
     expect(output.match(/^site .*/gm)).toEqual(['site allowed.example']);
     expect(await sites.must('take_visits()')).toEqual(['allowed.example']);
@@ -157,7 +157,9 @@ describe('HTTP', () => {
     ['urgent data', `s = dial("${v4}", 80); s.sendto(b"\\0", MSG_OOB, ("${v4}", 80))`, v4],
   ])('what %s queues unseen is dropped as it leaves', async (_, send, target) => {
     await agent.must(send);
-    expect(await agent.try('send_on(s)')).toBe('EPERM');
+    await agent.must('s.settimeout(PATIENCE)');
+    expect(await agent.try('s.recv(1)')).toBe('ECONNRESET');
+    expect(await agent.try('s.send(b"x")')).toBe('EPERM');
     expect(await hostsServed()).toEqual([]);
     expect(await blamed(guard)).toEqual(denied(`${target}:80`));
   });
