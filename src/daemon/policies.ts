@@ -182,6 +182,7 @@ export class Policies {
     for (const neighbourhood of registry.all())
       tables.bind(id, neighbourhood.id, generation.binding(neighbourhood));
     if (layer === 'applied') leases.prepare(id, compiled.names);
+    if (compiled.byName) this.parts.network.listNames(id, compiled.names);
     this.handover.write(id, generation.source);
     tables.swap(layer, id, compiled.table);
     if (layer === 'applied') leases.use(id, compiled.names);
