@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 npx biome check --error-on-warnings
-clang-format --dry-run --Werror bpf/*/* native/*
-find .ci/run scripts test training \( -name '*.sh' -o -path .ci/run \) -exec shellcheck {} +
+clang-format --dry-run --Werror bpf/*/* native/* bench/cost/*.c
+find .ci/run bench scripts test training \( -name '*.sh' -o -path .ci/run \) -exec shellcheck {} +
 shellcheck packaging/debian/*
 find test training -name '*.py' -exec pyflakes3 {} +

@@ -28,7 +28,9 @@ const emulatedCpu = 'max,erms=off,pku=off,la57=off';
 /** Starts QEMU with no network device. Its standard input and output reach the guest's command server. */
 export function startQemu(machine: Machine): ChildProcessWithoutNullStreams {
   const args = [
-    ...(canUseKvm() ? ['-accel', 'kvm', '-cpu', 'host'] : ['-accel', 'tcg', '-cpu', emulatedCpu]),
+    ...(canUseKvm() && !machine.extraArgs.includes('-icount')
+      ? ['-accel', 'kvm', '-cpu', 'host']
+      : ['-accel', 'tcg', '-cpu', emulatedCpu]),
     ...['-smp', '2', '-m', '3072', '-nic', 'none', '-nodefaults', '-no-reboot', '-display', 'none'],
     ...['-kernel', join(machine.kernelDir, 'vmlinuz'), '-initrd', machine.initramfs],
     ...['-append', `${baseCmdline} ${machine.cmdline}`, '-serial', `file:${machine.consoleLog}`],
@@ -43,7 +45,7 @@ export function startQemu(machine: Machine): ChildProcessWithoutNullStreams {
 }
 
 /** /dev/kvm can exist without hardware support, and then the guest hangs. */
-function canUseKvm(): boolean {
+export function canUseKvm(): boolean {
   try {
     accessSync('/dev/kvm', constants.R_OK | constants.W_OK);
   } catch {
