@@ -125,10 +125,7 @@ async function prepare(guest: Guest, parts: Part[]): Promise<void> {
     ['bash', '/srv/prepare.sh', parts.includes('git') ? 'with-repository' : 'without'],
     PATIENT,
   );
-  guest
-    .spawn('chrt --idle 0 nsenter --net=/run/netns/mocks /srv/sink')
-    .wait(PATIENT.timeoutMs * 4)
-    .catch(() => {});
+  await guest.must('chrt --idle 0 nsenter --net=/run/netns/mocks /srv/sink');
 }
 
 export async function runInGuest(

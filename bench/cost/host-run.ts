@@ -9,7 +9,7 @@ import { policyOf } from './rules.js';
 
 const ROUNDS = 5;
 const REPORT_PEAK =
-  "process.on('exit', () => require('fs').writeSync(3, `${process.resourceUsage().maxRSS}`))";
+  "process.on('exit', () => require('fs').writeSync(3, String(process.resourceUsage().maxRSS)))";
 
 export function runOnThisMachine(): Figures {
   const folder = mkdtempSync(join(tmpdir(), 'agentguard-bench-'));

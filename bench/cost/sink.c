@@ -12,6 +12,8 @@ int main(void)
 
 	if (bind(listener, (struct sockaddr *)&any, sizeof(any)) || listen(listener, 1024))
 		err(1, "listen");
+	if (daemon(0, 0))
+		err(1, "detach");
 	for (;;) {
 		int stream = accept(listener, NULL, NULL);
 

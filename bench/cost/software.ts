@@ -24,7 +24,7 @@ async function copyTools(directory: string): Promise<void> {
     '--important',
     ...TOOLS,
   ]);
-  const installed = (await runOnHost('dpkg-query', ['-W', '-f', '${Package}\n'])).split('\n');
+  const installed = (await runOnHost('dpkg-query', ['-W'])).split('\n').map((line) => line.split(/[:\t]/)[0]);
   const packages = needs.split('\n').filter((name) => name !== '' && installed.includes(name));
   for (const listed of (await runOnHost('dpkg-query', ['-L', ...packages])).split('\n')) {
     if (!listed.startsWith('/') || !existsSync(listed) || lstatSync(listed).isDirectory()) continue;

@@ -69,6 +69,18 @@ static long read_byte(__u32 index, struct loop *loop)
 	return step(d, loop->over, d->bytes[BOUND(d->offset + index, PATH_BYTES)]);
 }
 
+static __always_inline void note_live_state(union reach *reach, __u32 state)
+{
+#pragma unroll
+	for (__u32 index = 0; index < REACH_STATES; index++) {
+		if (!reach->states[index] || reach->states[index] == state) {
+			reach->states[index] = state;
+			return;
+		}
+	}
+	reach->is_partial = true;
+}
+
 /* Adds to d->finding what one automaton says of the target's bytes from `offset` on. */
 __noinline int run_automaton(struct decision *d, __u32 start, __u32 offset)
 {
@@ -94,7 +106,10 @@ __noinline int run_automaton(struct decision *d, __u32 start, __u32 offset)
 	collect_hits(d, loop.over);
 	bpf_loop(PATH_BYTES - offset, read_byte, &loop, 0);
 
-	info = d->state == DEAD_STATE ? NULL : read_info(loop.over, d->state);
+	if (d->state == DEAD_STATE)
+		return 0;
+	note_live_state(&d->act.reach, d->state);
+	info = read_info(loop.over, d->state);
 	if (!info)
 		return 0;
 	d->finding.seen.may_include |= info->may_include;

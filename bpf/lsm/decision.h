@@ -64,6 +64,19 @@ struct outcome {
 	__u8 quiet;
 };
 
+#define REACH_STATES 4
+
+/* What the cache keeps of a path, over all views. */
+union reach {
+	struct {
+		__u32 generation;
+		__u16 clear;		    /* a bit for each verb that no rule holds for */
+		__u16 is_partial;	    /* what lies beneath cannot be told from `states` */
+		__u32 states[REACH_STATES]; /* where the automata that are still alive stopped */
+	};
+	__u64 words[3];
+};
+
 /* All that starts at zero. */
 struct act {
 	__u32 neighbourhood;
@@ -84,6 +97,7 @@ struct act {
 	__u64 text;   /* kernel address of a target that is not a file */
 	__u32 text_length;
 	struct outcome outcomes[CHANNELS];
+	union reach reach;
 };
 
 struct decision {

@@ -52,7 +52,7 @@ static __always_inline int check_mapping(struct file *file)
 	__u32 verbs = VERB(VERB_RUN);
 	bool in_exec;
 
-	if (!id || is_null(file))
+	if (!id || is_null(file) || is_known_clear(id, file->f_path.dentry, verbs))
 		return 0;
 	in_exec = BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 	if (in_exec && file == BPF_CORE_READ(task, mm, exe_file))
@@ -73,7 +73,7 @@ int BPF_PROG(on_protect, struct vm_area_struct *area, unsigned long asked, unsig
 {
 	if (!(protection & PROT_EXEC) || BPF_CORE_READ(area, vm_flags) & VM_EXEC)
 		return 0;
-	return check_mapping(BPF_CORE_READ(area, vm_file));
+	return check_mapping(area->vm_file);
 }
 
 static __always_inline __u64 host_capabilities(const struct cred *cred)

@@ -18,7 +18,9 @@ static __always_inline int check_write(struct dentry *dentry, __u32 extra)
 {
 	__u32 id = current_neighbourhood();
 
-	return id ? check_path(id, dentry, VERB(VERB_WRITE) | extra) : 0;
+	if (!id || (!extra && is_known_clear(id, dentry, VERB(VERB_WRITE))))
+		return 0;
+	return check_path(id, dentry, VERB(VERB_WRITE) | extra);
 }
 
 /* Pipes and memfds are on such mounts, and so are the layers that overlayfs opens for the caller.
@@ -67,18 +69,27 @@ __noinline int is_not_stored(__u32 id, __u64 address)
 	return is_own_proc_entry(id, inode);
 }
 
-SEC("lsm/file_open")
-int BPF_PROG(on_open, struct file *file)
+static __always_inline __u32 verbs_of_open(struct file *file)
 {
-	__u32 id = current_neighbourhood();
-	__u32 mode, guard, verbs = 0;
-	struct dentry *dentry;
-	__u64 inode;
+	__u32 mode = file->f_mode, verbs = 0;
 
-	if (!id || is_kernel_mount(BPF_CORE_READ(file, f_path.mnt)))
+	/* Access mode 3 opens for neither, but allows ioctls. */
+	if (mode & FMODE_READ || !(mode & FMODE_WRITE))
+		verbs |= VERB(VERB_READ);
+	/* on_create has judged a file that this call made. */
+	if ((mode & FMODE_WRITE || file->f_flags & O_TRUNC) && !(mode & FMODE_CREATED))
+		verbs |= VERB(VERB_WRITE);
+	return verbs;
+}
+
+static __always_inline int check_open(__u32 id, struct file *file, __u32 verbs)
+{
+	struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
+	__u64 inode = (__u64)BPF_CORE_READ(file, f_inode);
+	__u32 guard;
+
+	if (is_kernel_mount(BPF_CORE_READ(file, f_path.mnt)))
 		return 0;
-	dentry = BPF_CORE_READ(file, f_path.dentry);
-	inode = (__u64)BPF_CORE_READ(file, f_inode);
 	guard = device_guard(id, inode);
 	if (guard) {
 		int error = refuse(id, guard, dentry, NULL);
@@ -86,18 +97,27 @@ int BPF_PROG(on_open, struct file *file)
 		if (error)
 			return error;
 	}
-
-	mode = BPF_CORE_READ(file, f_mode);
-	/* Access mode 3 opens for neither, but allows ioctls. */
-	if (mode & FMODE_READ || !(mode & FMODE_WRITE))
-		verbs |= VERB(VERB_READ);
-	/* on_create has judged a file that this call made. */
-	if ((mode & FMODE_WRITE || BPF_CORE_READ(file, f_flags) & O_TRUNC) &&
-	    !(mode & FMODE_CREATED))
-		verbs |= VERB(VERB_WRITE);
 	if (is_not_stored(id, inode))
 		verbs |= EVENT_SPARE_OUTSIDE;
 	return check_path(id, dentry, verbs);
+}
+
+SEC("lsm/file_open")
+int BPF_PROG(on_open, struct file *file)
+{
+	__u32 id = current_neighbourhood(), type, verbs;
+	struct inode *inode;
+
+	if (!id)
+		return 0;
+	inode = file->f_inode;
+	if (withholds_signing_key(id, inode))
+		return as_error(EPERM);
+	type = inode->i_mode & S_IFMT;
+	verbs = verbs_of_open(file);
+	if (type != S_IFCHR && type != S_IFBLK && is_known_clear(id, file->f_path.dentry, verbs))
+		return 0;
+	return check_open(id, file, verbs);
 }
 
 SEC("lsm/path_mknod")
@@ -115,6 +135,8 @@ int BPF_PROG(on_create, const struct path *dir, struct dentry *dentry, __u16 mod
 		if (error)
 			return error;
 	}
+	if (is_known_clear(id, dentry, VERB(VERB_WRITE)))
+		return 0;
 	return check_path(id, dentry, VERB(VERB_WRITE));
 }
 
@@ -189,9 +211,12 @@ static __always_inline int check_attributes(struct dentry *dentry)
  */
 static __always_inline int check_setattr(struct dentry *dentry, struct iattr *change)
 {
-	__u32 asked = change->ia_valid;
+	__u32 asked = change->ia_valid, id;
 
 	if (asked & ATTR_OPEN || (asked & (ATTR_FORCE | ATTR_SIZE)) == ATTR_FORCE)
+		return 0;
+	id = current_neighbourhood();
+	if (!id || is_known_clear(id, dentry, VERB(VERB_WRITE)))
 		return 0;
 	return check_attributes(dentry);
 }

@@ -43,6 +43,7 @@
 
 struct qstr {
 	__u32 len;
+	__u64 hash_len;
 	const unsigned char *name;
 };
 
@@ -65,6 +66,8 @@ struct super_block {
 struct inode {
 	unsigned short i_mode;
 	struct super_block *i_sb;
+	unsigned long i_ino;
+	long long i_size;
 	__u32 i_rdev;
 };
 
@@ -74,7 +77,16 @@ struct dentry {
 	struct dentry *d_parent;
 	struct qstr d_name;
 	struct inode *d_inode;
+	unsigned char d_iname[32];
 	struct super_block *d_sb;
+};
+
+union shortname_store {
+	unsigned char string[32];
+};
+
+struct dentry___6_14 {
+	union shortname_store d_shortname;
 };
 
 struct ns_common {

@@ -170,10 +170,12 @@ static __always_inline void read_from(struct decision *d, const struct prefix *a
 {
 	int relation = relate(d, anchor);
 
-	if (relation == BENEATH)
+	if (relation == BENEATH) {
 		run_automaton(d, start, d->start + anchor->length);
-	else if (relation == ABOVE)
+	} else if (relation == ABOVE) {
 		run_automaton(d, start_above, PATH_BYTES);
+		d->act.reach.is_partial = true;
+	}
 }
 
 static __always_inline void replace_prefix(struct decision *d, const struct prefix *from,
@@ -200,6 +202,8 @@ static long read_placement(__u32 index, struct loop *loop)
 	if (relation == ABOVE ||
 	    (relation == BENEATH && d->start + mount->root.length == PATH_BYTES))
 		d->act.moves_mount_source = true;
+	if (relation == ABOVE)
+		d->act.reach.is_partial = true;
 	if (relation != BENEATH)
 		return 0;
 

@@ -4,7 +4,6 @@
  * the exec can no longer fail and before the program's first instruction, so the program has no say
  * in them. A record that does not fit in the ring is counted, and the exec goes ahead.
  */
-#include "receipts_abi.h"
 
 #define SIGNAL_GROUP_EXIT 0x4
 #define NANOSECONDS 1000000000ULL
@@ -99,7 +98,6 @@ struct {
 } receipt_records SEC(".maps");
 
 MAP(receipt_counters, BPF_MAP_TYPE_ARRAY, __u32, struct receipt_counters, 1, 0);
-MAP(receipt_settings, BPF_MAP_TYPE_ARRAY, __u32, struct receipt_settings, 1, 0);
 
 /* By process id. Only members are in it, so it cannot fill up. */
 MAP(running_programs, BPF_MAP_TYPE_HASH, __u32, struct running_program, MAX_MEMBERS, 0);
@@ -118,41 +116,6 @@ struct record_space {
 
 /* Only the exec tracepoint uses it, and that is never entered twice at once on one CPU. */
 MAP(record_scratch, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct record_space, 1, 0);
-
-#define HAS_RECEIPTS 1
-#define IS_LIMITED 2
-
-__noinline int standing_under(__u32 generation, __u32 id, __u32 layer)
-{
-	const struct binding *binding;
-
-	if (!generation)
-		return 0;
-	binding = find_binding(generation, id, layer == LAYER_APPLIED);
-	if (binding && binding->enforced)
-		return HAS_RECEIPTS | IS_LIMITED;
-	return !binding || binding->audited ? HAS_RECEIPTS : 0;
-}
-
-/* Receipts are for what `run` started, and for whatever has a rule, in any mode. */
-static __always_inline int standing_of(__u32 id)
-{
-	struct neighbourhood *neighbourhood = find_neighbourhood(id);
-	__u32 applied = live_generation(LAYER_APPLIED);
-	__u32 dry_run = live_generation(LAYER_DRY_RUN);
-	int standing = 0;
-
-	if (!neighbourhood)
-		return HAS_RECEIPTS;
-	for (__u32 level = 0; level < MAX_NESTING && level < neighbourhood->depth; level++) {
-		__u32 each = neighbourhood->lineage[level];
-
-		standing |= standing_under(applied, each, LAYER_APPLIED);
-		standing |= standing_under(dry_run, each, LAYER_DRY_RUN);
-		standing |= was_matched(each) ? 0 : HAS_RECEIPTS;
-	}
-	return standing;
-}
 
 /* A wake-up costs more than a record. So the daemon gets few, and looks again after each. */
 static __always_inline void send_record(void *record, __u64 size, __u64 now)
@@ -387,22 +350,4 @@ int BPF_PROG(record_exit, struct task_struct___receipts *task)
 	send_record(&record, sizeof(record), record.time);
 	bpf_map_delete_elem(&running_programs, &pid);
 	return 0;
-}
-
-/*
- * The guards keep a limited neighbourhood from the signing key, and log the attempt. This keeps the
- * others from it. The size is compared too, because btrfs repeats inode numbers across subvolumes.
- */
-SEC("lsm/file_open")
-int BPF_PROG(guard_signing_key, struct file___receipts *file)
-{
-	struct receipt_settings *key = first_entry(&receipt_settings);
-	struct inode___receipts *inode = file->f_inode;
-	__u32 id;
-
-	if (!key || inode->i_ino != key->key_inode || inode->i_size != key->key_size ||
-	    inode->i_sb->s_dev != key->key_fs)
-		return 0;
-	id = current_neighbourhood();
-	return as_error(id && !(standing_of(id) & IS_LIMITED) ? EPERM : 0);
 }

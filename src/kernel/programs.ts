@@ -18,6 +18,7 @@ import { addon, type BpfMap, KernelError } from './addon.js';
 import { kernelStatus } from './caller.js';
 import { words } from './encoding.js';
 import { requireSupport, rootCgroup } from './support.js';
+import { VERDICT_INPUTS, VerdictCache } from './verdict-cache.js';
 
 const OBJECT = `${PACKAGE_ROOT}/dist/agentguard.bpf.o`;
 const PINS = `${PIN_DIRECTORY}/v${ABI_VERSION}`;
@@ -29,8 +30,16 @@ const OPTIONAL_HOOKS = ['inode_set_acl', 'inode_remove_acl', 'file_ioctl_compat'
 /** Programs for one form of a hook, by its number of parameters. */
 const HOOK_FORMS: Record<string, number> = { on_setattr: 2, on_setattr_idmap: 3 };
 
-export function openMap(name: string): BpfMap {
+function openPinned(name: string): BpfMap {
   return new (addon().Map)(`${MAPS}/${name}`);
+}
+
+let cache: VerdictCache | undefined;
+
+export function openMap(name: string): BpfMap {
+  if (!VERDICT_INPUTS.includes(name)) return openPinned(name);
+  cache ??= new VerdictCache(openPinned('cache_keys'));
+  return cache.guard(openPinned(name));
 }
 
 /** Working memory is each build's own, so its layout is no part of the ABI. */
@@ -101,7 +110,7 @@ export function loadPrograms(): void {
 /** The kernel detaches a program some time after its pin goes, so the policies are dropped first. */
 export async function unloadPrograms(): Promise<void> {
   if (existsSync(`${MAPS}/live`)) {
-    const live = openMap('live');
+    const live = openPinned('live');
     for (const index of LAYERS.keys()) live.delete(words(index));
     live.close();
   }
