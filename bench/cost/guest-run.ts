@@ -12,9 +12,20 @@ import { benchDisk, buildPrograms } from './software.js';
 /** By `GUARD WORK`, as in `landlock open-seen`. */
 export type Figures = Record<string, number>;
 
-export const PARTS = ['calls', 'patterns', 'exec', 'build', 'git', 'npm', 'start', 'memory'] as const;
+export const PARTS = [
+  'calls',
+  'patterns',
+  'exec',
+  'build',
+  'git',
+  'npm',
+  'start',
+  'memory',
+  'rivals',
+] as const;
 export type Part = (typeof PARTS)[number];
 
+const UNDER_EVERY_GUARD: Part[] = ['calls', 'exec', 'build', 'git', 'npm'];
 const COUNT_INSTRUCTIONS = ['-icount', 'shift=0,sleep=off'];
 const PATIENT = { timeoutMs: 30 * 60_000 };
 const SECRET = '/home/dev/.ssh/id_ed25519';
@@ -51,21 +62,13 @@ class Run {
   ) {}
 
   async all(): Promise<void> {
-    const everywhere: Part[] = ['calls', 'exec', 'build', 'git', 'npm'];
-    await this.work('bare', everywhere);
+    await this.work('bare', UNDER_EVERY_GUARD);
     await this.start('bare', 'node', `${NODE} -e 0`);
-    await this.work('landlock', everywhere);
-    await this.guest.must('/opt/bench/sbin/apparmor_parser --replace --skip-cache --config-file /dev/null', {
-      ...PATIENT,
-      stdin: appArmorProfile(),
-    });
-    await this.work('apparmor', everywhere);
-    if (this.parts.includes('start')) await this.measure('sandbox-runtime', '');
-    await this.start('sandbox-runtime', 'run', `${SANDBOX_RUNTIME} true`);
+    if (this.parts.includes('rivals')) await this.rivals();
 
     await this.apply(STARTER);
     if (this.parts.includes('memory')) this.note(await measureMemory(this.guest, 'idle'));
-    await this.work('agentguard', everywhere);
+    await this.work('agentguard', UNDER_EVERY_GUARD);
     await this.work('untagged', ['calls', 'exec']);
     await this.start('agentguard', 'run', `${AGENTGUARD} run -- true`);
     await this.start('agentguard', 'check', `${AGENTGUARD} check /srv/policy.yaml`);
@@ -74,6 +77,17 @@ class Run {
       await this.apply(policyOf(count));
       await this.measure('agentguard', '/srv/calls', `${count}-patterns`);
     }
+  }
+
+  private async rivals(): Promise<void> {
+    await this.work('landlock', UNDER_EVERY_GUARD);
+    await this.guest.must('/opt/bench/sbin/apparmor_parser --replace --skip-cache --config-file /dev/null', {
+      ...PATIENT,
+      stdin: appArmorProfile(),
+    });
+    await this.work('apparmor', UNDER_EVERY_GUARD);
+    if (this.parts.includes('start')) await this.measure('sandbox-runtime', '');
+    await this.start('sandbox-runtime', 'run', `${SANDBOX_RUNTIME} true`);
   }
 
   private async work(guard: Guard, parts: Part[]): Promise<void> {

@@ -1,6 +1,6 @@
 /** The disk at /opt/bench: a /usr with the work's tools, AppArmor's compiler, sandbox-runtime and packages to install. */
 import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
-import { cp, mkdir } from 'node:fs/promises';
+import { cp, mkdir, symlink } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { fingerprint } from '../../test/vm/harness/cache.js';
@@ -54,6 +54,8 @@ export function benchDisk(): Promise<Disk> {
   return softwareDisk('bench', version, async (directory) => {
     await unpackPackages(['apparmor', 'ripgrep'], directory);
     await Promise.all([copyTools(directory), installPackages(directory)]);
+    // sandbox-runtime runs it, and no package lists this link.
+    await symlink('which.debianutils', join(directory, 'usr/bin/which'));
   });
 }
 
