@@ -7,7 +7,7 @@
 
 struct name_keys {
 	__u64 length;
-	__u64 sequence;
+	__u64 address;
 	__u64 words[2];
 };
 

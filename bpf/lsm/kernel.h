@@ -43,7 +43,6 @@
 
 struct qstr {
 	__u32 len;
-	__u64 hash_len;
 	const unsigned char *name;
 };
 

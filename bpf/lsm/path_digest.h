@@ -5,8 +5,8 @@
  * choose two paths that collide.
  *
  * It covers every byte of every name, so a dentry whose memory is used again is not mistaken for
- * the last. It also covers each dentry's sequence count. Those only grow, and the walk starts at
- * the leaf, so if all are as they once were, the path held whole when the walk began.
+ * the last. It also covers each dentry's address and sequence count. Counts only grow, and the walk
+ * starts at the leaf, so if all are as they once were, the path held whole when the walk began.
  */
 #pragma once
 
@@ -49,12 +49,21 @@ static __always_inline const __u64 *short_name(struct dentry *dentry)
 	return (void *)&((struct dentry___6_14 *)dentry)->d_shortname;
 }
 
-static __always_inline bool add_name(__u64 *sum, struct dentry *dentry,
-				     const struct name_keys *keys)
+/* The verifier allows no arithmetic on a pointer, but the difference of two is a number. */
+static __always_inline __u64 distance(const void *pointer, const void *base)
 {
-	__u64 hash_and_length = dentry->d_name.hash_len, length = hash_and_length >> 32, word;
+	__u64 difference = (__u64)pointer;
 
-	*sum += nh(hash_and_length, keys->length) + *(__u32 *)&dentry->d_seq * keys->sequence;
+	asm("%0 -= %1" : "+r"(difference) : "r"(base));
+	return difference;
+}
+
+static __always_inline bool add_name(__u64 *sum, struct dentry *dentry,
+				     const struct name_keys *keys, const void *base)
+{
+	__u64 sequence = *(__u32 *)&dentry->d_seq, length = dentry->d_name.len, word;
+
+	*sum += nh(sequence << 32 | length, keys->length) + distance(dentry, base) * keys->address;
 	if (length <= 8) {
 		word = short_name(dentry)[0];
 	} else if (length <= SHORT_NAME_BYTES) {
@@ -76,7 +85,7 @@ static __always_inline bool digest_dentry(struct path_digest *digest, struct den
 	const struct name_keys *next = keys->of_directories;
 	__u64 leaf = 0;
 
-	if (!add_name(&leaf, dentry, &keys->of_leaf))
+	if (!add_name(&leaf, dentry, &keys->of_leaf, keys))
 		return false;
 	dentry = dentry->d_parent;
 	for (;;) {
@@ -84,7 +93,8 @@ static __always_inline bool digest_dentry(struct path_digest *digest, struct den
 
 		if (parent == dentry)
 			break;
-		if (next == keys->of_directories + CACHE_DEPTH || !add_name(&sum, dentry, next++))
+		if (next == keys->of_directories + CACHE_DEPTH ||
+		    !add_name(&sum, dentry, next++, keys))
 			return false;
 		dentry = parent;
 	}
