@@ -9,7 +9,6 @@
 #include "kernel.h"
 #include "abi.h"
 #include "match_abi.h"
-#include "cache_abi.h"
 #include "receipts_abi.h"
 #include "maps.h"
 #include "origins.h"
@@ -20,7 +19,6 @@
 #include "report.h"
 #include "devices.h"
 #include "file_rules.h"
-#include "path_digest.h"
 #include "cache.h"
 #include "standing.h"
 #include "address_rules.h"
@@ -28,6 +26,7 @@
 #include "workspace.h"
 #include "founding.h"
 
+#include "cache.bpf.c"
 #include "tasks.bpf.c"
 #include "matches.bpf.c"
 #include "moves.bpf.c"

@@ -1,19 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Remembers the paths for which no rule holds. It never denies: all else gets a whole decision.
+ * Remembers the dentries for which no rule holds. It never denies: all else gets a whole decision.
  *
- * Entries are found by a digest of the path, the neighbourhood and a stamp, so nothing is ever
- * invalidated. A rename or another hard link is another path, and the stamp changes with the
- * policy, the neighbourhoods and the host's mounts.
+ * An entry belongs to one dentry, so each hard link has its own, and cache.bpf.c clears it before
+ * that memory names anything else. It holds a digest of the neighbourhood and of the sequence count
+ * of each dentry up to the root. A rename raises the count of what it moves. Counts only grow, and
+ * the walk starts at the leaf, so if all are as they were, the path held whole when the walk began.
  *
  * A new name in a known directory is run from where the automata stood at that directory. If no
- * entry ends in it, whatever holds for the directory holds for it.
+ * entry of a list ends in it, whatever holds for the directory holds for it.
  */
 #pragma once
 
-#define FILE_BITS 17
-#define DIRECTORY_BITS 14
+#define CACHE_DEPTH 48 /* a deeper path is not cached */
+#define CACHE_WAYS 4   /* so that a few neighbourhoods can share a file */
+#define FILE_BUCKET_BITS 15
+#define DIRECTORY_BUCKET_BITS 12
 #define CLEAR_MASK (FILE_VERBS >> EVENT_VERBS_SHIFT)
+
+/* One word each: the digest, with the verbs that are clear in its lowest bits. */
+struct file_bucket {
+	__u64 ways[CACHE_WAYS];
+};
 
 /* Written without a lock. A mixture of two entries does not have its seal. */
 struct directory_entry {
@@ -21,18 +29,63 @@ struct directory_entry {
 	union reach reach;
 };
 
-/* One word each: the digest, with the verbs that are clear in its lowest bits. */
-MAP(files_scratch, BPF_MAP_TYPE_ARRAY, __u32, __u64, 1 << FILE_BITS, 0);
-MAP(directories_scratch, BPF_MAP_TYPE_ARRAY, __u32, struct directory_entry, 1 << DIRECTORY_BITS, 0);
+struct directory_bucket {
+	struct directory_entry ways[CACHE_WAYS];
+};
 
-/* The stamp is left alone while the daemon has the cache off, since a new one follows. */
-static __always_inline void forget_verdicts(void)
+/*
+ * The digests' key: random and odd. It is 0 while the daemon changes a policy, a neighbourhood or
+ * the table of mounts, and a new one follows.
+ */
+MAP(cache_stamp, BPF_MAP_TYPE_ARRAY, __u32, __u64, 1, 0);
+MAP(files_scratch, BPF_MAP_TYPE_ARRAY, __u32, struct file_bucket, 1 << FILE_BUCKET_BITS, 0);
+MAP(folders_scratch, BPF_MAP_TYPE_ARRAY, __u32, struct directory_bucket, 1 << DIRECTORY_BUCKET_BITS,
+    0);
+
+/* The verifier allows no arithmetic on a pointer, but its distance from a fixed one is a number. */
+static __always_inline __u64 number_of(struct dentry *dentry, const __u64 *stamp)
 {
-	struct cache_keys *keys = first_entry(&cache_keys);
-	__u64 stamp = keys ? keys->stamp : 0;
+	__u64 distance = (__u64)dentry;
 
-	if (stamp)
-		__sync_val_compare_and_swap(&keys->stamp, stamp, stamp + 2);
+	asm("%0 -= %1" : "+r"(distance) : "r"(stamp));
+	return distance * 0x9e3779b97f4a7c15ULL;
+}
+
+static __always_inline __u64 *file_bucket(__u64 number)
+{
+	__u32 index = number >> (64 - FILE_BUCKET_BITS);
+
+	return bpf_map_lookup_elem(&files_scratch, &index);
+}
+
+static __always_inline struct directory_entry *directory_bucket(__u64 number)
+{
+	__u32 index = number >> (64 - DIRECTORY_BUCKET_BITS);
+
+	return bpf_map_lookup_elem(&folders_scratch, &index);
+}
+
+/* The kernel's ids and the daemon's each go up by two. */
+static __always_inline __u64 way_of(__u32 id)
+{
+	return id / 2 % CACHE_WAYS;
+}
+
+/* A polynomial in the key, with plain loads and no helper. 0 for a path that is too deep. */
+static __always_inline __u64 digest_chain(struct dentry *dentry, __u64 start, __u64 key)
+{
+	__u64 digest = start * key;
+
+#pragma nounroll
+	for (int depth = 0; depth < CACHE_DEPTH; depth++) {
+		struct dentry *child = dentry;
+
+		digest = (digest + *(volatile __u32 *)&child->d_seq) * key;
+		dentry = *(struct dentry *volatile *)&child->d_parent;
+		if (dentry == child)
+			return digest;
+	}
+	return 0;
 }
 
 __noinline int survey_under_view(struct decision *d)
@@ -123,71 +176,105 @@ __noinline int is_like_directory(const union reach *reach, __u64 address)
 	return true;
 }
 
-static __always_inline __u64 seal(const struct cache_keys *keys, __u64 digest,
-				  const union reach *reach)
+static __always_inline __u64 seal(__u64 digest, const union reach *reach, __u64 key)
 {
-	return digest + nh(reach->words[0], keys->of_reach[0]) +
-	       nh(reach->words[1], keys->of_reach[1]) + nh(reach->words[2], keys->of_reach[2]);
+#pragma unroll
+	for (int index = 0; index < 3; index++)
+		digest = (digest ^ digest >> 32 ^ reach->words[index]) * key;
+	return digest;
 }
 
-/* Returns the verbs that are clear. Nothing counts unless the path is the same afterwards. */
-static __always_inline __u32 learn_path(__u32 id, struct dentry *dentry,
-					const struct cache_keys *keys, __u64 seed,
-					const struct path_digest *digest)
+/* What a look-up needs, read once. */
+struct probe {
+	const __u64 *stamp;
+	__u64 key;
+	__u32 id;
+};
+
+static __always_inline bool begin_probe(struct probe *probe, __u32 id)
 {
-	__u32 index = digest->directory >> (64 - DIRECTORY_BITS), clear;
-	struct directory_entry *entry = bpf_map_lookup_elem(&directories_scratch, &index);
-	__u64 address = address_of(dentry);
+	probe->stamp = first_entry(&cache_stamp);
+	probe->key = probe->stamp ? *(volatile __u64 *)probe->stamp : 0;
+	probe->id = id;
+	return probe->key;
+}
+
+static __always_inline __u64 digest_of(const struct probe *probe, struct dentry *dentry)
+{
+	return digest_chain(dentry, number_of(dentry, probe->stamp) * probe->key + probe->id,
+			    probe->key);
+}
+
+/* The verbs that are clear. Nothing counts unless the dentry's digest is `before` afterwards. */
+static __always_inline __u32 learn_verbs(const struct probe *probe, struct dentry *dentry,
+					 __u64 before)
+{
+	struct dentry *parent = *(struct dentry *volatile *)&dentry->d_parent;
+	struct directory_entry *entry = directory_bucket(number_of(parent, probe->stamp));
+	__u64 digest = digest_of(probe, parent), address = address_of(dentry);
 	union reach directory, file;
-	struct path_digest again;
+	__u32 clear;
 	bool known;
 
-	if (!entry)
+	if (!entry || !before || !digest)
 		return 0;
+	entry += way_of(probe->id);
 	directory = entry->reach;
 	/* The seal is of the copy, which nobody else changes. */
 	barrier();
-	known = entry->seal == seal(keys, digest->directory, &directory);
+	known = entry->seal == seal(digest, &directory, probe->key);
 	if (!known)
-		survey_path(id, (__u64)BPF_CORE_READ(dentry, d_parent), &directory);
+		survey_path(probe->id, address_of(parent), &directory);
 	clear = directory.clear;
-	if (dentry == dentry->d_parent || !is_like_directory(&directory, address)) {
-		survey_path(id, address, &file);
+	if (dentry == parent || !is_like_directory(&directory, address)) {
+		survey_path(probe->id, address, &file);
 		clear = file.clear;
 	}
 
 	__sync_lock_test_and_set(&address, 0);
-	if (!digest_dentry(&again, dentry, keys, seed) || again.file != digest->file)
+	if (digest_of(probe, dentry) != before)
 		return 0;
 	if (!known) {
 		entry->reach = directory;
-		entry->seal = seal(keys, digest->directory, &directory);
+		entry->seal = seal(digest, &directory, probe->key);
 	}
 	return clear & CLEAR_MASK;
 }
 
-/* Whether no rule with one of these verbs holds for the file. */
-static __always_inline bool is_known_clear(__u32 id, struct dentry *dentry, __u32 verbs)
+static __always_inline bool are_all(__u32 verbs, __u64 clear)
 {
-	const struct cache_keys *keys = first_entry(&cache_keys);
-	__u64 seed = keys ? *(volatile __u64 *)&keys->stamp : 0, *slot, found;
-	struct path_digest digest;
-	__u32 index;
+	return !(verbs >> EVENT_VERBS_SHIFT & ~(clear & CLEAR_MASK));
+}
 
-	if (!seed)
+/* Whether no rule with one of these verbs holds for a name, which need not exist. */
+static __always_inline bool is_clear_name(__u32 id, struct dentry *dentry, __u32 verbs)
+{
+	struct probe probe;
+
+	return begin_probe(&probe, id) &&
+	       are_all(verbs, learn_verbs(&probe, dentry, digest_of(&probe, dentry)));
+}
+
+/* The same for an open file, whose dentry has been through cache.bpf.c and so can have an entry. */
+static __always_inline bool is_clear_file(__u32 id, struct file *file, __u32 verbs)
+{
+	struct dentry *dentry = file->f_path.dentry;
+	__u64 digest, found, *entry;
+	struct probe probe;
+
+	if (!begin_probe(&probe, id))
 		return false;
-	seed = seed * keys->of_stamp + id * keys->of_neighbourhood;
-	if (!digest_dentry(&digest, dentry, keys, seed))
+	entry = file_bucket(number_of(dentry, probe.stamp));
+	if (!entry)
 		return false;
-	index = digest.file >> (64 - FILE_BITS);
-	slot = bpf_map_lookup_elem(&files_scratch, &index);
-	if (!slot)
+	entry += way_of(id);
+	digest = digest_of(&probe, dentry);
+	found = *(volatile __u64 *)entry;
+	if (!digest)
 		return false;
-	found = *(volatile __u64 *)slot;
-	if ((found ^ digest.file) > CLEAR_MASK) {
-		found = (digest.file & ~(__u64)CLEAR_MASK) |
-			learn_path(id, dentry, keys, seed, &digest);
-		*(volatile __u64 *)slot = found;
+	if ((found ^ digest) > CLEAR_MASK) {
+		found = (digest & ~(__u64)CLEAR_MASK) | learn_verbs(&probe, dentry, digest);
+		*(volatile __u64 *)entry = found;
 	}
-	return !(verbs >> EVENT_VERBS_SHIFT & ~(found & CLEAR_MASK));
+	return are_all(verbs, found);
 }

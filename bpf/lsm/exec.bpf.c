@@ -52,7 +52,7 @@ static __always_inline int check_mapping(struct file *file)
 	__u32 verbs = VERB(VERB_RUN);
 	bool in_exec;
 
-	if (!id || is_null(file) || is_known_clear(id, file->f_path.dentry, verbs))
+	if (!id || is_null(file) || is_clear_file(id, file, verbs))
 		return 0;
 	in_exec = BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 	if (in_exec && file == BPF_CORE_READ(task, mm, exe_file))

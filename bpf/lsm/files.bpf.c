@@ -18,7 +18,7 @@ static __always_inline int check_write(struct dentry *dentry, __u32 extra)
 {
 	__u32 id = current_neighbourhood();
 
-	if (!id || (!extra && is_known_clear(id, dentry, VERB(VERB_WRITE))))
+	if (!id || (!extra && is_clear_name(id, dentry, VERB(VERB_WRITE))))
 		return 0;
 	return check_path(id, dentry, VERB(VERB_WRITE) | extra);
 }
@@ -115,7 +115,7 @@ int BPF_PROG(on_open, struct file *file)
 		return as_error(EPERM);
 	type = inode->i_mode & S_IFMT;
 	verbs = verbs_of_open(file);
-	if (type != S_IFCHR && type != S_IFBLK && is_known_clear(id, file->f_path.dentry, verbs))
+	if (type != S_IFCHR && type != S_IFBLK && is_clear_file(id, file, verbs))
 		return 0;
 	return check_open(id, file, verbs);
 }
@@ -135,7 +135,7 @@ int BPF_PROG(on_create, const struct path *dir, struct dentry *dentry, __u16 mod
 		if (error)
 			return error;
 	}
-	if (is_known_clear(id, dentry, VERB(VERB_WRITE)))
+	if (is_clear_name(id, dentry, VERB(VERB_WRITE)))
 		return 0;
 	return check_path(id, dentry, VERB(VERB_WRITE));
 }
@@ -216,7 +216,7 @@ static __always_inline int check_setattr(struct dentry *dentry, struct iattr *ch
 	if (asked & ATTR_OPEN || (asked & (ATTR_FORCE | ATTR_SIZE)) == ATTR_FORCE)
 		return 0;
 	id = current_neighbourhood();
-	if (!id || is_known_clear(id, dentry, VERB(VERB_WRITE)))
+	if (!id || is_clear_name(id, dentry, VERB(VERB_WRITE)))
 		return 0;
 	return check_attributes(dentry);
 }

@@ -76,16 +76,7 @@ struct dentry {
 	struct dentry *d_parent;
 	struct qstr d_name;
 	struct inode *d_inode;
-	unsigned char d_iname[32];
 	struct super_block *d_sb;
-};
-
-union shortname_store {
-	unsigned char string[32];
-};
-
-struct dentry___6_14 {
-	union shortname_store d_shortname;
 };
 
 struct ns_common {

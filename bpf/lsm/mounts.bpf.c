@@ -143,6 +143,5 @@ int BPF_PROG(forget_file_system, struct super_block *sb)
 
 	bpf_map_delete_elem(&file_systems, &fs);
 	bpf_map_delete_elem(&own_file_systems, &fs);
-	forget_verdicts();
 	return 0;
 }

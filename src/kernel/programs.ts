@@ -18,7 +18,7 @@ import { addon, type BpfMap, KernelError } from './addon.js';
 import { kernelStatus } from './caller.js';
 import { words } from './encoding.js';
 import { requireSupport, rootCgroup } from './support.js';
-import { VERDICT_INPUTS, VerdictCache } from './verdict-cache.js';
+import { emptyingCache, VERDICT_INPUTS } from './verdict-cache.js';
 
 const OBJECT = `${PACKAGE_ROOT}/dist/agentguard.bpf.o`;
 const PINS = `${PIN_DIRECTORY}/v${ABI_VERSION}`;
@@ -34,12 +34,9 @@ function openPinned(name: string): BpfMap {
   return new (addon().Map)(`${MAPS}/${name}`);
 }
 
-let cache: VerdictCache | undefined;
-
 export function openMap(name: string): BpfMap {
-  if (!VERDICT_INPUTS.includes(name)) return openPinned(name);
-  cache ??= new VerdictCache(openPinned('cache_keys'));
-  return cache.guard(openPinned(name));
+  const map = openPinned(name);
+  return VERDICT_INPUTS.includes(name) ? emptyingCache(map, openPinned('cache_stamp')) : map;
 }
 
 /** Working memory is each build's own, so its layout is no part of the ABI. */
