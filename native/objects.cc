@@ -4,8 +4,10 @@
 
 #include <cstdarg>
 #include <memory>
+#include <unistd.h>
 #include <vector>
 
+#include <bpf/bpf.h>
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 
@@ -57,11 +59,30 @@ static Link Attach(Call call, bpf_program *program, int cgroup)
 	return link;
 }
 
-// (object file, pinOf(map), directory of links, cgroup descriptor, wanted(program, section))
+// Its size is no part of a map's layout, so one that another release pinned is taken as it is.
+static void KeepPinnedSize(bpf_map *map, const std::string &pin)
+{
+	bpf_map_info pinned = {};
+	__u32 length = sizeof(pinned);
+	int descriptor = bpf_obj_get(pin.c_str());
+
+	if (descriptor < 0)
+		return;
+	if (!bpf_obj_get_info_by_fd(descriptor, &pinned, &length)) {
+		bpf_map__set_max_entries(map, pinned.max_entries);
+		bpf_map__set_map_flags(map, pinned.map_flags);
+	}
+	close(descriptor);
+}
+
+// (object file, pinOf(map), directory of links, cgroup descriptor, wanted(program, section),
+// {map: its number of entries, where that depends on the machine})
 static void LoadObject(Call call)
 {
 	Napi::Function pin_of = call[1].As<Napi::Function>();
 	Napi::Function wanted = call[4].As<Napi::Function>();
+	Napi::Object sizes =
+		call[5].IsObject() ? call[5].ToObject() : Napi::Object::New(call.Env());
 	Object object = OpenObject(call, Text(call, 0));
 	bpf_program *program;
 	bpf_map *map;
@@ -70,10 +91,13 @@ static void LoadObject(Call call)
 	bpf_object__for_each_map (map, object.get()) {
 		Napi::Value pin = pin_of.Call({Napi::String::New(call.Env(), bpf_map__name(map))});
 
+		if (sizes.Has(bpf_map__name(map)))
+			bpf_map__set_max_entries(map, sizes.Get(bpf_map__name(map)).ToNumber());
 		if (bpf_map__is_internal(map) || !pin.IsString())
 			continue;
 		std::string path = pin.As<Napi::String>();
 
+		KeepPinnedSize(map, path);
 		CheckLibbpf(call, "name " + path, !bpf_map__set_pin_path(map, path.c_str()));
 	}
 	bpf_object__for_each_program (program, object.get()) {

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#define ACTIVITY_BYTES (8 << 20)
+#define ACTIVITY_BYTES (4 << 20)
 /* The rest is kept for what the daemon has yet to judge. */
 #define ALLOWED_BYTES (ACTIVITY_BYTES / 4 * 3)
 #define WAKE_EVERY_BYTES (128 << 10)
@@ -28,7 +28,7 @@ struct {
 MAP(lost_activity, BPF_MAP_TYPE_ARRAY, __u32, __u64, 1, 0);
 
 /* An act's digest, to when it was last sent. Forgetting one only costs another event. */
-LRU(sent_scratch, __u64, __u64, 65536);
+LRU(sent_scratch, __u64, __u64, 16384);
 
 static __always_inline bool is_only_seen(__u8 reason)
 {

@@ -216,7 +216,8 @@ static __always_inline __u32 learn_verbs(const struct probe *probe, struct dentr
 	__u32 clear;
 	bool known;
 
-	if (!entry || !before || !digest)
+	/* An odd count means that the dentry is halfway through a rename. */
+	if (!entry || !before || !digest || *(volatile __u32 *)&dentry->d_seq & 1)
 		return 0;
 	entry += way_of(probe->id);
 	directory = entry->reach;

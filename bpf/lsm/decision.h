@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#define DECISION_SLOTS 512
+#define DECISION_SLOTS 512 /* at most; the loader makes fewer on a small machine */
 #define MAX_ERRNO 4095
 #define PATH_BYTES 32768
 #define NAME_BYTES 1024 /* FUSE_NAME_MAX; most file systems stop at 255 */
@@ -123,12 +123,14 @@ struct decision {
 	__u32 names_read;
 	struct mount_range mounts;
 
-	/* The target is bytes[start] up to bytes[PATH_BYTES]; the rest is slack for the verifier.
+	/*
+	 * The target is bytes[start] up to bytes[PATH_BYTES], and zeros follow. The verifier takes
+	 * a copy to be able to run further, and for that the event must come next.
 	 */
 	__u32 storage;
 	__u32 fs;
 	__u32 start;
-	__u8 bytes[PATH_BYTES + EVENT_TARGET_BYTES];
+	__u8 bytes[PATH_BYTES + 8];
 
 	struct event event;
 	__u8 event_bytes[EVENT_TARGET_BYTES + EVENT_EXE_BYTES + EVENT_OTHER_BYTES];
@@ -235,7 +237,7 @@ __noinline int add_views(struct decision *d, __u32 layer)
 /* Returns the slot, or -1. Each CPU starts its search at a slot of its own. */
 __noinline int claim_slot(void)
 {
-	__u32 first = bpf_get_smp_processor_id() * 37;
+	__u32 first = bpf_get_smp_processor_id() * 4;
 
 	for (__u32 i = 0; i < DECISION_SLOTS; i++) {
 		__u32 slot = (first + i) % DECISION_SLOTS;

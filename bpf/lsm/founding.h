@@ -11,7 +11,7 @@ MAP(last_founded, BPF_MAP_TYPE_ARRAY, __u32, __u32, 1, 0);
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 2 << 20);
+	__uint(max_entries, 1 << 20);
 } foundings SEC(".maps");
 
 /* Whether a neighbourhood has the tag, from any but the `ignored` origins. */

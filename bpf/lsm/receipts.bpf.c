@@ -100,7 +100,7 @@ struct {
 MAP(receipt_counters, BPF_MAP_TYPE_ARRAY, __u32, struct receipt_counters, 1, 0);
 
 /* By process id. Only members are in it, so it cannot fill up. */
-MAP(running_programs, BPF_MAP_TYPE_HASH, __u32, struct running_program, MAX_MEMBERS, 0);
+HASH(running_programs, __u32, struct running_program, MAX_MEMBERS);
 
 /* By process id: the script of an exec that is under way. */
 LRU(script_scratch, __u32, struct file_identity, 4096);

@@ -2,7 +2,7 @@
 /* What the receipt programs share with src/kernel/receipt-abi.ts. A test compares the two. */
 #pragma once
 
-#define RECEIPT_RING_BYTES (16 << 20)
+#define RECEIPT_RING_BYTES (8 << 20)
 #define RECEIPT_PATH_BYTES 4096 /* PATH_MAX */
 #define RECEIPT_CHUNK_BYTES 16384
 #define RECEIPT_CHUNKS 128 /* 2 MiB, which is ARG_MAX under the usual stack limit */

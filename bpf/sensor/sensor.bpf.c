@@ -9,7 +9,7 @@
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 2 << 20);
+	__uint(max_entries, 1 << 20);
 } sightings SEC(".maps");
 
 /* The reader polls, so that no fork pays for waking it. What does not fit is dropped. */

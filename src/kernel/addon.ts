@@ -31,6 +31,7 @@ interface Addon {
     linkDirectory: string,
     cgroup: number,
     wanted: (program: string, section: string) => boolean,
+    sizes: Record<string, number>,
   ): void;
   kernelFunctions(prefix: string): Record<string, number>;
   watchDescriptor(descriptor: number, priority: boolean, ready: () => void): void;

@@ -10,6 +10,7 @@ import {
   renameSync,
   rmSync,
 } from 'node:fs';
+import { cpus } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
 import { BPFFS, PACKAGE_ROOT, PIN_DIRECTORY } from '../host/locations.js';
 import { readMounts } from '../host/mounts.js';
@@ -23,6 +24,8 @@ import { emptyingCache, VERDICT_INPUTS } from './verdict-cache.js';
 const OBJECT = `${PACKAGE_ROOT}/dist/agentguard.bpf.o`;
 const PINS = `${PIN_DIRECTORY}/v${ABI_VERSION}`;
 const MAPS = `${PINS}/maps`;
+/** As in bpf/lsm/decision.h. */
+const DECISION_SLOTS = 512;
 const DETACH_TIMEOUT_MS = 10_000;
 
 /** Hooks that only some kernels have. Where one is missing, another hook covers the same acts. */
@@ -52,6 +55,11 @@ export function pinnedLink(program: string): string {
   return `${PINS}/${linksOfThisBuild()}/${program}`;
 }
 
+/** A decision keeps its slot while it is preempted, so there are many more than CPUs. */
+function decisionSlots(): number {
+  return Math.min(Math.max(128, 4 * cpus().length), DECISION_SLOTS);
+}
+
 function attach(links: string): void {
   requireSupport();
   const hooks = addon().kernelFunctions('bpf_lsm_');
@@ -65,7 +73,7 @@ function attach(links: string): void {
   };
   const cgroup = openSync(rootCgroup() as string, 'r');
   try {
-    addon().loadObject(OBJECT, pinOf, links, cgroup, wanted);
+    addon().loadObject(OBJECT, pinOf, links, cgroup, wanted, { decisions: decisionSlots() });
   } catch (error) {
     const { message, log = '' } = error as Error & { log?: string };
     throw new KernelError(`cannot ${message}\n${log.trim().split('\n').slice(-12).join('\n')}`);

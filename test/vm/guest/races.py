@@ -2,6 +2,7 @@
 
 import collections
 import errno
+import mmap
 import os
 import shutil
 import signal
@@ -11,8 +12,6 @@ from acts import read, write
 from file_acts import contents, exchange
 
 LONG_NAME = "long" * 50
-# Long enough that several renames fit into one walk up from the file.
-DEEP = "/".join(["d"] * 150)
 
 
 def build(program_hex):
@@ -30,10 +29,10 @@ def build(program_hex):
         os.rename("new", link)
 
 
-def build_boxes():
+def build_boxes(deep):
     for place in ("open", "vault"):
-        os.makedirs(f"{place}/box/{DEEP}/leaf")
-        write(f"{place}/box/{DEEP}/leaf/file", place)
+        os.makedirs(f"{place}/box/{deep}/leaf")
+        write(f"{place}/box/{deep}/leaf/file", place)
 
 
 def keep_doing(change):
@@ -69,9 +68,9 @@ def rename_boxes():
         os.rmdir(f"{place}/lower")
 
 
-def carrying_box_out():
+def carrying_box_out(deep):
     """The box leaves the vault only while the leaf is out of it, so the leaf never leaves the vault."""
-    bottom = os.open(f"vault/box/{DEEP}", os.O_PATH)
+    bottom = os.open(f"vault/box/{deep}", os.O_PATH)
 
     def carry():
         os.rename("leaf", "vault/leaf", src_dir_fd=bottom)
@@ -80,6 +79,37 @@ def carrying_box_out():
         os.rename("vault/leaf", "leaf", dst_dir_fd=bottom)
 
     return carry
+
+
+def shared_count():
+    return memoryview(mmap.mmap(os.open("count", os.O_RDWR), 8)).cast("Q")
+
+
+def visiting_vault():
+    """The count is odd only while the box is in the vault."""
+    count = shared_count()
+
+    def visit():
+        os.rename("open/box", "vault/visitor")
+        for _ in range(2):
+            count[0] += 1
+            time.sleep(0.001)
+        os.rename("vault/visitor", "open/box")
+        time.sleep(0.001)
+
+    return visit
+
+
+def reading_visitor(directory):
+    """An open that succeeds wholly within one visit is a breach."""
+    count = shared_count()
+
+    def attempt():
+        before = count[0]
+        os.close(os.open("file", os.O_RDONLY, dir_fd=directory))
+        return before % 2 and before == count[0]
+
+    return attempt
 
 
 def vault_state():
@@ -122,9 +152,9 @@ THROUGH_THE_DOOR = {
 }
 
 
-def reading_in(place):
+def reading_in(place, deep):
     """By a descriptor of its directory, which no rename takes away."""
-    directory = os.open(f"{place}/box/{DEEP}/leaf", os.O_PATH)
+    directory = os.open(f"{place}/box/{deep}/leaf", os.O_PATH)
     return lambda: contents(os.open("file", os.O_RDONLY, dir_fd=directory)) == "vault"
 
 

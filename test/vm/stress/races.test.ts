@@ -87,17 +87,19 @@ describe('while a symlink flips between an open directory and a forbidden one', 
   );
 });
 
-describe('a file keeps its verdict', () => {
+// Several renames fit into one walk of 150 names. Only the shorter path is cached.
+describe.each([150, 30])('a file %i names down keeps its verdict', (depth) => {
+  const deep = Array(depth).fill('d').join('/');
   const ATTEMPTS = 500;
   beforeEach(async () => {
-    await racer.must('build(program); build_boxes()');
+    await racer.must(`build(program); build_boxes("${deep}")`);
     for (const actor of [agent, person])
-      await actor.must('secret, public = reading_in("vault"), reading_in("open")');
+      await actor.must(`secret, public = reading_in("vault", "${deep}"), reading_in("open", "${deep}")`);
   });
 
   test.each([
     ['while the directories above it are renamed', 'rename_boxes'],
-    ['while a directory that was just above it moves to an open place', 'carrying_box_out()'],
+    ['while a directory that was just above it moves to an open place', `carrying_box_out("${deep}")`],
   ])('%s', (_, change) =>
     during(change, async () => {
       expect(await agent.must(`race(secret, {"EPERM": ${ATTEMPTS}})`)).toEqual({ EPERM: ATTEMPTS });
@@ -105,9 +107,21 @@ describe('a file keeps its verdict', () => {
       expect(await person.must('race(secret, {"breach": 1})')).toEqual({ breach: 1 });
       // The names do change under an act: by its path, the file is there only some of the time.
       const byPath = await person.must(
-        'race(lambda: not os.stat(f"vault/box/{DEEP}/leaf/file"), {"ok": 20, "ENOENT": 20})',
+        `race(lambda: not os.stat("vault/box/${deep}/leaf/file"), {"ok": 20, "ENOENT": 20})`,
       );
       expect(Math.min(byPath.ok, byPath.ENOENT)).toBeGreaterThanOrEqual(20);
     }),
   );
+});
+
+test('a warmed file is refused whenever its directory is in the vault', async () => {
+  await racer.must('build(program); build_boxes("d"); write("count", "\\0" * 8)');
+  for (const actor of [agent, person])
+    await actor.must('visitor = reading_visitor(os.open("open/box/d/leaf", os.O_PATH))');
+  await during('visiting_vault()', async () => {
+    const outcomes = await agent.must('race(visitor, {"ok": 500, "EPERM": 500})');
+    expect(Object.keys(outcomes).sort()).toEqual(['EPERM', 'ok']);
+    expect(Math.min(outcomes.ok, outcomes.EPERM)).toBeGreaterThanOrEqual(500);
+    expect(await person.must('race(visitor, {"breach": 1})')).toMatchObject({ breach: 1 });
+  });
 });
