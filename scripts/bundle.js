@@ -8,13 +8,17 @@ import { build } from 'esbuild';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const [SOURCE, OUTPUT] = [join(ROOT, 'src'), join(ROOT, 'dist')];
-const IS_PROGRAM = /(^|\/)(main|worker|run-watcher)\.ts$/;
+const IS_PROGRAM = /(^|\/)(main|worker|cli\/parser|cli\/run-watcher)\.ts$/;
 
-/** Each module finds files from where it would be if it were compiled alone. */
+/** Each module finds files from where it would be if it were compiled alone. Another program stays a file. */
 function ownLocations(program) {
   const load = ({ path }) => {
+    if (path !== program && IS_PROGRAM.test(path)) {
+      const built = `./${relative(dirname(program), path)}`.replace(/ts$/, 'js');
+      return { contents: `outerModule.require(${JSON.stringify(built)});` };
+    }
     const place = JSON.stringify(`/${relative(dirname(program), path)}`);
-    const url = `module.require('node:url').pathToFileURL(__dirname + ${place}).href`;
+    const url = `outerModule.require('node:url').pathToFileURL(__dirname + ${place}).href`;
     return { contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', url), loader: 'ts' };
   };
   return { name: 'own locations', setup: (builder) => builder.onLoad({ filter: /\.ts$/ }, load) };
@@ -30,6 +34,7 @@ function bundle(name) {
     platform: 'node',
     format: 'cjs',
     target: 'node20',
+    define: { outerModule: 'module' },
     plugins: [ownLocations(join(SOURCE, name))],
   });
 }

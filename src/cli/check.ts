@@ -1,5 +1,6 @@
 import { CompileError, compilePolicy } from '../compile/compile.js';
 import { compileMatches, matchesWithLinks } from '../compile/matches.js';
+import { surelyFits } from '../compile/surely-fits.js';
 import { surveyHost } from '../host/survey.js';
 import { type Diagnostic, printable } from '../policy/diagnostics.js';
 import { type LoadResult, loadPolicy } from '../policy/load.js';
@@ -12,6 +13,7 @@ import { DEFAULT_POLICY_PATH, invalidPolicy, printDiagnostics, readPolicyBytes }
 /** What keeps the policy from fitting the kernel's tables, if anything does. */
 function compileErrors(policy: Policy): Diagnostic[] {
   try {
+    if (surelyFits(policy)) return [];
     const host = surveyHost(policy);
     compilePolicy(policy, host);
     // The built-in matches alone are known to fit. Every user counts as known, as on the largest machine.

@@ -3,6 +3,7 @@ import { addBrokerCommands } from './broker-commands.js';
 import { addClassifierCommands } from './classifier-commands.js';
 import { addConfigCommands } from './config-commands.js';
 import { addJournalCommands } from './journal-commands.js';
+import { DEFAULT_TAG } from './plain-run.js';
 import { command, exitWith, report } from './program.js';
 import { addReceiptCommands } from './receipt-commands.js';
 
@@ -68,7 +69,7 @@ export const run = command(
   'agentguard run --as "dev tool" --workspace ~/src/app -- npm test',
 )
   .usage('[options] -- <command...>')
-  .option('--as <tag>', 'the tag to give it', 'agent')
+  .option('--as <tag>', 'the tag to give it', DEFAULT_TAG)
   .option('--workspace <dir>', 'its workspace (default: this directory, or the git work tree around it)')
   .passThroughOptions()
   .action(async (argv, options) => (await import('./run.js')).run(argv, options));

@@ -31,3 +31,10 @@ export function failureOf(error: unknown): { message: string; exitCode: number }
   const expected = error instanceof KernelError || 'code' in error;
   return { message: expected ? message : (error.stack ?? message), exitCode: EXIT.cannot };
 }
+
+/** `run` keeps the low exit codes for its command. */
+export function reportFailure(error: unknown, { isRun }: { isRun: boolean }): void {
+  const { message, exitCode } = failureOf(error);
+  process.stderr.write(`agentguard: ${message}\n`);
+  process.exitCode = isRun && exitCode < EXIT.runFailed ? EXIT.runFailed : exitCode;
+}

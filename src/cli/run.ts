@@ -18,6 +18,7 @@ import {
   inheritedTerminal,
   lastArguments,
 } from './inheritance.js';
+import type { RunOptions } from './plain-run.js';
 import { chooseWorkspace } from './workspace-option.js';
 
 function note(message: string): void {
@@ -87,7 +88,7 @@ async function leaveWatcher(id: number): Promise<void> {
   });
 }
 
-export async function run(argv: string[], options: { as: string; workspace?: string }): Promise<never> {
+export async function run(argv: string[], options: RunOptions): Promise<never> {
   const [program = ''] = argv;
   const descriptors = inheritedDescriptors();
   const workspace = chooseWorkspace(options.workspace);
