@@ -31,7 +31,8 @@ async function attempts(path: string): Promise<string[]> {
 }
 
 beforeEach(async () => {
-  await person.must(`for each in ("open", "vault"): shutil.rmtree(each, ignore_errors=True)
+  await person.must(`import shutil; from file_acts import exchange
+for each in ("open", "vault"): shutil.rmtree(each, ignore_errors=True)
 os.makedirs("open/box/inner"); os.mkdir("vault"); write("${FILE}")`);
   for (let round = 0; round < 2; round++) expect(await attempts(FILE)).toEqual(['ok', 'ok', 'ok']);
 });
