@@ -4,6 +4,7 @@ set -euo pipefail
 mount -t tmpfs -o mode=755 tmpfs /home
 mkdir -p /sys/fs/cgroup/daemon /home/dev/{.ssh,project/{src/net/http,c,repository,install}}
 echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+cp /opt/node/bin/node /srv/node
 echo secret >/home/dev/.ssh/id_ed25519
 cd /home/dev/project
 touch src/net/http/{connection,module{0000..0400}}.c

@@ -36,6 +36,8 @@ import { Telemetry } from './telemetry.js';
 const RESOLVER_PORTS = [732, 733, 734, 735, 736, 737, 738, 739];
 const NOBODY = 65534;
 const TIDY_INTERVAL_MS = 1000;
+/** An idle daemon would never collect what compiling a policy left behind. */
+const COLLECT_AFTER_MS = 10_000;
 
 /** What every service is started with. */
 export interface Core {
@@ -236,7 +238,9 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
     for (const [name, service] of services) faults.attempt(name, () => service.tick?.());
   }, TIDY_INTERVAL_MS);
 
+  const collection = setTimeout(() => globalThis.gc?.(), COLLECT_AFTER_MS).unref();
   const policyChanged = async (): Promise<void> => {
+    collection.refresh();
     learning.configure();
     recognition.review();
     await Promise.all(services.map(([, service]) => service.policyChanged?.()));

@@ -9,7 +9,7 @@ import { DAEMON_LOG, STATE_DIRECTORY } from '../host/locations.js';
 import { releaseId } from '../host/release.js';
 import { kernelStatus } from '../kernel/caller.js';
 import { hasSystemd, runsAsService, serviceObstacle, startService, stopService } from '../service/systemd.js';
-import type { Runtime } from '../service/units.js';
+import { NODE_FLAGS, type Runtime } from '../service/units.js';
 import { takeLock } from './lock.js';
 import { chooseRuntime, prepareRuntime } from './runtime.js';
 
@@ -38,7 +38,7 @@ export async function stopDaemon(): Promise<() => void> {
 async function spawnDaemon({ node, root }: Runtime): Promise<void> {
   const log = openSync(DAEMON_LOG, 'a', 0o600);
   // Nothing of the caller's goes along: NODE_OPTIONS and the like would load code.
-  const daemon = spawn(node, [`${root}/dist/daemon/main.js`], {
+  const daemon = spawn(node, [...NODE_FLAGS, `${root}/dist/daemon/main.js`], {
     cwd: '/',
     env: { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' },
     detached: true,

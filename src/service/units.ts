@@ -4,6 +4,9 @@ import { DAEMON_UNIT, READY_UNIT, UNIT_TARGETS } from '../host/locations.js';
 /** The daemon's exit status where the kernel refuses it, which a restart would not mend. */
 export const KERNEL_REFUSED = 3;
 
+/** For the daemon. V8 would otherwise keep some 60 MB that one compilation used. */
+export const NODE_FLAGS = ['--max-semi-space-size=2', '--expose-gc'];
+
 export interface Unit {
   name: string;
   text: string;
@@ -44,7 +47,7 @@ StartLimitIntervalSec=0
 
 [Service]
 Type=notify
-ExecStart="${node}" "${root}/dist/daemon/main.js"
+ExecStart="${node}" ${NODE_FLAGS.join(' ')} "${root}/dist/daemon/main.js"
 ${ENVIRONMENT}
 SyslogIdentifier=agentguard
 TimeoutStartSec=5min

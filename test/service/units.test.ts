@@ -9,6 +9,8 @@ test('a path that systemd would read as more than a path is refused', () => {
 
 test("no setting takes the daemon out of the host's namespaces", () => {
   const [daemon] = unitsFor({ node: '/usr/bin/node', root: '/opt/my tools' });
-  expect(daemon?.text).toContain('\nExecStart="/usr/bin/node" "/opt/my tools/dist/daemon/main.js"\n');
+  expect(daemon?.text).toMatch(
+    /^ExecStart="\/usr\/bin\/node"( --\S+)* "\/opt\/my tools\/dist\/daemon\/main.js"$/m,
+  );
   expect(daemon?.text).not.toMatch(/^(Protect|Private|Proc|Root|Bind|Mount|Temporary|\w+Paths=)/m);
 });
