@@ -1,5 +1,6 @@
 /** One life of the gateway, as the daemon sees it. */
 import { type ChildProcess, fork } from 'node:child_process';
+import { GARBAGE_OPTIONS } from './gateway/garbage.js';
 import {
   type Credential,
   type DaemonMessage,
@@ -10,8 +11,6 @@ import {
 } from './gateway/protocol.js';
 
 const PATIENCE_MS = 60_000;
-/** Streams make much short-lived garbage, and V8 would let tens of megabytes of it gather. */
-const NODE_OPTIONS = ['--max-semi-space-size=2'];
 
 export interface GatewaySettings {
   entry: string;
@@ -46,7 +45,7 @@ export class GatewayProcess {
     this.child = fork(entry, {
       cwd: '/',
       env: {},
-      execArgv: NODE_OPTIONS,
+      execArgv: GARBAGE_OPTIONS,
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     });
     this.ended = new Promise((resolve) => {

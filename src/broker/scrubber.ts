@@ -73,7 +73,8 @@ export class Scrubber extends Transform {
     const earliest = Math.max(0, original.length - this.mostHeld);
     let cut = original.length;
     while (cut > earliest && (original[cut - 1] as number) >= FIRST_PRINTABLE) cut--;
-    this.held = { original: original.subarray(cut), masked: result.subarray(cut) };
+    // Copies, or each would keep its whole chunk alive.
+    this.held = { original: Buffer.from(original.subarray(cut)), masked: Buffer.from(result.subarray(cut)) };
     done(null, cut > 0 ? result.subarray(0, cut) : undefined);
   }
 

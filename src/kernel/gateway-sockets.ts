@@ -5,7 +5,7 @@ import { words } from './encoding.js';
 import { openMap } from './programs.js';
 
 /** `struct gateway_caller`: the lineage, then the pid. */
-export const GATEWAY_CALLER = { pid: 4 * MAX_NESTING, size: 4 * MAX_NESTING + 4 };
+const GATEWAY_CALLER = { pid: 4 * MAX_NESTING, size: 4 * MAX_NESTING + 4 };
 
 function keyOf(socket: Server | Socket): Buffer {
   return words((socket as unknown as { _handle: { fd: number } })._handle.fd);

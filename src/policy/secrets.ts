@@ -36,7 +36,12 @@ function parseUpstream(text: string): SecretGrant['upstream'] {
 }
 
 function parseHeader(text: string): SecretGrant['header'] {
-  const [, written = '', template = '{}'] = /^([\w-]+) *(?:: *([ -~]*))?$/.exec(text.trim()) ?? [];
+  const foreign = /[^ -~]/.exec(text.trim());
+  if (foreign) {
+    const code = foreign[0].charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
+    throw new Mistake(`a header takes only printable ASCII, and this has U+${code}`, HEADER_FORMS);
+  }
+  const [, written = '', template = '{}'] = /^([\w-]+) *(?:: *(.*))?$/.exec(text.trim()) ?? [];
   const name = written.toLowerCase();
   if (!name || name === 'basic' || name === 'bearer') throw new Mistake('this is not a header', HEADER_FORMS);
   if (FRAMING_HEADERS.test(name))

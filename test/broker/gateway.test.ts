@@ -20,6 +20,8 @@ describe('the swap', () => {
       'x-api-key': handle,
       'x-copy': handle,
       authorization: 'Bearer mine',
+      range: 'bytes=0-2',
+      'accept-encoding': 'gzip',
       'anthropic-beta': 'a',
     };
     expect(await call('/v1/messages?beta=true', { method: 'POST', headers }, '{}')).toMatchObject({

@@ -9,7 +9,7 @@ import { builtFile } from '../../host/locations.js';
 import { formsOf, Scrubber } from '../scrubber.js';
 import { LAUNCH_DESCRIPTOR, type Launch } from './launch.js';
 
-export const MAX_OUTPUT_BYTES = 4 << 20;
+const MAX_OUTPUT_BYTES = 4 << 20;
 /** For output to arrive once all is killed. Only a stream that was passed to another process takes so long. */
 const DRAIN_MS = 5_000;
 

@@ -2,6 +2,7 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
 import { allowsRequest, isBeneath } from '../../policy/request-pattern.js';
+import { GarbageMeter } from './garbage.js';
 import { handleOf } from './headers.js';
 import { GATEWAY_LIMITS, type GatewayLimits } from './limits.js';
 import {
@@ -56,6 +57,7 @@ export class Gateway {
   private routes = new Map<string, Route>();
   private readonly passes = new Map<string, HeldPass>();
   private readonly connections = new Map<Socket, Connection>();
+  private readonly garbage = new GarbageMeter();
   private readonly upstreams: Upstreams;
 
   constructor(
@@ -153,7 +155,13 @@ export class Gateway {
     const upstream = await this.upstreams.get(route);
     // The client may have gone meanwhile, or the lease.
     if (exchanges.has(exchange))
-      exchange.relay = new Relay({ ...exchange, route, upstream, limits: this.limits });
+      exchange.relay = new Relay({
+        ...exchange,
+        route,
+        upstream,
+        limits: this.limits,
+        garbage: this.garbage,
+      });
   }
 
   private admit({ request, handle }: Exchange, caller: Caller): Route {

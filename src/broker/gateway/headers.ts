@@ -12,9 +12,11 @@ const OVERRIDES =
   'forwarded|x-forwarded-.*|x-(http-)?method(-override)?|x-(original|rewrite)-.*|x-(http-)?host(-override)?';
 /** The gateway writes these itself. */
 const REWRITTEN = 'host|content-length|accept-encoding|expect|authorization';
-const NOT_SENT = new RegExp(`^(${HOP_BY_HOP}|${OVERRIDES}|${REWRITTEN})$`);
+/** A reply that repeats the secret could be fetched in pieces too small to recognise. */
+const RANGES = '(if-|request-)?range';
+const NOT_SENT = new RegExp(`^(${HOP_BY_HOP}|${OVERRIDES}|${REWRITTEN}|${RANGES})$`);
 /** A session's cookie would be as good as the secret, and would outlast the lease. */
-const NOT_RETURNED = new RegExp(`^(${HOP_BY_HOP}|set-cookie2?|alt-svc|content-encoding)$`);
+const NOT_RETURNED = new RegExp(`^(${HOP_BY_HOP}|set-cookie2?|alt-svc|accept-ranges|content-encoding)$`);
 
 /** Some servers read an underscore as a hyphen. */
 function plainName(name: string): string {

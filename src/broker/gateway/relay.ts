@@ -1,9 +1,10 @@
 /** Carries one admitted request to its upstream, and the reply back, both as streams. It follows no redirect. */
 import type { ClientRequest, IncomingMessage, ServerResponse } from 'node:http';
-import type { Transform } from 'node:stream';
+import type { Readable, Transform } from 'node:stream';
 import { TLSSocket } from 'node:tls';
 import { createBrotliDecompress, createGunzip, createInflate } from 'node:zlib';
 import { Scrubber } from '../scrubber.js';
+import type { GarbageMeter } from './garbage.js';
 import { replyHeaders, requestHeaders } from './headers.js';
 import type { GatewayLimits } from './limits.js';
 import type { Route } from './protocol.js';
@@ -22,6 +23,7 @@ interface Parts {
   route: Route;
   upstream: Upstream;
   limits: GatewayLimits;
+  garbage: GarbageMeter;
 }
 
 export class Relay {
@@ -65,8 +67,8 @@ export class Relay {
   }
 
   private sendBody(): void {
-    const { request, limits } = this.parts;
-    request.pipe(this.outgoing);
+    const { request, limits, garbage } = this.parts;
+    request.on('data', garbage.count).pipe(this.outgoing);
     if (request.complete) return;
     const stalled = setTimeout(() => {
       // While it is paused, the wait is the upstream's doing.
@@ -78,7 +80,7 @@ export class Relay {
   }
 
   private answer(reply: IncomingMessage): void {
-    const { request, response, upstream } = this.parts;
+    const { request, response, upstream, garbage } = this.parts;
     const { headers, statusCode = 0 } = reply;
     this.hasReply = true;
     reply.on('error', () => this.fail(502, 'broke off its reply'));
@@ -100,7 +102,8 @@ export class Relay {
     response.writeHead(statusCode, replyHeaders(reply, this.parts, decoder !== undefined));
     if (headers['content-length'] === undefined) response.flushHeaders();
     decoder?.on('error', () => this.fail(502, 'gave a reply that does not decompress'));
-    (decoder ? reply.pipe(decoder) : reply).pipe(new Scrubber(upstream.forms)).pipe(response);
+    const body: Readable = decoder ? reply.pipe(decoder) : reply;
+    body.on('data', garbage.count).pipe(new Scrubber(upstream.forms)).pipe(response);
   }
 
   /** Only the code is told, since a parser's message may quote what it read. */
