@@ -81,8 +81,7 @@ static void LoadObject(Call call)
 {
 	Napi::Function pin_of = call[1].As<Napi::Function>();
 	Napi::Function wanted = call[4].As<Napi::Function>();
-	Napi::Object sizes =
-		call[5].IsObject() ? call[5].ToObject() : Napi::Object::New(call.Env());
+	Napi::Object sizes = call[5].ToObject();
 	Object object = OpenObject(call, Text(call, 0));
 	bpf_program *program;
 	bpf_map *map;

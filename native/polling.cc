@@ -26,10 +26,19 @@ class Ring : public Napi::ObjectWrap<Ring>
 	Napi::Value Take(Call call)
 	{
 		records = Napi::Array::New(call.Env());
-		wanted = Integer(call, 0);
-		if (ring)
-			ring_buffer__consume(ring);
+		Consume(Integer(call, 0));
 		return records;
+	}
+
+	// The same in one buffer, for records of one size. A buffer costs more than a record's use.
+	Napi::Value TakeJoined(Call call)
+	{
+		std::string bytes;
+
+		joined = &bytes;
+		Consume(Integer(call, 0));
+		joined = nullptr;
+		return Bytes::Copy(call.Env(), bytes.data(), bytes.size());
 	}
 
 	void Close(Call)
@@ -41,15 +50,27 @@ class Ring : public Napi::ObjectWrap<Ring>
       private:
 	ring_buffer *ring;
 	Napi::Array records;
-	uint32_t wanted = 0;
+	std::string *joined = nullptr;
+	uint32_t taken = 0, wanted = 0;
+
+	void Consume(uint32_t most)
+	{
+		taken = 0;
+		wanted = most;
+		if (ring)
+			ring_buffer__consume(ring);
+	}
 
 	static int Collect(void *context, void *data, size_t size)
 	{
 		Ring *self = static_cast<Ring *>(context);
-		uint32_t count = self->records.Length();
+		char *record = static_cast<char *>(data);
 
-		self->records.Set(count, Bytes::Copy(self->Env(), static_cast<char *>(data), size));
-		return count + 1 < self->wanted ? 0 : -EAGAIN;
+		if (self->joined)
+			self->joined->append(record, size);
+		else
+			self->records.Set(self->taken, Bytes::Copy(self->Env(), record, size));
+		return ++self->taken < self->wanted ? 0 : -EAGAIN;
 	}
 };
 
@@ -97,8 +118,10 @@ void WatchDescriptor(Call call)
 
 void ExportPolling(Napi::Env env, Napi::Object exports)
 {
-	exports.Set("Ring", Ring::DefineClass(env, "Ring",
-					      {Ring::InstanceMethod<&Ring::Take>("take"),
-					       Ring::InstanceMethod<&Ring::Close>("close")}));
+	exports.Set("Ring",
+		    Ring::DefineClass(env, "Ring",
+				      {Ring::InstanceMethod<&Ring::Take>("take"),
+				       Ring::InstanceMethod<&Ring::TakeJoined>("takeJoined"),
+				       Ring::InstanceMethod<&Ring::Close>("close")}));
 	exports.Set("watchDescriptor", Napi::Function::New<WatchDescriptor>(env));
 }

@@ -77,6 +77,7 @@ static void measure_network(void)
 		connect(stream, peer->ai_addr, peer->ai_addrlen), (close(stream), usleep(200)));
 	stream = socket(AF_INET, SOCK_STREAM, 0);
 	check(connect(stream, peer->ai_addr, peer->ai_addrlen), "connect");
+	check(dprintf(stream, "SSH-2.0-bench\r\n"), "greet");
 	setsockopt(stream, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
 	MEASURE("send", , send(stream, block, sizeof(block), 0), usleep(200));
 }

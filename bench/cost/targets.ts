@@ -40,7 +40,9 @@ export function rowsOf(figures: Figures): Row[] {
     ['`check` of 10,000 patterns and 10,000 names, on the host', of('host check-ms') / 1000, 2, ' s'],
     ['Its peak memory', of('host check-bytes') / MB, 300, ' MB'],
     ['All processes, idle', of('idle resident') / MB, 150, ' MB'],
+    ['The same, counting each page once', of('idle proportional') / MB, 150, ' MB'],
     ['All processes, with 1,000 neighbourhoods', of('crowded resident') / MB, 250, ' MB'],
+    ['The same, counting each page once', of('crowded proportional') / MB, 250, ' MB'],
     ['Kernel maps, with 1,000 neighbourhoods', of('crowded maps') / MB, 64, ' MB'],
   ];
   return rows.map(([work, figure, limit, unit]) => ({ work, figure, limit, unit }));

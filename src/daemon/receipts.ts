@@ -20,6 +20,8 @@ import type { Policies } from './policies.js';
 
 /** After a quiet time the first batch goes soon, since HEAD must be read before it moves. */
 const FIRST_BATCH_MS = 5;
+/** A batch with no exec has nothing that is urgent, and costs nearly as much. */
+const QUIET_BATCH_MS = 250;
 /** Enough empty batches for the thread to have stored all that it holds. */
 const TRAILING_BATCHES = 2 * LINGER_BATCHES + 1;
 /** Between so many records the daemon answers look-ups and requests. */
@@ -61,6 +63,7 @@ export class Receipts {
   private timer: NodeJS.Timeout | undefined;
   private batchesToGo = 0;
   private unanswered = 0;
+  private sentAt = 0;
   private isStarted = false;
   private lastLoss: { records?: number; events: number };
   private hadLost = false;
@@ -176,7 +179,9 @@ export class Receipts {
   private async tick(): Promise<void> {
     // So that `send` finds little to drain: in a flood, doing it all at once would keep requests waiting.
     await this.parts.catchUpEvents();
-    if (this.unanswered === 0) {
+    this.take(RECORDS_AT_ONCE);
+    const isDue = this.batch.origins.size > 0 || performance.now() - this.sentAt >= QUIET_BATCH_MS;
+    if (isDue && this.unanswered === 0) {
       this.batchesToGo--;
       this.send();
     }
@@ -205,6 +210,7 @@ export class Receipts {
     this.batch = emptyBatch();
     this.heldBytes = 0;
 
+    this.sentAt = performance.now();
     this.unanswered++;
     this.worker
       .request({ kind: 'batch', batch })

@@ -20,7 +20,9 @@ export interface User {
 
 interface Addon {
   Map: { new (pinnedAt: string): BpfMap; new (valueBytes: number, entries: number): BpfMap };
-  Ring: new (descriptor: number) => { take(most: number): Buffer[]; close(): void };
+  Ring: new (
+    descriptor: number,
+  ) => { take(most: number): Buffer[]; takeJoined(most: number): Buffer; close(): void };
   /** Attached until it is closed or collected, or the process ends. */
   HeldObject: new (
     file: string,

@@ -4,29 +4,29 @@ import { PACKAGE_ROOT } from '../host/locations.js';
 import { addon } from './addon.js';
 import { SIGHTING } from './sensor-abi.js';
 
-function readNumber(record: Buffer, offset: number): number {
-  return record.readUInt32LE(offset) + record.readUInt32LE(offset + 4) * 2 ** 32;
+function readNumber(records: Buffer, offset: number): number {
+  return records.readUInt32LE(offset) + records.readUInt32LE(offset + 4) * 2 ** 32;
 }
 
-function decode(record: Buffer): Sighting {
+function decode(records: Buffer, at: number): Sighting {
   return {
-    kind: SIGHTING_KINDS[record.readUInt8(SIGHTING.kind)] as Sighting['kind'],
-    time: readNumber(record, SIGHTING.time) / 1e6,
-    pid: record.readUInt32LE(SIGHTING.pid),
-    parent: record.readUInt32LE(SIGHTING.parent),
-    threads: record.readUInt16LE(SIGHTING.threads),
-    traits: record.readUInt16LE(SIGHTING.traits),
-    program: record.readUInt32LE(SIGHTING.program),
-    arguments: record.readUInt16LE(SIGHTING.arguments),
-    argumentBytes: record.readUInt32LE(SIGHTING.argument_bytes),
-    variables: record.readUInt16LE(SIGHTING.variables),
-    input: record.readUInt8(SIGHTING.streams),
-    output: record.readUInt8(SIGHTING.streams + 1),
-    errors: record.readUInt8(SIGHTING.streams + 2),
-    channels: record.readUInt8(SIGHTING.channels),
-    connection: record.readUInt32LE(SIGHTING.connection),
-    sent: readNumber(record, SIGHTING.sent),
-    received: readNumber(record, SIGHTING.received),
+    kind: SIGHTING_KINDS[records.readUInt8(at + SIGHTING.kind)] as Sighting['kind'],
+    time: readNumber(records, at + SIGHTING.time) / 1e6,
+    pid: records.readUInt32LE(at + SIGHTING.pid),
+    parent: records.readUInt32LE(at + SIGHTING.parent),
+    threads: records.readUInt16LE(at + SIGHTING.threads),
+    traits: records.readUInt16LE(at + SIGHTING.traits),
+    program: records.readUInt32LE(at + SIGHTING.program),
+    arguments: records.readUInt16LE(at + SIGHTING.arguments),
+    argumentBytes: records.readUInt32LE(at + SIGHTING.argument_bytes),
+    variables: records.readUInt16LE(at + SIGHTING.variables),
+    input: records.readUInt8(at + SIGHTING.streams),
+    output: records.readUInt8(at + SIGHTING.streams + 1),
+    errors: records.readUInt8(at + SIGHTING.streams + 2),
+    channels: records.readUInt8(at + SIGHTING.channels),
+    connection: records.readUInt32LE(at + SIGHTING.connection),
+    sent: readNumber(records, at + SIGHTING.sent),
+    received: readNumber(records, at + SIGHTING.received),
   };
 }
 
@@ -35,7 +35,10 @@ export class Sensor {
   private readonly ring = new (addon().Ring)(this.object.mapDescriptor('sightings'));
 
   take(most: number): Sighting[] {
-    return this.ring.take(most).map(decode);
+    const records = this.ring.takeJoined(most);
+    const sightings: Sighting[] = [];
+    for (let at = 0; at < records.length; at += SIGHTING.size) sightings.push(decode(records, at));
+    return sightings;
   }
 
   close(): void {

@@ -5,7 +5,7 @@ import { DAEMON_UNIT, READY_UNIT, UNIT_TARGETS } from '../host/locations.js';
 export const KERNEL_REFUSED = 3;
 
 /** For the daemon. V8 would otherwise keep some 60 MB that one compilation used. */
-export const NODE_FLAGS = ['--max-semi-space-size=2', '--expose-gc'];
+export const NODE_FLAGS = ['--max-semi-space-size=2', '--expose-gc', '--v8-pool-size=1'];
 
 export interface Unit {
   name: string;

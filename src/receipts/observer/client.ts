@@ -25,7 +25,7 @@ export class Observer {
     this.process = fork(ENTRY, [JSON.stringify(settings)], {
       cwd: '/',
       env: {},
-      execArgv: [],
+      execArgv: ['--max-semi-space-size=1', '--v8-pool-size=1'],
       detached: true,
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     });
