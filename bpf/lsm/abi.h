@@ -100,6 +100,7 @@ struct table_header {
 	gates_t by_name; /* connect rules that look-ups matter to */
 	gates_t silent;	 /* deny without an event */
 	struct feed feeds[MAX_GATES];
+	gates_t trust; /* read rules that lapse for a cleared file */
 };
 
 /*
@@ -267,6 +268,9 @@ enum reason {
 	REASON_NO_NAME,
 	REASON_UNREADABLE_NAME,
 	REASON_QUIC,
+	/* A project's config that is not cleared, and a symbolic link in its place. */
+	REASON_UNTRUSTED,
+	REASON_UNTRUSTED_LINK,
 };
 
 #define EVENT_TRUNCATED 1
@@ -287,6 +291,7 @@ enum reason {
 #define EVENT_EXCHANGE 0x2000
 #define EVENT_DIRECTORY 0x4000
 #define EVENT_SOCKET 0x8000
+#define EVENT_CLEARED 0x10000
 #define EVENT_STORAGE_SHIFT 22 /* two bits */
 #define EVENT_VERBS_SHIFT 24
 

@@ -2,6 +2,8 @@
 /* The decisions about paths: one name for most acts, two for a rename or a link. */
 #pragma once
 
+#include "config_trust.h"
+
 static __always_inline __u8 path_reason(struct decision *d)
 {
 	return d->storage == STORAGE_UNPLACED ? REASON_UNPLACED : REASON_RULE;
@@ -48,13 +50,29 @@ __noinline int judge_finding(struct decision *d, __u32 verbs, __u32 verb)
 	return 0;
 }
 
+/* Trust comes last, so that a rule which no trust could lift is the one that is reported. */
+static __always_inline void judge_reading(struct decision *d)
+{
+	gates_t holding = d->finding.holds & verb_gates(d, VERB_READ);
+	gates_t trust = holding && d->storage == STORAGE_PLACED ? holding & trust_gates(d) : 0;
+
+	object(d, holding & ~trust, VERB_READ, path_reason(d));
+	if (!trust)
+		return;
+	if (is_cleared(d))
+		d->act.flags |= EVENT_CLEARED;
+	else
+		object(d, trust, VERB_READ, REASON_UNTRUSTED);
+}
+
 __noinline int judge_path_under_view(struct decision *d, __u32 verbs)
 {
 	if (!d || !gates_with(d, verbs))
 		return 0;
 	find_path(d);
 	judge_finding(d, verbs, VERB_WRITE);
-	judge_finding(d, verbs, VERB_READ);
+	if (verbs & VERB(VERB_READ))
+		judge_reading(d);
 	judge_finding(d, verbs, VERB_RUN);
 	judge_finding(d, verbs, VERB_CONNECT_UNIX);
 	if (verbs & EVENT_SYMLINK)
@@ -88,6 +106,33 @@ static __always_inline int check_path(__u32 id, struct dentry *dentry, __u32 ver
 	spell_target(d, address_of(dentry));
 	FOR_EACH_VIEW (d, index)
 		judge_path_under_view(d, verbs);
+	return conclude(d);
+}
+
+__noinline int judge_following(struct decision *d)
+{
+	gates_t gates;
+
+	if (!d || !trust_gates(d))
+		return 0;
+	find_path(d);
+	gates = (d->finding.holds | reserving(&d->finding)) & trust_gates(d);
+	if (gates && !is_cleared(d))
+		object(d, gates, VERB_READ, REASON_UNTRUSTED_LINK);
+	return 0;
+}
+
+/* A link's target is judged by its own name, so a clone could bring config in under any other. */
+static __always_inline int check_following(__u32 id, struct dentry *link)
+{
+	struct decision *d = begin(id);
+
+	if (!d)
+		return undecided();
+	target_path(d, link);
+	spell_target(d, address_of(link));
+	FOR_EACH_VIEW (d, index)
+		judge_following(d);
 	return conclude(d);
 }
 
@@ -148,13 +193,17 @@ __noinline int judge_name(struct decision *d, __u32 side, __u32 index)
 
 __noinline int judge_shedding(struct decision *d, __u32 side, __u32 index, __u32 verb)
 {
-	gates_t gates;
+	gates_t gates, kept, trust;
 
 	if (!d)
 		return 0;
 	gates = verb_gates(d, verb);
-	if (!(finding_at(d, !side, index)->holds & gates))
-		object_at(d, side, finding_at(d, side, index)->holds & gates, REASON_SHEDS_LIMIT);
+	kept = finding_at(d, !side, index)->holds & gates;
+	/* A limit that can lapse stands in only for another such. */
+	trust = trust_gates(d);
+	if (kept)
+		gates &= kept & ~trust ? 0 : ~trust;
+	object_at(d, side, finding_at(d, side, index)->holds & gates, REASON_SHEDS_LIMIT);
 	return 0;
 }
 

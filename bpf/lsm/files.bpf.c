@@ -4,15 +4,14 @@
  * inherits or is sent keeps working. Other hard links that a file already has are other names.
  */
 
-#define FMODE_READ 0x1
-#define FMODE_WRITE 0x2
-#define FMODE_CREATED 0x100000
-#define O_TRUNC 01000
 #define ATTR_SIZE (1 << 3)
 #define ATTR_FORCE (1 << 9)
+#define ATTR_FILE (1 << 13)
 #define ATTR_OPEN (1 << 15)
 #define RENAME_EXCHANGE (1 << 1)
 #define PF_IO_WORKER 0x10
+/* A link that lies deeper is judged whatever the names above it. */
+#define LINK_NAMES 16
 
 static __always_inline int check_write(struct dentry *dentry, __u32 extra)
 {
@@ -102,8 +101,7 @@ static __always_inline int check_open(__u32 id, struct file *file, __u32 verbs)
 	return check_path(id, dentry, verbs);
 }
 
-SEC("lsm/file_open")
-int BPF_PROG(on_open, struct file *file)
+static __always_inline int judge_open(struct file *file)
 {
 	__u32 id = current_neighbourhood(), type, verbs;
 	struct inode *inode;
@@ -118,6 +116,20 @@ int BPF_PROG(on_open, struct file *file)
 	if (type != S_IFCHR && type != S_IFBLK && is_clear_file(id, file, verbs))
 		return 0;
 	return check_open(id, file, verbs);
+}
+
+SEC("lsm/file_open")
+int BPF_PROG(on_open, struct file *file)
+{
+	return note_open(judge_open(file), file);
+}
+
+SEC("lsm/inode_follow_link")
+int BPF_PROG(on_follow_link, struct dentry *link)
+{
+	__u32 id = current_neighbourhood();
+
+	return id && has_config_name(link, LINK_NAMES, true) ? check_following(id, link) : 0;
 }
 
 SEC("lsm/path_mknod")
@@ -155,21 +167,24 @@ int BPF_PROG(on_rmdir, const struct path *dir, struct dentry *dentry)
 SEC("lsm/path_unlink")
 int BPF_PROG(on_unlink, const struct path *dir, struct dentry *dentry)
 {
-	return check_write(dentry, file_type(dentry) == S_IFLNK ? EVENT_SYMLINK : 0);
+	int error = check_write(dentry, file_type(dentry) == S_IFLNK ? EVENT_SYMLINK : 0);
+
+	return note_change(error, dentry, NOTICE_LEAVES);
 }
 
 SEC("lsm/path_symlink")
 int BPF_PROG(on_symlink, const struct path *dir, struct dentry *dentry)
 {
-	return check_write(dentry, EVENT_SYMLINK);
+	return note_change(check_write(dentry, EVENT_SYMLINK), dentry, NOTICE_ARRIVES);
 }
 
 SEC("lsm/path_link")
 int BPF_PROG(on_link, struct dentry *from, const struct path *dir, struct dentry *to)
 {
 	__u32 id = current_neighbourhood();
+	int error = id ? check_move(id, from, to, false) : 0;
 
-	return id ? check_move(id, from, to, false) : 0;
+	return note_arrival(note_change(error, from, NOTICE_TOUCHED), from, to);
 }
 
 SEC("lsm/path_rename")
@@ -177,8 +192,9 @@ int BPF_PROG(on_rename, const struct path *from_dir, struct dentry *from, const 
 	     struct dentry *to, unsigned int flags)
 {
 	__u32 id = current_neighbourhood();
+	int error = id ? check_move(id, from, to, flags & RENAME_EXCHANGE) : check_undo(to);
 
-	return id ? check_move(id, from, to, flags & RENAME_EXCHANGE) : 0;
+	return note_arrival(note_change(error, from, NOTICE_LEAVES), from, to);
 }
 
 /*
@@ -212,13 +228,15 @@ static __always_inline int check_attributes(struct dentry *dentry)
 static __always_inline int check_setattr(struct dentry *dentry, struct iattr *change)
 {
 	__u32 asked = change->ia_valid, id;
+	bool truncates_by_name = (asked & (ATTR_SIZE | ATTR_FILE)) == ATTR_SIZE;
+	int error = 0;
 
 	if (asked & ATTR_OPEN || (asked & (ATTR_FORCE | ATTR_SIZE)) == ATTR_FORCE)
 		return 0;
 	id = current_neighbourhood();
-	if (!id || is_clear_name(id, dentry, VERB(VERB_WRITE)))
-		return 0;
-	return check_attributes(dentry);
+	if (id && !is_clear_name(id, dentry, VERB(VERB_WRITE)))
+		error = check_attributes(dentry);
+	return note_change(error, dentry, truncates_by_name ? NOTICE_TRUNCATED : NOTICE_TOUCHED);
 }
 
 SEC("lsm/inode_setattr")
@@ -237,7 +255,7 @@ int BPF_PROG(on_setattr_idmap, void *idmap, struct dentry *dentry, struct iattr 
 	SEC("lsm/inode_" #hook)                                                                    \
 	int BPF_PROG(on_##hook, void *idmap, struct dentry *dentry)                                \
 	{                                                                                          \
-		return check_attributes(dentry);                                                   \
+		return note_change(check_attributes(dentry), dentry, NOTICE_TOUCHED);              \
 	}
 
 ATTRIBUTE_HOOK(setxattr)

@@ -55,6 +55,8 @@ int BPF_PROG(join_neighbourhood, int option, unsigned long wanted)
 	struct neighbourhood *neighbourhood;
 	__u32 id = wanted, outer;
 
+	if (option == PRCTL_STAMP)
+		return as_error(stamp_descriptor(wanted));
 	if (option != PRCTL_JOIN)
 		return 0;
 	if (!id)

@@ -1,4 +1,5 @@
 /** A policy as the bytes of a kernel table. The same policy and host always give the same bytes. */
+import { isTrustRule } from '../policy/catalogue.js';
 import { ruleApplies } from '../policy/evaluate.js';
 import type { Bytes, Facts, Policy, Rule, Verb } from '../policy/model.js';
 import { AddressPatterns } from './address-patterns.js';
@@ -31,6 +32,8 @@ export interface CompiledPolicy {
   outside: Gates;
   /** Connect rules that look-ups matter to. */
   byName: Gates;
+  /** Read rules that lapse for a cleared file. */
+  trust: Gates;
   /** agentguard's own rules: the guards, and the one that closes other resolvers' sockets. */
   guards: Gates;
   otherResolvers: Gates;
@@ -77,6 +80,7 @@ function writeHeader(compiled: CompiledPolicy, starts: number[]): void {
   table.writeBigUInt64LE(compiled.outside, HEADER.outside);
   table.writeBigUInt64LE(compiled.byName, HEADER.byName);
   table.writeBigUInt64LE(compiled.otherResolvers, HEADER.silent);
+  table.writeBigUInt64LE(compiled.trust, HEADER.trust);
   for (const [index, { feeds }] of compiled.gates.entries()) {
     table.writeBigUInt64LE(feeds.include, HEADER.feeds + 16 * index);
     table.writeBigUInt64LE(feeds.except, HEADER.feeds + 16 * index + 8);
@@ -117,6 +121,7 @@ export function compilePolicy(policy: Policy, host: Host): CompiledPolicy {
     verbs,
     outside,
     byName: verbs.connect & (outside | gatesWithEntries(circuit, ['name'])),
+    trust: gatesWhere(gates, isTrustRule),
     guards: gatesWhere(gates, (rule) => builtIn.guards.some((guard) => guard === rule)),
     otherResolvers: gatesWhere(gates, (rule) => rule === builtIn.otherResolvers),
     names,

@@ -2,6 +2,7 @@
  * Reduces rules and nested lists to gates. A gate holds for a target that its include covers and its
  * except does not, so the kernel judges every rule at once with two bit masks.
  */
+import { isTrustRule } from '../policy/catalogue.js';
 import type { Entry, EntryList, Member, Rule } from '../policy/model.js';
 import { CompileError } from './error.js';
 import { type Feed, type Gates, MAX_GATES } from './layout.js';
@@ -100,7 +101,7 @@ function groupAlike(rules: Rule[]): Rule[][] {
   for (const [index, rule] of rules.entries()) {
     const act =
       rule.kind === 'access' ? [rule.verbs.toSorted(), rule.except.map(identify), rule.outside && index] : [];
-    const key = JSON.stringify([rule.tags.toSorted(), rule.mode, rule.when?.source, act]);
+    const key = JSON.stringify([rule.tags.toSorted(), rule.mode, rule.when?.source, act, isTrustRule(rule)]);
     const group = groups.get(key);
     if (group) group.push(rule);
     else groups.set(key, [rule]);

@@ -49,6 +49,7 @@ export const HEADER = {
   byName: 112,
   silent: 120,
   feeds: 128,
+  trust: 1152,
 } as const;
 
 /** One bit for each gate. */

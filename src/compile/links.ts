@@ -2,6 +2,7 @@
  * The kernel judges real names, so an entry that passes through a symbolic link is repeated at the
  * link's target. A link that a user could have made only ever adds a limit.
  */
+import { isTrustRule } from '../policy/catalogue.js';
 import { matchesName } from '../policy/glob-match.js';
 import type {
   AccessRule,
@@ -104,7 +105,8 @@ function followLinks(rule: AccessRule, links: Link[]): AccessRule[] {
     if (entry.anchor === 'home' && !forbids) return [entry];
     return [entry, ...repeat(entry, rule.outside && forbids ? links : trusted)];
   });
-  if (rule.outside || users.length === 0) return [widened];
+  // The kernel judges a link at an untrusted name when it is followed.
+  if (rule.outside || isTrustRule(rule) || users.length === 0) return [widened];
 
   // A rule of its own, so that an exception which follows a user's link cannot lift the original.
   let forbidsMore = false;

@@ -2,6 +2,7 @@
 import type { Act, Trait } from '../journal/act.js';
 import {
   EVENT_AT_DESTINATION,
+  EVENT_CLEARED,
   EVENT_DIRECTORY,
   EVENT_EXCHANGE,
   EVENT_EXEC,
@@ -38,6 +39,7 @@ const TRAITS: [Trait, number][] = [
   ['directory', EVENT_DIRECTORY],
   ['socket', EVENT_SOCKET],
   ['exchange', EVENT_EXCHANGE],
+  ['cleared', EVENT_CLEARED],
 ];
 
 function fileAct(

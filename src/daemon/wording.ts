@@ -33,6 +33,10 @@ const DETAILS: Partial<Record<Reason, string>> = {
   'unsteered-lookup': "this look-up cannot be sent through agentguard's resolver",
   'socket-kind': 'where this kind of socket sends cannot be judged',
   'socket-option': 'this option would send packets past the address that was judged',
+  untrusted:
+    'its commands are not trusted, or it changed a moment ago; the user can review them with "agentguard config trust"',
+  'untrusted-link':
+    "a symbolic link cannot stand in for a project's config; the user can put a copy in its place",
 };
 
 const ACTIONS: Partial<Record<KernelVerb, string>> = {

@@ -38,6 +38,7 @@ export const EVENT_AT_DESTINATION = 0x1000;
 export const EVENT_EXCHANGE = 0x2000;
 export const EVENT_DIRECTORY = 0x4000;
 export const EVENT_SOCKET = 0x8000;
+export const EVENT_CLEARED = 0x10000;
 export const EVENT_STORAGE_SHIFT = 22;
 export const EVENT_VERBS_SHIFT = 24;
 export const EVENT_OTHER_BYTES = 4096;
@@ -86,6 +87,8 @@ export const REASONS = [
   'no-name',
   'unreadable-name',
   'quic',
+  'untrusted',
+  'untrusted-link',
 ] as const;
 export type Reason = (typeof REASONS)[number];
 

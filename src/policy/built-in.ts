@@ -1,6 +1,8 @@
 /** The one module of the policy language that reads files: those under policies/. */
 import { readdirSync, readFileSync } from 'node:fs';
+import { catalogueEntries } from './catalogue.js';
 import { formatDiagnostics } from './diagnostics.js';
+import { parseEntry } from './entry.js';
 import { ListReader } from './list-reader.js';
 import type { EntryList, PathSet } from './model.js';
 import { Reporter } from './reporter.js';
@@ -10,13 +12,13 @@ const POLICIES = new URL('../../policies/', import.meta.url);
 
 type Contents = Pick<EntryList, 'description' | 'include' | 'except'>;
 
-function readList(file: string): Contents {
+function readList(file: string, more: string[] = []): Contents {
   const reporter = new Reporter(readFileSync(new URL(file, POLICIES), 'utf8'));
   const root = parseYaml(reporter);
   const reader = new ListReader(reporter, new Map());
   const list = {
     description: textField(root, 'description')?.text,
-    include: reader.members(field(root, 'include')),
+    include: [...more.flatMap((entry) => parseEntry(entry)), ...reader.members(field(root, 'include'))],
     except: reader.members(field(root, 'except')),
   };
   if (reporter.diagnostics.length > 0)
@@ -27,10 +29,11 @@ function readList(file: string): Contents {
 /** Reading them all would be a third of the time of `check`, and most policies use few. */
 function readOnFirstUse(file: string): EntryList {
   let contents: Contents | undefined;
-  const read = (): Contents => (contents ??= readList(`lists/${file}`));
+  const name = file.replace('.yaml', '').replaceAll('-', ' ');
+  const read = (): Contents => (contents ??= readList(`lists/${file}`, catalogueEntries(name)));
   return {
     kind: 'list',
-    name: file.replace('.yaml', '').replaceAll('-', ' '),
+    name,
     get description() {
       return read().description;
     },

@@ -1,3 +1,4 @@
+import { UNTRUSTED_CONFIG } from './catalogue.js';
 import { quote } from './diagnostics.js';
 import { isListName, normaliseName, parseEntry } from './entry.js';
 import { formatCount, LIMITS } from './limits.js';
@@ -9,18 +10,10 @@ import { field, itemsOf, pairsOf, type TextNode, type YamlNode } from './yaml.js
 /** Stands in for what could not be read, so that one fault gives one message. */
 export const UNREADABLE: EntryList = { kind: 'list', include: [], except: [] };
 
-const NEEDS_CONFIG_STORE = 'untrusted config';
-
 /** `introduction` leads the names of the known lists, where none of them is close. */
 export function unknownList(name: string, known: Iterable<string>, introduction: string): Mistake {
   if (name === '') return new Mistake('an entry is empty', 'fill it in or remove it');
-  if (name !== NEEDS_CONFIG_STORE) {
-    return new Mistake(`unknown list ${quote(name)}`, didYouMean(name, known, introduction));
-  }
-  return new Mistake(
-    `"${name}" needs the configuration store, and this release has none`,
-    'to protect those files from change, forbid writing "agent config"',
-  );
+  return new Mistake(`unknown list ${quote(name)}`, didYouMean(name, known, introduction));
 }
 
 interface Definition {
@@ -65,9 +58,16 @@ export class ListReader {
   }
 
   members(node: YamlNode | undefined): Member[] {
-    return itemsOf(node).flatMap((item) =>
-      item.kind === 'text' ? this.resolve(item.text, item) : UNREADABLE,
-    );
+    return itemsOf(node).flatMap((item) => {
+      if (item.kind !== 'text') return UNREADABLE;
+      if (normaliseName(item.text) !== UNTRUSTED_CONFIG) return this.resolve(item.text, item);
+      this.reporter.error(
+        item,
+        `"${UNTRUSTED_CONFIG}" depends on what a file holds, so it cannot be part of a list or an exception`,
+        `give it a rule of its own, "agents may not read ${UNTRUSTED_CONFIG}", which can have an "except"`,
+      );
+      return UNREADABLE;
+    });
   }
 
   resolve(written: string, span: Span): Member[] {
@@ -104,7 +104,7 @@ export class ListReader {
       this.reporter.error(key, `a list cannot be called ${quote(key.text)}: ${reason}`, suggestion);
       return false;
     };
-    if (this.builtIn.has(name) || name === NEEDS_CONFIG_STORE) {
+    if (this.builtIn.has(name)) {
       return refuse('that list is built in', `call yours "my ${name}", and put "${name}" in it to extend it`);
     }
     if (this.definitions.has(name))

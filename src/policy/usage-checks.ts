@@ -1,4 +1,5 @@
 /** Checks that each verb has entries that it can use, and each entry a verb that can use it. */
+import { AGENT_CONFIG, isTrustRule, UNTRUSTED_CONFIG } from './catalogue.js';
 import { quote } from './diagnostics.js';
 import { LIMITS } from './limits.js';
 import { type ListReader, UNREADABLE } from './list-reader.js';
@@ -45,6 +46,11 @@ function adviceOn(entry: Entry | undefined, verb: Verb): string {
 
 /** Whether the rule's object suits all its verbs. */
 function checkObject(rule: AccessRule, span: Span, samples: Samples, reporter: Reporter): boolean {
+  if (isTrustRule(rule) && (rule.outside || rule.verbs.join() !== 'read')) {
+    const advice = `to keep those files from being changed, forbid writing "${AGENT_CONFIG}"`;
+    reporter.error(span, `"${UNTRUSTED_CONFIG}" goes only with "may not read"`, advice);
+    return false;
+  }
   const held = samples.of(rule.object);
   const name = quote(writtenMembers([rule.object])[0] ?? '');
   if (held.size === 0) {

@@ -102,7 +102,8 @@ export class Objections {
       return;
     }
     const finding = traits.includes('unplaced') ? undefined : this.automaton.path(paths, view.places);
-    const holds = finding ? this.automaton.holds(finding) : ALL;
+    const lapsed = traits.includes('cleared') ? compiled.trust : 0n;
+    const holds = finding ? this.automaton.holds(finding) & ~lapsed : ALL;
     for (const verb of PATH_VERBS)
       if (verbs.includes(verb)) object(holds & having(verb), verb, target, finding ? 'rule' : 'nameless');
     if (finding && traits.includes('symlink'))
@@ -110,7 +111,7 @@ export class Objections {
   }
 
   private toMove(object: Objector, view: View, { from, to, traits = NO_TRAITS }: Of<'move'>): void {
-    const { verbs } = this.compiled;
+    const { verbs, trust } = this.compiled;
     if (traits.includes('memory') || traits.includes('own')) return;
     if (traits.includes('unplaced')) {
       object(verbs.write, 'write', { kind: 'path', paths: from }, 'nameless');
@@ -133,7 +134,9 @@ export class Objections {
     for (const [source, destination] of directions) {
       const shed = (verb: KernelVerb): void => {
         const gates = verbs[verb] & view.gates;
-        if (!(destination.holds & gates)) object(source.holds & gates, 'write', source.target, 'sheds-limit');
+        const kept = destination.holds & gates;
+        if (kept & ~trust) return;
+        object(source.holds & gates & (kept ? ~trust : ALL), 'write', source.target, 'sheds-limit');
       };
       shed('read');
       if (!traits.includes('directory')) {

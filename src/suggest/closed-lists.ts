@@ -2,7 +2,14 @@
 import type { AccessRule } from '../policy/model.js';
 
 /** A rule that forbids one of these by name gets no exception. */
-const NEVER_LIFTED = ['credential files', 'control sockets', 'startup files', 'agent logins', 'agent config'];
+const NEVER_LIFTED = [
+  'credential files',
+  'control sockets',
+  'startup files',
+  'agent logins',
+  'agent config',
+  'untrusted config',
+];
 
 export function guardedList({ outside, object }: AccessRule): string | undefined {
   return outside || object.kind !== 'list' ? undefined : NEVER_LIFTED.find((name) => name === object.name);

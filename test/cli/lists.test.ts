@@ -27,7 +27,7 @@ test('gives one JSON object for each list', async () => {
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
-  expect(objects).toHaveLength(12);
+  expect(objects).toHaveLength(13);
   expect(objects.at(-1)).toEqual({
     name: 'mine',
     builtIn: false,
@@ -43,7 +43,7 @@ test('a broken policy does not hide a built-in list', async () => {
 
 test.each([
   ['temp file', 'did you mean "temp files"?'],
-  ['untrusted config', 'configuration store'],
+  ['untrusted', 'untrusted config'],
 ])('%s is a usage error', async (name, message) => {
   enterScratch();
   expect(await outcomeOf(() => lists(name))).toMatchObject({

@@ -1,0 +1,24 @@
+title: aider
+
+files:
+  - path: ./.aider.conf.yml
+    tier: project
+    format: yaml
+    # Each key becomes a command-line option, and an option can be abbreviated.
+    keys: &settings
+      - lint*
+      - test*
+      - auto-l*
+      - auto-t*
+      - loa*
+      - notifications-*
+      - editor
+      - y*
+      - message*
+      - set*
+      - env*
+      - "*-api-b*"
+      - verify-ssl
+      - no-verify*
+      - model-s*
+  - { path: ~/.aider.conf.yml, tier: user, format: yaml, keys: *settings }
