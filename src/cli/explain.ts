@@ -6,6 +6,7 @@ import { realPath } from '../host/real-path.js';
 import { surveyHost } from '../host/survey.js';
 import type { Workspace } from '../host/workspace.js';
 import { fromBytes, toBytes } from '../policy/bytes.js';
+import { isTrustRule } from '../policy/catalogue.js';
 import { printable, quote } from '../policy/diagnostics.js';
 import { evaluate, forbids, ruleApplies } from '../policy/evaluate.js';
 import type { Facts, Policy, Rule, Verb } from '../policy/model.js';
@@ -99,9 +100,14 @@ export async function explain(verb: string, target: string, options: ExplainOpti
   const tags = [options.as ?? 'agent'].flat().map((written) => parseTag(written, policy));
   const facts = factsOfCaller(policy, tags, workspace);
 
-  const rules = question
+  const covering = question
     ? rulesAgainst(question, policy, facts, workspace)
     : policy.rules.filter((rule) => rule.kind === 'become-root' && ruleApplies(rule, facts));
+  const trust =
+    question && covering.some(isTrustRule)
+      ? await (await import('./explain-trust.js')).trustIn(question.target)
+      : undefined;
+  const rules = covering.filter((rule) => !(trust?.cleared && isTrustRule(rule)));
   const enforced = rules.find(({ mode }) => mode === 'enforce');
   const deciding = enforced ?? rules[0];
   const verdict = enforced ? 'denied' : deciding ? 'would-deny' : 'allowed';
@@ -118,12 +124,14 @@ export async function explain(verb: string, target: string, options: ExplainOpti
     const details = {
       rules: rules.map(({ id, mode }) => ({ id, mode })),
       tags,
+      trust: trust?.note,
       workspace: facts.workspace || null,
     };
     console.log(JSON.stringify({ ...summary, ...details }));
   } else {
     const lines = [`${verdict}: ${action} ${shown}`, ...rules.flatMap((rule) => describeRule(rule, path))];
     if (!deciding) lines.push(`  no rule for ${tags.join(' or ')} forbids it`);
+    if (trust) lines.push(`  ${trust.note}`);
     if (question?.local && rules.some((rule) => rule.kind === 'access' && rule.outside)) {
       lines.push(
         '  under "connect outside", a neighbourhood still reaches the servers that it starts itself',

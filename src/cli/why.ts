@@ -25,6 +25,14 @@ const NO_RETRY =
   'Retrying will not help, and nor will another program, another spelling of the target or sudo: the kernel ' +
   'holds every process of the agent to these rules. Do without, or ask the user to change the policy.';
 
+const MOUNT_POINTS =
+  "A sandbox (bwrap) tried to create a mount point at a protected name, so the agent's commands cannot start. The user " +
+  'can create these names with "agentguard config prepare" in the project, or turn the agent\'s own sandbox off.';
+
+function isMountPoint({ action, exe, target }: StoredEvent): boolean {
+  return action === 'write' && basename(exe) === 'bwrap' && /\/\.(claude\/|mcp\.json$)/.test(target);
+}
+
 /** A target is quoted, because a process chose it and a model will read it. */
 function actLine({ action, target, count, exe, time, detail }: StoredEvent): string {
   const notes = [
@@ -50,6 +58,7 @@ export function explainDenials(denials: Denials): string {
     `agentguard, the security policy of this machine, denied ${countOf(denials.count, 'act')}.`,
     ...rules.slice(0, RULES_SHOWN).map((rule) => ruleLines(rule).join('\n')),
     ...(rules.length > RULES_SHOWN ? ['"agentguard log" shows those under other rules.'] : []),
+    ...(rules.some(({ acts }) => acts.some(isMountPoint)) ? [MOUNT_POINTS] : []),
     NO_RETRY,
   ].join('\n\n');
 }

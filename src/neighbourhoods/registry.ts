@@ -37,6 +37,8 @@ export class Registry {
   private lastId: number;
   /** Called when an id is not on record: the kernel may have founded it a moment ago. */
   onUnknownId: () => void = () => {};
+  /** Called for each new one, before any rule is bound to it. */
+  onFounded: (neighbourhood: Neighbourhood) => void = () => {};
 
   /** Ids are never reused, since the journal holds them. */
   constructor(
@@ -122,7 +124,7 @@ export class Registry {
   ): Neighbourhood {
     const { user, groups, home } = accountOf(uid);
     const around = this.lineageOf({ lineage: lineage.slice(0, -1) }).filter(isFirm);
-    return this.keep({
+    const neighbourhood = this.keep({
       ...particulars,
       id: lineage.at(-1) as number,
       lineage,
@@ -134,6 +136,8 @@ export class Registry {
       tags: [...new Set([...around.map(({ tag }) => tag), particulars.tag])],
       places: { ownHome: home, workspace, gitDirectory },
     });
+    this.onFounded(neighbourhood);
+    return neighbourhood;
   }
 
   private keep(neighbourhood: Neighbourhood): Neighbourhood {
