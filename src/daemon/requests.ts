@@ -76,7 +76,7 @@ export const REQUESTS: Handlers<RequestName> = {
 
   run: {
     who: 'anyone',
-    answer({ daemon, caller, body }) {
+    async answer({ daemon, caller, body }) {
       const { policies, registry, faults } = daemon;
       const request = readRunRequest(body);
       const neighbourhood = registry.found(caller, {
@@ -87,6 +87,7 @@ export const REQUESTS: Handlers<RequestName> = {
       policies.bind(neighbourhood);
       daemon.observeHost();
       faults.attempt('homes and links', () => policies.refresh());
+      await daemon.configStore.prepare(neighbourhood);
       return {
         id: neighbourhood.id,
         environment: policies.get('applied')?.policy.environment ?? { drop: [], keep: [] },
