@@ -4,7 +4,16 @@ import { buildDeb } from '../../../packaging/deb.js';
 import { hosts } from '../mocks/network.js';
 import { jsonLines } from '../support/command-line.js';
 import { Guard } from '../support/guard.js';
-import { daemonPid, HELPER, PUBLIC, programsInKernel, SECRET, SLOW, useSystemdMachine } from './support.js';
+import {
+  daemonPid,
+  HELPER,
+  POLICY,
+  PUBLIC,
+  programsInKernel,
+  SECRET,
+  SLOW,
+  useSystemdMachine,
+} from './support.js';
 
 const machine = await useSystemdMachine(async (output) => {
   buildDeb({ output, revision: '1', compression: 'none' });
@@ -58,11 +67,14 @@ test("after a reboot, even with a full disk, an agent's first act is denied", as
     'gated',
     'Requires=agentguard-ready.service\nAfter=agentguard-ready.service\nAssertPathExists=/etc/agentguard/applied.yaml',
   );
+  await guest.writeFile('/etc/agentguard/settings.yaml', 'events: { journald: true }\n', { mode: 0o644 });
   await fillDiskAtNextBoot();
   guest = await machine.reboot();
   await guest.must('grep -q "No space left" /run/filled; rm /filler /etc/systemd/system/*/fill.service');
-  // Its own sandbox needs room on the disk.
-  await guest.must('systemctl reset-failed systemd-resolved; systemctl restart systemd-resolved');
+  // These two need room on the disk.
+  await guest.must(
+    'systemctl reset-failed systemd-resolved; systemctl restart systemd-resolved systemd-journald',
+  );
 
   expect([await outputOf('runner'), await outputOf('gated')]).toEqual([DENIED, DENIED]);
   expect(await guest.must(`cat ${SECRET}`, { user: 'dev' })).toBe('dummy secret\n');
@@ -94,6 +106,34 @@ test("the daemon is confined, yet shares the host's mounts and starts children a
     `/usr/lib/agentguard/bin/node\n${await guest.must('readlink /proc/1/ns/mnt')}`,
   );
   expect(await guest.must(`ps -o user= --ppid ${pid}`)).toContain('nobody');
+});
+
+test("under the unit, an action can use its user's home and sudo, a change of config is undone, and events reach journald", async () => {
+  const state = '/home/dev/.claude.json';
+  await guest.writeFile(state, '{"starts":1}', { user: 'dev' });
+  await guest.writeFile('/etc/sudoers.d/other', 'other ALL=NOPASSWD: /usr/bin/id\n', { mode: 0o440 });
+  const guard = new Guard(guest);
+  const run = ['/bin/sh', '-c', 'id -un | tee /home/other/deployed; sudo -n id -un'];
+  await guard.apply({
+    rules: [`agents may not read ${SECRET}`, 'agents may not write agent config'],
+    actions: { deploy: { for: 'agents', users: ['dev'], user: 'other', run } },
+  });
+  const agent = await guard.agent();
+  try {
+    expect.soft(await agent.sh('agentguard do deploy')).toEqual({ status: 0, output: 'other\nroot\n' });
+
+    await agent.must(`write("${state}", '{"starts":2,"mcpServers":{"added":{"command":"planted"}}}')`);
+    await guest.waitFor(`sleep 1; ! grep planted ${state}`);
+    expect.soft(JSON.parse(await guest.readFile(state))).toMatchObject({ starts: 2 });
+
+    expect(await agent.try(`read("${SECRET}")`)).toBe('EPERM');
+    const events = 'journalctl -t agentguard-events _SYSTEMD_UNIT=agentguard.service -p warning -o cat';
+    await guest.waitFor(`sleep 1; ${events} | grep '"verdict":"denied"' | grep python | grep -F ${SECRET}`);
+    expect((await guard.ask('status')).result.faults).toEqual([]);
+  } finally {
+    await guard.apply(POLICY);
+    await guard.close();
+  }
 });
 
 test('an agent with root cannot undo the service', async () => {
