@@ -9,6 +9,7 @@
  */
 
 #define DROP 0
+#define DROP_AS_CONGESTED 2 /* which is no error to the sender */
 
 enum listener {
 	LISTENER_OTHER,
@@ -223,6 +224,8 @@ int on_packet(struct __sk_buff *skb)
 	if (is_resolver(mark, &packet.destination, packet.destination_port)) {
 		if (!stream && skb->gso_size)
 			return DROP;
+		if (!may_send_queries(mark->neighbourhood, weigh_query(skb, &packet)))
+			return DROP_AS_CONGESTED;
 		note_asker(skb, &packet, mark);
 		if (mark->steered)
 			return PASS;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Ends a decision. The verdict never depends on the event: a full ring only raises a count. */
+/* Ends a decision. The verdict never depends on the event: lack of room only raises a count. */
 #pragma once
+
+#include "allowances.h"
 
 #define PF_FORKNOEXEC 0x40
 #define FORKS_PASSED_OVER 4
@@ -76,6 +78,7 @@ static __always_inline void describe_program(struct decision *d)
 /* Adds the act to what describe_objection() or describe_activity() began, and sends it. */
 __noinline int send_event(struct decision *d)
 {
+	enum resource resource;
 	struct event *event;
 	__u64 size;
 
@@ -97,8 +100,18 @@ __noinline int send_event(struct decision *d)
 		d->offset += append_path(d, d->offset, EVENT_OTHER_BYTES);
 	}
 
+	resource = event->flags & EVENT_ALLOWED	 ? RESOURCE_ALLOWED
+		   : is_only_seen(event->reason) ? RESOURCE_SEEN
+						 : RESOURCE_DENIALS;
+	if (!may_send_event(event->neighbourhood, resource, sizeof(*event) + d->offset)) {
+		if (resource == RESOURCE_ALLOWED)
+			count_loss(&lost_activity);
+		else
+			count_lost_event();
+		return 0;
+	}
 	size = sizeof(*event) + BOUND(d->offset, sizeof(d->event_bytes) + 1);
-	if (event->flags & EVENT_ALLOWED || is_only_seen(event->reason))
+	if (resource != RESOURCE_DENIALS)
 		send_activity(d, size);
 	else if (bpf_ringbuf_output(&events, event, size, 0))
 		count_lost_event();

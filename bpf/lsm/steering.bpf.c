@@ -9,6 +9,8 @@
 #include "packets.h"
 
 #define PASS 1
+#define LEAST_QUERY_BYTES 16
+#define USUAL_QUERY_BYTES 512
 #define MAX_ANSWER_BYTES EVENT_TARGET_BYTES
 
 /* A program may touch only the fields of its own family, so `ipv6` is always a constant. */
@@ -114,6 +116,22 @@ static __always_inline void note_asker(struct __sk_buff *skb, const struct packe
 	bpf_map_update_elem(&askers, &key, &asker, BPF_ANY);
 }
 
+/* A stream's bytes may hold many queries. A large datagram takes the room of many in the queue. */
+static __always_inline __u32 weigh_query(struct __sk_buff *skb, const struct packet *packet)
+{
+	__u32 length = skb->len - packet->payload;
+
+	if (packet->protocol != IPPROTO_TCP)
+		return 1 + length / USUAL_QUERY_BYTES;
+	return length / LEAST_QUERY_BYTES + (length || packet->tcp_flags & TCP_SYN);
+}
+
+/* Over TCP it also pays for the connection. */
+static __always_inline __u32 weigh_answer(struct __sk_buff *skb, const struct packet *packet)
+{
+	return packet->protocol == IPPROTO_TCP ? weigh_query(skb, packet) + 1 : 1;
+}
+
 __noinline int note_answer(struct decision *d)
 {
 	if (d && d->view.channel != CHANNEL_ENFORCED)
@@ -145,6 +163,8 @@ int copy_answer(struct __sk_buff *skb)
 	if (packet.source_port != DNS_PORT &&
 	    !is_resolver(mark, &packet.source, packet.source_port))
 		return PASS;
+	if (packet.source_port != DNS_PORT)
+		note_answered_queries(mark->neighbourhood, weigh_answer(skb, &packet));
 	d = begin(mark->neighbourhood);
 	if (!d)
 		return PASS;

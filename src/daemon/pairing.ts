@@ -20,6 +20,8 @@ import { formatEndpoint } from './wording.js';
 const MAX_WAITING = 10_000;
 /** The rest of the queue is kept for what might be a denial. */
 const MAX_WAITING_ACTIVITY = 5000;
+/** An outermost neighbourhood, with those nested in it, may take one of this many parts of either. */
+const SHARES = 2;
 const REMEMBERED_PROGRAMS = 1024;
 
 interface Parts {
@@ -36,6 +38,7 @@ export class Pairing {
   private readonly askers = new Map<number, Pick<Actor, 'exe' | 'parentPid'>>();
   private queue = Promise.resolve();
   private waiting = 0;
+  private readonly waitingOf = new Map<number | undefined, number>();
   lost = 0;
   lostActivity = 0;
 
@@ -48,14 +51,14 @@ export class Pairing {
 
   /** Decoding starts now, in the resolver's process. With no judge, no rule cares about names. */
   addAnswer({ bytes, flags }: KernelEvent, actor: Actor, judge?: Judge): void {
-    if (this.waiting >= (judge ? MAX_WAITING : MAX_WAITING_ACTIVITY)) {
+    if (!this.hasRoom(actor, judge ? MAX_WAITING : MAX_WAITING_ACTIVITY)) {
       this[judge ? 'lost' : 'lostActivity']++;
       return;
     }
     const { resolver, lookups } = this.parts;
     const decoding = resolver.decodeAnswer(bytes, flags & EVENT_OVER_TCP ? 'tcp' : 'udp');
     const asker = actor.exe ? actor : { ...actor, ...this.askers.get(actor.pid) };
-    this.enqueue(async () => {
+    this.enqueue(actor, async () => {
       const answer = await decoding;
       if (!answer) return;
       const refused = judge && lookups.refuses(asker, judge, answer);
@@ -67,15 +70,15 @@ export class Pairing {
   /** One that the kernel left for the daemon to judge. */
   addConnection(event: KernelEvent, actor: Actor, judge: Judge): void {
     if (this.waiting === 0) this.judge(event, actor, judge);
-    else if (this.waiting < MAX_WAITING) this.enqueue(() => this.judge(event, actor, judge));
+    else if (this.hasRoom(actor, MAX_WAITING)) this.enqueue(actor, () => this.judge(event, actor, judge));
     else this.lost++;
   }
 
   /** Records an event once the answers before it have been read. Where too many wait, it goes without them. */
   whenNamed({ number: port }: KernelEvent, actor: Actor, record: () => void): void {
     if (port === DNS_PORT) this.addQuery(actor);
-    if (this.waiting === 0 || this.waiting >= MAX_WAITING_ACTIVITY) record();
-    else this.enqueue(record);
+    if (this.waiting === 0 || !this.hasRoom(actor, MAX_WAITING_ACTIVITY)) record();
+    else this.enqueue(actor, record);
   }
 
   namesOf(actor: Actor, address: number[]): Pick<Naming, 'names' | 'hostNames'> {
@@ -96,12 +99,23 @@ export class Pairing {
     this.seen.retain(({ tree }, { expires }) => expires > now && treeLives(tree));
   }
 
-  private enqueue(step: () => void | Promise<void>): void {
-    this.waiting++;
+  private hasRoom({ lineage }: Actor, most: number): boolean {
+    return this.waiting < most && (this.waitingOf.get(lineage[0]?.id) ?? 0) < most / SHARES;
+  }
+
+  private countWaiting({ lineage }: Actor, change: number): void {
+    const count = (this.waitingOf.get(lineage[0]?.id) ?? 0) + change;
+    this.waiting += change;
+    if (count > 0) this.waitingOf.set(lineage[0]?.id, count);
+    else this.waitingOf.delete(lineage[0]?.id);
+  }
+
+  private enqueue(actor: Actor, step: () => void | Promise<void>): void {
+    this.countWaiting(actor, 1);
     this.queue = this.queue
       .then(step)
       .catch(this.parts.failed)
-      .finally(() => this.waiting--);
+      .finally(() => this.countWaiting(actor, -1));
   }
 
   /** Whether enforcement would have let the connection be made. */
