@@ -3,12 +3,26 @@
  * Keeps a neighbourhood's mounts from changing a verdict. Files are named by the host's mounts, so
  * it may not change those, directly or by propagation. In a namespace of its own it may bind what
  * it likes, and mount any file system that cannot show another's files under new names.
+ *
+ * What a container's runtime mounts is noted here too, so that its files have names from the start.
  */
 
 #define MS_REMOUNT 32
 #define MS_BIND 4096
 #define MS_MOVE 8192
 #define MS_PROPAGATION (0xf << 17)
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct nsproxy___mounts {
+	struct mnt_namespace *mnt_ns;
+};
+
+struct task_struct___mounts {
+	struct nsproxy___mounts *nsproxy;
+};
+
+#pragma clang attribute pop
 
 static __always_inline struct mount *real_mount(struct vfsmount *mnt)
 {
@@ -20,6 +34,15 @@ static __always_inline bool is_hosts(struct mount *mount)
 	struct settings *host = first_entry(&settings);
 
 	return !host || BPF_CORE_READ(mount, mnt_ns, ns.inum) == host->host_mounts;
+}
+
+static __always_inline bool has_left_host(void)
+{
+	struct task_struct___mounts *task = (void *)current_task();
+	struct settings *host = first_entry(&settings);
+
+	return host && host->host_mounts &&
+	       BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum) != host->host_mounts;
 }
 
 static __always_inline bool may_reach_host(struct mount *mount)
@@ -84,14 +107,41 @@ int BPF_PROG(on_unmount, struct vfsmount *mnt)
 	return refuse(id, REASON_MOUNT, BPF_CORE_READ(mnt, mnt_sb, s_root), NULL);
 }
 
+__noinline int has_limits(__u32 id)
+{
+	struct decision *d = begin(id);
+	int limited = false;
+
+	if (!d)
+		return true;
+	FOR_EACH_VIEW (d, index)
+		if (d->view.channel == CHANNEL_ENFORCED)
+			limited = true;
+	release(d);
+	return limited;
+}
+
+/* A new name can lift a limit, so no process that has one may give it. */
+static __always_inline void note_new_root(__u32 id, struct dentry *root)
+{
+	struct super_block *sb = BPF_CORE_READ(root, d_sb);
+	__u32 fs = BPF_CORE_READ(sb, s_dev);
+
+	if (!may_be_container_root(BPF_CORE_READ(sb, s_magic)) ||
+	    root != BPF_CORE_READ(sb, s_root) || (id && has_limits(id)))
+		return;
+	bpf_map_update_elem(&container_roots, &fs, &id, BPF_NOEXIST);
+}
+
 SEC("lsm/sb_pivotroot")
 int BPF_PROG(on_pivot_root, const struct path *old_root, const struct path *new_root)
 {
 	__u32 id = current_neighbourhood();
 
-	if (!id || !is_hosts(real_mount(BPF_CORE_READ(new_root, mnt))))
-		return 0;
-	return refuse(id, REASON_MOUNT, BPF_CORE_READ(new_root, dentry), NULL);
+	if (is_hosts(real_mount(BPF_CORE_READ(new_root, mnt))))
+		return id ? refuse(id, REASON_MOUNT, BPF_CORE_READ(new_root, dentry), NULL) : 0;
+	note_new_root(id, BPF_CORE_READ(new_root, dentry));
+	return 0;
 }
 
 /* A superblock's options are shared by every namespace. */
@@ -126,13 +176,13 @@ int BPF_PROG(on_new_mount, struct super_block *sb)
 	unsigned long magic = BPF_CORE_READ(sb, s_magic);
 	const char *type = BPF_CORE_READ(sb, s_type, name);
 
-	if (!id)
+	if (!id && !has_left_host())
 		return 0;
 	/* Each mount of these starts empty. devtmpfs has tmpfs's magic, but not its name. */
 	if ((magic == TMPFS_MAGIC || magic == RAMFS_MAGIC || magic == DEVPTS_SUPER_MAGIC) &&
 	    is_harmless_type(address_of(type)))
 		bpf_map_update_elem(&own_file_systems, &fs, &id, BPF_ANY);
-	return check_type(id, type);
+	return id ? check_type(id, type) : 0;
 }
 
 /* The device number is about to be free for another file system. */
@@ -143,5 +193,6 @@ int BPF_PROG(forget_file_system, struct super_block *sb)
 
 	bpf_map_delete_elem(&file_systems, &fs);
 	bpf_map_delete_elem(&own_file_systems, &fs);
+	bpf_map_delete_elem(&container_roots, &fs);
 	return 0;
 }

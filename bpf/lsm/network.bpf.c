@@ -224,9 +224,10 @@ int on_packet(struct __sk_buff *skb)
 	if (is_resolver(mark, &packet.destination, packet.destination_port)) {
 		if (!stream && skb->gso_size)
 			return DROP;
-		if (!may_send_queries(mark->neighbourhood, weigh_query(skb, &packet)))
+		if (!is_served(mark, sk) ||
+		    !may_send_queries(mark->neighbourhood, weigh_query(skb, &packet)))
 			return DROP_AS_CONGESTED;
-		note_asker(skb, &packet, mark);
+		note_asker(skb, sk, &packet, mark);
 		if (mark->steered)
 			return PASS;
 	}

@@ -4,7 +4,8 @@
  *
  * The name comes from the superblock and the chain of dentries, placed through the daemon's table
  * of the host's mounts. The caller's own mounts, root directory and spelling play no part, so it
- * cannot forge them. A file that the host mounts in several places has each of those names.
+ * cannot forge them. A file that the host mounts in several places has each of those names,
+ * and one on a container's root file system also has the name that the container knows it by.
  *
  * Renames go on during the walk, and could splice two paths into one that the file never had. So a
  * second pass checks that no dentry has changed, and the path then held between the two passes.
@@ -13,6 +14,14 @@
 
 /* Two rounds for each name, which takes two bytes or more, and the rest to wait out renames. */
 #define WALK_ROUNDS (1 << 20)
+
+#define FUSE_MAGIC 0x65735546
+#define MAX_CONTAINERS 4096
+/* A placement of a whole file system at "/". The daemon also ends each file system's with one. */
+#define AT_ROOT 0
+
+/* File systems that a process with no limits made its root. */
+HASH(container_roots, __u32, __u32, MAX_CONTAINERS);
 
 enum relation {
 	UNRELATED,
@@ -103,6 +112,11 @@ static long walk_name(__u32 round, struct loop *loop)
 	return loop->d->walk.spelled_chain ? confirm_name(loop->d) : prepend_name(loop->d);
 }
 
+static __always_inline bool may_be_container_root(unsigned long magic)
+{
+	return magic == OVERLAYFS_SUPER_MAGIC || magic == FUSE_MAGIC;
+}
+
 /* Spells out a dentry's path within its file system. An unfinished walk leaves it unplaced. */
 __noinline int spell_path(struct decision *d, __u64 address)
 {
@@ -127,7 +141,10 @@ __noinline int spell_path(struct decision *d, __u64 address)
 	/* 6.1 takes no key from a global function's argument. */
 	fs = d->fs;
 	mounts = bpf_map_lookup_elem(&file_systems, &fs);
-	if (mounts)
+	if (may_be_container_root(magic) && bpf_map_lookup_elem(&container_roots, &fs))
+		d->mounts = mounts ? (struct mount_range){mounts->first, mounts->count + 1}
+				   : (struct mount_range){AT_ROOT, 1};
+	else if (mounts)
 		d->mounts = *mounts;
 	else if (BPF_CORE_READ(sb, s_flags) & (SB_KERNMOUNT | SB_NOUSER))
 		d->storage = STORAGE_MEMORY;

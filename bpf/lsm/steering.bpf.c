@@ -36,7 +36,33 @@ static __always_inline void set_endpoint(struct bpf_sock_addr *ctx, const bool i
 	ctx->user_ip6[3] = address->words[3];
 }
 
-/* In another network namespace the resolver's address is not ours; the query is refused there. */
+/* Network namespaces, by inode number, where the daemon listens on the resolver's port. */
+HASH(served_networks, __u32, __u32, MAX_NEIGHBOURHOODS);
+
+static __always_inline __u32 network_of(struct bpf_sock *socket)
+{
+	return BPF_CORE_READ((struct sock *)address_of(socket), __sk_common.skc_net.net, ns.inum);
+}
+
+static __always_inline bool is_served(const struct socket_mark *mark, struct bpf_sock *socket)
+{
+	__u32 network;
+
+	if (mark->in_host_network)
+		return true;
+	network = network_of(socket);
+	return bpf_map_lookup_elem(&served_networks, &network);
+}
+
+/* The daemon serves the network that a matched program starts in before it gives it a binding. */
+static __always_inline bool awaits_daemon(__u32 id)
+{
+	struct binding_key key = {live_generation(LAYER_APPLIED), id};
+
+	return !bpf_map_lookup_elem(&bindings, &key);
+}
+
+/* In a network namespace that is not served, the query is left to be refused. */
 static __always_inline bool steer(struct bpf_sock_addr *ctx, const bool ipv6)
 {
 	struct socket_mark *mark;
@@ -51,7 +77,7 @@ static __always_inline bool steer(struct bpf_sock_addr *ctx, const bool ipv6)
 	if (!id || !port)
 		return false;
 	mark = bpf_sk_storage_get(&sockets, ctx->sk, 0, 0);
-	if (!mark || !mark->in_host_network || !wants_steering(id))
+	if (!mark || !(is_served(mark, ctx->sk) || awaits_daemon(id)) || !wants_steering(id))
 		return false;
 	mark->steered = true;
 	mark->asked = get_address(ctx, ipv6);
@@ -63,7 +89,7 @@ static __always_inline bool steer(struct bpf_sock_addr *ctx, const bool ipv6)
 static __always_inline bool is_resolver(const struct socket_mark *mark,
 					const struct address *address, __u32 port)
 {
-	return mark->in_host_network && port == resolver_port() &&
+	return (mark->in_host_network || mark->steered) && port == resolver_port() &&
 	       (is_ipv4(address) ? address->words[3] == V4_LOOPBACK : is_ipv6(address, 1));
 }
 
@@ -104,12 +130,15 @@ DISGUISE_HOOK(getpeername4, false)
 DISGUISE_HOOK(getpeername6, true)
 
 /* The resolver sees only a source address, so the kernel tells the daemon whose that is. */
-static __always_inline void note_asker(struct __sk_buff *skb, const struct packet *packet,
-				       const struct socket_mark *mark)
+static __always_inline void note_asker(struct __sk_buff *skb, struct bpf_sock *sk,
+				       const struct packet *packet, const struct socket_mark *mark)
 {
 	struct asker_key key = {packet->source, packet->source_port, 0, packet->protocol};
 	struct asker asker = {mark->neighbourhood, mark->pid};
 
+	/* Each network has the same loopback. Their numbers differ in the low bits. */
+	if (!mark->in_host_network)
+		key.protocol |= network_of(sk) << 8;
 	if (packet->protocol == IPPROTO_UDP &&
 	    !bpf_skb_load_bytes(skb, packet->payload, &key.id, 2))
 		key.id = bpf_ntohs(key.id);

@@ -6,6 +6,7 @@ import { ORIGIN_DRY_RUN } from '../kernel/match-abi.js';
 import type { Membership } from '../kernel/membership.js';
 import type { MountTable } from '../kernel/mount-table.js';
 import type { KernelFounding, Origins } from '../kernel/origins.js';
+import type { Neighbourhood } from '../neighbourhoods/neighbourhood.js';
 import type { Registry } from '../neighbourhoods/registry.js';
 import { fromBytes } from '../policy/bytes.js';
 import type { Bytes, Facts } from '../policy/model.js';
@@ -22,6 +23,9 @@ interface Parts {
 }
 
 export class Adoption {
+  /** Called before it is bound, which tells the kernel that the daemon has seen to it. */
+  onAdopted: (neighbourhood: Neighbourhood) => void = () => {};
+
   constructor(private readonly parts: Parts) {}
 
   /** Those that the kernel has reported. */
@@ -63,7 +67,9 @@ export class Adoption {
       const places = start ? workspaceAt(start) : { workspace: membership.workspaceOf(lineage.at(-1) ?? 0) };
       const dryRun = (origin.flags & ORIGIN_DRY_RUN) !== 0;
       const particulars = { tag, dryRun, exe, argv: argv?.map(fromBytes) ?? [], unknown, ...places };
-      policies.bind(registry.adopt(lineage, origin, { ...particulars, source: 'matched' }));
+      const neighbourhood = registry.adopt(lineage, origin, { ...particulars, source: 'matched' });
+      this.onAdopted(neighbourhood);
+      policies.bind(neighbourhood);
     } catch (error) {
       faults.report('matches', error as Error);
     }

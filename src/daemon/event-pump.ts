@@ -132,7 +132,7 @@ export class EventPump {
 
   /** A file with no name on the host is shown by its path within its file system. */
   private namesOf({ fs, path }: FsPath): Bytes[] {
-    const names = this.parts.mounts.namesOf(fs, path);
+    const names = this.parts.mounts.judgedNamesOf(fs, path);
     return names.length > 0 ? names : [path];
   }
 

@@ -18,6 +18,8 @@ export interface Query {
   address: string;
   port: number;
   id: number;
+  /** The inode number of its network namespace, unless that is the host's. */
+  network?: number;
 }
 
 /** The clock that leases run on. Unlike the time of day it cannot be set, and it counts suspend. */
@@ -30,12 +32,20 @@ export class Network {
   private readonly leases = openMap('leases');
   private readonly nameTables = openMap('name_tables');
   private readonly askers = openMap('askers');
+  private readonly servedNetworks = openMap('served_networks');
   private readonly hostAddresses = openMap('host_addresses');
 
   /** The daemon's own namespaces are the host's. */
   configure(resolverPort: number): void {
     const namespace = (kind: string): number => statSync(`/proc/self/ns/${kind}`).ino;
     this.settings.set(words(0), words(namespace('mnt'), namespace('net'), resolverPort));
+  }
+
+  /** The network namespaces in which look-ups are steered, besides the host's. */
+  setServed(networks: number[]): void {
+    for (const key of this.servedNetworks.keys())
+      if (!networks.includes(key.readUInt32LE(0))) this.servedNetworks.delete(key);
+    for (const network of networks) this.servedNetworks.set(words(network), words(1));
   }
 
   updateHostAddresses(): void {
@@ -80,7 +90,10 @@ export class Network {
     encodeAddress(address).copy(key, STRUCTS.asker_key.address);
     key.writeUInt16LE(query.port, STRUCTS.asker_key.port);
     key.writeUInt16LE(query.protocol === 'udp' ? query.id : 0, STRUCTS.asker_key.id);
-    key.writeUInt32LE(PROTOCOL[query.protocol], STRUCTS.asker_key.protocol);
+    key.writeUInt32LE(
+      (PROTOCOL[query.protocol] | ((query.network ?? 0) << 8)) >>> 0,
+      STRUCTS.asker_key.protocol,
+    );
     const asker = this.askers.get(key);
     return asker && { neighbourhood: asker.readUInt32LE(0), pid: asker.readUInt32LE(4) };
   }

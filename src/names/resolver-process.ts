@@ -3,6 +3,7 @@ import type { QueryHooks } from './resolver/admissions.js';
 import { type ChildOptions, ResolverChild } from './resolver/child.js';
 import { MAX_MESSAGE_BYTES, RESTART_DELAY_MS } from './resolver/limits.js';
 import type { ObservedAnswer, Protocol } from './resolver/protocol.js';
+import type { Responder } from './resolver/serve.js';
 
 export type { Asker, ObservedAnswer, Resolution } from './resolver/protocol.js';
 export type ResolverOptions = ChildOptions;
@@ -18,6 +19,8 @@ export class ResolverProcess {
   private restartDelayMs = RESTART_DELAY_MS.first;
   private lastDecode: Promise<unknown> = Promise.resolve();
   private stopped = false;
+  /** Where it last listened. */
+  port = 0;
 
   private constructor(
     private readonly options: ResolverOptions,
@@ -42,6 +45,9 @@ export class ResolverProcess {
     return inOrder;
   }
 
+  /** Has it answer a query that came to another socket. No reply while it is down or too far behind. */
+  readonly relay: Responder = async (bytes, source) => this.child?.relay(bytes, source);
+
   async stop(): Promise<void> {
     this.stopped = true;
     clearTimeout(this.restartTimer);
@@ -56,6 +62,7 @@ export class ResolverProcess {
       const child = new ResolverChild(this.options, this.hooks, (port) => {
         try {
           this.hooks.listening(port);
+          this.port = port;
           listeningSince = performance.now();
           resolve();
         } catch (error) {

@@ -2,7 +2,14 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 import { Admissions, type QueryHooks } from './admissions.js';
-import { MAX_PENDING_DECODE_BYTES, MAX_UNSENT_BYTES, STALL_TIMEOUT_MS, START_TIMEOUT_MS } from './limits.js';
+import {
+  MAX_CLIENT_UDP_BYTES,
+  MAX_PENDING_DECODE_BYTES,
+  MAX_PENDING_QUERIES,
+  MAX_UNSENT_BYTES,
+  STALL_TIMEOUT_MS,
+  START_TIMEOUT_MS,
+} from './limits.js';
 import {
   type ChildMessage,
   type DaemonMessage,
@@ -13,6 +20,7 @@ import {
   readLines,
   toLine,
 } from './protocol.js';
+import type { Responder } from './serve.js';
 
 const ENTRY = fileURLToPath(new URL('./main.js', import.meta.url));
 const MAX_COMPLAINT_LENGTH = 1000;
@@ -32,6 +40,8 @@ export class ResolverChild {
   private readonly admissions: Admissions;
   private readonly decodes: { cost: number; resolve(answer?: ObservedAnswer): void }[] = [];
   private decodeBytes = 0;
+  private readonly relays = new Map<number, (reply?: Buffer) => void>();
+  private lastRelay = 0;
   private watchdog: NodeJS.Timeout | undefined;
   private listening = false;
   private endReason: string | undefined;
@@ -65,6 +75,7 @@ export class ResolverChild {
         this.endReason ??= `ended with ${signal ?? `status ${code}`}${complaint && `: ${complaint}`}`;
         clearTimeout(this.watchdog);
         for (const decode of this.decodes.splice(0)) decode.resolve();
+        for (const answer of this.relays.values()) answer();
         resolve(new Error(`the resolver ${this.endReason.replace(/[^ -~]+/g, ' ')}`));
       });
     });
@@ -80,6 +91,15 @@ export class ResolverChild {
       this.send({ kind: 'decode', base64: bytes.toString('base64'), protocol });
     });
   }
+
+  readonly relay: Responder = async (bytes, source) => {
+    if (this.endReason || bytes.length > MAX_CLIENT_UDP_BYTES || this.relays.size >= MAX_PENDING_QUERIES)
+      return undefined;
+    return new Promise((resolve) => {
+      this.relays.set(++this.lastRelay, resolve);
+      this.send({ kind: 'relay', relay: this.lastRelay, base64: bytes.toString('base64'), source });
+    });
+  };
 
   kill(reason: string): void {
     this.endReason ??= reason;
@@ -111,6 +131,13 @@ export class ResolverChild {
       case 'resolved': {
         const { query, addresses } = message;
         this.send({ kind: 'verdict', query, verdict: this.admissions.settle(query, addresses) });
+        break;
+      }
+      case 'relayed': {
+        const answer = this.relays.get(message.relay);
+        if (!answer) throw new Error('a reply to a query that was not relayed');
+        this.relays.delete(message.relay);
+        answer(message.base64 === undefined ? undefined : Buffer.from(message.base64, 'base64'));
         break;
       }
       case 'decoded': {

@@ -8,7 +8,7 @@ export interface Listeners {
   tcp: Server[];
 }
 
-const NO_IPV6 = ['EAFNOSUPPORT', 'EADDRNOTAVAIL', 'EPROTONOSUPPORT'];
+export const NO_IPV6 = ['EAFNOSUPPORT', 'EADDRNOTAVAIL', 'EPROTONOSUPPORT'];
 /** Room for a burst of queries. The kernel holds it to net.core.rmem_max. */
 const RECEIVE_BUFFER_BYTES = 1024 * 1024;
 

@@ -5,7 +5,7 @@
 import { isIP } from 'node:net';
 import type { Readable } from 'node:stream';
 import { isHostName } from './host-name.js';
-import { MAX_LINE_LENGTH, MAX_RECORDS, MAX_SEARCH_DOMAINS, MAX_TTL } from './limits.js';
+import { MAX_LINE_LENGTH, MAX_MESSAGE_BYTES, MAX_RECORDS, MAX_SEARCH_DOMAINS, MAX_TTL } from './limits.js';
 
 export type Protocol = 'udp' | 'tcp';
 
@@ -15,6 +15,8 @@ export interface Asker {
   address: string;
   port: number;
   id: number;
+  /** The inode number of its network namespace, unless that is the host's. */
+  network?: number;
 }
 
 export interface Address {
@@ -47,14 +49,17 @@ export type Verdict = 'proceed' | 'refuse' | 'fail';
 
 export type DaemonMessage =
   | { kind: 'verdict'; query: number; verdict: Verdict }
-  | { kind: 'decode'; base64: string; protocol: Protocol };
+  | { kind: 'decode'; base64: string; protocol: Protocol }
+  /** A query that came to one of the daemon's sockets, in another network namespace. */
+  | { kind: 'relay'; relay: number; base64: string; source: Omit<Asker, 'id'> };
 
 export type ChildMessage =
   | { kind: 'listening'; port: number }
   | { kind: 'admit'; query: number; asker: Asker; name: string; searchDomains: string[] }
   /** Ends an admitted query. It carries no name or tree: the daemon uses those that it admitted. */
   | { kind: 'resolved'; query: number; addresses: Address[] }
-  | { kind: 'decoded'; answer?: ObservedAnswer };
+  | { kind: 'decoded'; answer?: ObservedAnswer }
+  | { kind: 'relayed'; relay: number; base64?: string };
 
 function invalid(what: string): never {
   throw new Error(`invalid ${what}`);
@@ -88,12 +93,13 @@ function addresses(value: unknown): Address[] {
   }));
 }
 
-function asker({ protocol, address, port, id }: Record<string, unknown>): Asker {
+function asker({ protocol, address, port, id, network }: Record<string, unknown>): Asker {
   return {
     protocol: protocol === 'udp' || protocol === 'tcp' ? protocol : invalid('protocol'),
     address: ipAddress(address),
     port: integer(port, 0xffff),
     id: integer(id, 0xffff),
+    ...(network !== undefined && { network: integer(network, 0xffff_ffff) }),
   };
 }
 
@@ -121,6 +127,13 @@ export function parseChildMessage(line: string): ChildMessage {
       if (message.answer === undefined) return { kind };
       const answer = fields(message.answer);
       return { kind, answer: { ...searchedName(answer), addresses: addresses(answer.addresses) } };
+    }
+    case 'relayed': {
+      const { base64 } = message;
+      const isReply =
+        base64 === undefined ||
+        (typeof base64 === 'string' && Buffer.byteLength(base64, 'base64') <= MAX_MESSAGE_BYTES);
+      return isReply ? { kind, relay: integer(message.relay), base64 } : invalid('reply');
     }
     default:
       return invalid('kind of message');

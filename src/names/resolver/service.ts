@@ -35,6 +35,12 @@ export class ResolverService {
       this.awaitedVerdicts.delete(message.query);
       return;
     }
+    if (message.kind === 'relay') {
+      void this.respond(Buffer.from(message.base64, 'base64'), message.source).then((reply) =>
+        this.send({ kind: 'relayed', relay: message.relay, base64: reply?.toString('base64') }),
+      );
+      return;
+    }
     const resolution = readObservedAnswer(Buffer.from(message.base64, 'base64'), message.protocol);
     const answer = resolution && { ...resolution, searchDomains: this.readConf().searchDomains };
     this.send({ kind: 'decoded', answer });

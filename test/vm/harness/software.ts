@@ -10,6 +10,12 @@ const serverPackages = [
   ...['openssh-server', 'nscd', 'keyutils'],
   ...['systemd-resolved', 'libnss-resolve', 'libsystemd-shared', 'libapparmor1', 'libip4tc2'],
   ...['dbus-daemon', 'libdbus-1-3'],
+  ...['crun', 'libyajl2', 'libseccomp2'],
+];
+
+const podmanPackages = [
+  ...['podman', 'conmon', 'slirp4netns', 'libslirp0', 'libglib2.0-0', 'libdevmapper1.02.1', 'libsubid4'],
+  ...['libgpgme11', 'libassuan0', 'netavark'],
 ];
 
 /** The disks under /opt. Node programs start far faster from a disk than over 9p. */
@@ -27,6 +33,7 @@ async function slowDisks(): Promise<Disk[]> {
   const hasMicromamba = (await runOnHost('sh', ['-c', 'command -v micromamba || true'])) !== '';
   if (!hasMicromamba) process.stderr.write('micromamba is not installed, so the guest has no crush\n');
   return Promise.all([
+    softwareDisk('podman', fingerprint(podmanPackages.join()), (dir) => unpackPackages(podmanPackages, dir)),
     agentDisk('slow-agents', 'slow'),
     agentDisk('corpus-agents', 'corpus'),
     ...(hasMicromamba ? [condaAgentDisk('conda-agents')] : []),

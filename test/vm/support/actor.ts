@@ -4,6 +4,8 @@ export interface ActorOptions {
   /** Default dev. */
   user?: string;
   cwd?: string;
+  /** A script that starts actor.py in some other way. */
+  command?: string;
 }
 
 /** `ok`, an errno's name, `no such name` or `no answer`. */
@@ -18,8 +20,8 @@ export class Actor {
   /** Set once it has joined one. */
   neighbourhood = 0;
 
-  constructor(guest: Guest, { user = 'dev', cwd }: ActorOptions = {}) {
-    this.process = guest.spawn(['python3', '-BS', '/opt/guest/actor.py'], { user, cwd });
+  constructor(guest: Guest, { user = 'dev', cwd, command }: ActorOptions = {}) {
+    this.process = guest.spawn(command ?? ['python3', '-BS', '/opt/guest/actor.py'], { user, cwd });
   }
 
   /** How the snippet ended. */
