@@ -10,13 +10,13 @@
 
 #define DENIAL_SHARE_BYTES (1 << 20)
 /* Past its share, a flood costs the daemon and the journal no more than this. */
-#define DENIAL_BYTES_PER_SECOND (32 << 10)
-#define ALLOWED_SHARE_BYTES (3 << 20)
-#define SEEN_SHARE_BYTES (1 << 20)
+#define DENIAL_BYTES_PER_SECOND (4 << 10)
+#define ALLOWED_SHARE_BYTES (ACTIVITY_BYTES / 8 * 3)
+#define SEEN_SHARE_BYTES (ACTIVITY_BYTES / 8)
 /* In a ring's last quarter. Room for the longest event. */
 #define CROWDED_SHARE_BYTES (16 << 10)
 
-#define QUERY_SHARE 128
+#define QUERY_SHARE 64
 /* A query may get no answer, or its socket may be gone by then. */
 #define FORGIVE_QUERIES_NS (2 * 1000000000ULL)
 

@@ -130,7 +130,8 @@ static __always_inline void note_new_root(__u32 id, struct dentry *root)
 	if (!may_be_container_root(BPF_CORE_READ(sb, s_magic)) ||
 	    root != BPF_CORE_READ(sb, s_root) || (id && has_limits(id)))
 		return;
-	bpf_map_update_elem(&container_roots, &fs, &id, BPF_NOEXIST);
+	if (!bpf_map_update_elem(&container_roots, &fs, &id, BPF_NOEXIST))
+		forget_verdicts();
 }
 
 SEC("lsm/sb_pivotroot")

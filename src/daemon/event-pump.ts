@@ -11,6 +11,7 @@ import { fromBytes } from '../policy/bytes.js';
 import type { Bytes, Target, Verb } from '../policy/model.js';
 import { actOf, type Naming } from './acts.js';
 import { blame, policyVerb } from './attribution.js';
+import type { Generation } from './generation.js';
 import { isGreeting, objectionToGreeting } from './greetings.js';
 import type { Pairing } from './pairing.js';
 import type { Policies } from './policies.js';
@@ -21,6 +22,8 @@ import { actionOf, detailOf, guardsReason, targetOf } from './wording.js';
 const BATCH = 256;
 /** More than a ring can hold. */
 const WHOLE_RING = 120_000;
+/** An objection under an older one is counted as lost. */
+const REMEMBERED_GENERATIONS = 8;
 /** Allowed acts wake nobody, so that they cost their process less. */
 const ACTIVITY_INTERVAL_MS = 250;
 
@@ -37,12 +40,15 @@ interface Parts {
 
 export class EventPump {
   private readonly resets = new Resets();
+  /** Those under which objections may still be in the ring. Undefined until it starts. */
+  private generations?: Generation[];
   private unexplained = 0;
   private unexplainedActivity = 0;
 
   constructor(private readonly parts: Parts) {}
 
   start(): void {
+    this.generations = this.parts.policies.all();
     this.parts.ring.onReadable(() => this.carryBatch());
     const visit = (): void =>
       void setTimeout(() => this.catchUp().finally(visit), ACTIVITY_INTERVAL_MS).unref();
@@ -58,7 +64,15 @@ export class EventPump {
     this.carry(WHOLE_RING);
   }
 
-  /** The same, with other work let in between. */
+  /** What the daemon has yet to judge goes now. Objections are judged already, so a flood of them can wait. */
+  policySwapped(): void {
+    this.carry(this.generations ? 1 : WHOLE_RING, WHOLE_RING);
+    this.generations &&= [...new Set([...this.generations, ...this.parts.policies.all()])].slice(
+      -REMEMBERED_GENERATIONS,
+    );
+  }
+
+  /** As `drain`, with other work let in between. */
   async catchUp(): Promise<void> {
     for (let left = WHOLE_RING; left > 0 && this.carry(BATCH) >= BATCH; left -= BATCH) await setImmediate();
   }
@@ -74,18 +88,21 @@ export class EventPump {
     return ring.lostActivity() + pairing.lostActivity + journal.lostActivity + this.unexplainedActivity;
   }
 
-  private carry(most: number): number {
-    const events = this.parts.ring.take(most);
+  private carry(objections: number, activity = objections): number {
+    const { ring, policies } = this.parts;
+    const events = ring.take(objections, activity);
     for (const event of events) {
       if (isGreeting(event)) this.resets.add(event);
       const actor = this.actorOf(event);
-      const generation = this.parts.policies.byId(event.generation);
+      const generation =
+        policies.byId(event.generation) ?? this.generations?.find(({ id }) => id === event.generation);
       const allowed = (event.flags & EVENT_ALLOWED) !== 0;
       if (actor && allowed) this.route(event, actor);
       else if (actor && generation) this.route(event, actor, { channel: event.channel, generation });
       // The daemon's own probe is no event.
       else if (event.pid !== process.pid) this[allowed ? 'unexplainedActivity' : 'unexplained']++;
     }
+    if (events.length < objections) this.generations &&= policies.all();
     return events.length;
   }
 

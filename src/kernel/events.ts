@@ -115,11 +115,11 @@ export class EventRing {
     for (const map of this.maps) addon().watchDescriptor(map.descriptor(), false, readable);
   }
 
-  /** Up to `most` from each. Activity is taken last, so that it holds the DNS answers from before an objection. */
-  take(most: number): KernelEvent[] {
+  /** Up to so many from each. Activity is taken last, so that it holds the DNS answers from before an objection. */
+  take(objections: number, activity: number): KernelEvent[] {
     const bootedAtMs = Date.now() - Number(addon().bootTime() / 1_000_000n);
     return this.rings
-      .flatMap((ring) => ring.take(most))
+      .flatMap((ring, index) => ring.take(index === 0 ? objections : activity))
       .map((record) => decode(record, bootedAtMs))
       .sort((one, other) => one.stamp - other.stamp);
   }

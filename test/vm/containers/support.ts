@@ -80,7 +80,7 @@ export async function expectBothRulesHeld(guest: Guest, guard: Guard, begin: () 
   expect(await askedUpstream(guest)).toEqual(['api.github.com']);
 
   expect(await free.must('reach("evil.example", 80, AF_INET)')).toBe(evil);
-  for (const file of forbiddenFiles) await free.must(`write("${file}", "host secret")`);
-  await free.must('os.unlink("/mnt/directory/config")');
+  for (const file of forbiddenFiles) await free.must(`open("${file}", "a").close()`);
+  await free.must('os.unlink("/mnt/directory/config"); os.unlink("/root/.netrc")');
   return agent;
 }

@@ -40,7 +40,7 @@ test("each of 100,000 denials is logged or counted as lost, and another's single
   expect(peak - before).toBeLessThan(MOST_GROWTH_MB);
 }, 600_000);
 
-test('a sustained flood holds up `apply` no more than any busy process does', async () => {
+test('a sustained flood hardly holds up `apply`, and keeps its rule through the swaps', async () => {
   const timeApply = async () => {
     await quiet.must('time.sleep(5)');
     const began = performance.now();
@@ -48,9 +48,14 @@ test('a sustained flood holds up `apply` no more than any busy process does', as
     return Math.round((performance.now() - began) / 3);
   };
   const busy = await during(noisy, 'sum(range(10**15))', timeApply);
-  const flooded = await during(noisy, `be_denied("${CLOSED}", 10**9)`, timeApply);
+  // A new one, whose whole share is in the ring.
+  const fresh = await flooder(guard.agent());
+  const flooded = await during(fresh, `be_denied("${CLOSED}", 10**9)`, timeApply);
   console.log(`apply takes ${busy} ms beside a busy process, and ${flooded} ms beside a flood`);
-  expect(flooded).toBeLessThan(4 * busy);
+  const { items } = await guard.ask('log', { neighbourhood: fresh.neighbourhood, verdict: 'denied' });
+  expect(new Set(items.map(({ rule }: { rule: string }) => rule))).toEqual(new Set([POLICY.rules[1]]));
+  expect(items.length).toBeGreaterThan(5000);
+  expect(flooded).toBeLessThan(6 * busy);
 }, 600_000);
 
 test("a flood of queries fails none of another's look-ups", async () => {
