@@ -121,6 +121,16 @@ __noinline int has_limits(__u32 id)
 	return limited;
 }
 
+/* The stamp stays odd. It is 0 while the daemon has the cache off, and a new one follows. */
+static __always_inline void forget_verdicts(void)
+{
+	__u64 *stamp = first_entry(&cache_stamp);
+	__u64 old = stamp ? *stamp : 0;
+
+	if (old)
+		__sync_val_compare_and_swap(stamp, old, old * 0x9e3779b97f4a7c15ULL);
+}
+
 /* A new name can lift a limit, so no process that has one may give it. */
 static __always_inline void note_new_root(__u32 id, struct dentry *root)
 {
