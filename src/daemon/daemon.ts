@@ -17,6 +17,7 @@ import { Registry } from '../neighbourhoods/registry.js';
 import { Adoption } from './adoption.js';
 import { type Broker, startBroker } from './broker.js';
 import { type ConfigStore, startConfigStore } from './config-store.js';
+import { ContainerNetworks } from './container-networks.js';
 import { EventPump } from './event-pump.js';
 import { Faults } from './faults.js';
 import { giveLearnedTag } from './learned-tags.js';
@@ -127,6 +128,9 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
       failed: (error) => faults.report('resolver', error),
     },
   );
+  const containerNetworks = new ContainerNetworks({ faults, network, registry, resolver, tasks });
+  adoption.onAdopted = (neighbourhood) => containerNetworks.welcome(neighbourhood);
+  mounts.noteRunningContainers(tasks.read());
   const pairing = new Pairing({
     recorder,
     lookups: judge,
@@ -163,6 +167,7 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
   const observeHost = (): void => {
     faults.attempt('mounts', () => mounts.update());
     faults.attempt('addresses', () => network.updateHostAddresses());
+    faults.attempt('networks', () => containerNetworks.review());
     faults.attempt('hosts file', () => leases.readHostsFile());
   };
   const reap = (): void => {
@@ -170,8 +175,11 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
     const ended = registry.findEnded();
     // Their last events are in the ring, and need their records.
     if (ended.length === 0) return;
-    pump.drain();
-    receipts.drain();
+    // The daemon's own probe has no record, and its end is no reason to wait for a flood.
+    if (ended.some((id) => registry.has(id))) {
+      pump.drain();
+      receipts.drain();
+    }
     for (const id of ended) {
       policies.unbind(id);
       registry.remove(id);
@@ -198,7 +206,7 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
   registry.onUnknownId = () => adoption.drain();
   policies.onSwap = () => {
     adoption.findUnreported();
-    pump.drain();
+    pump.policySwapped();
   };
   for (const layer of LAYERS) await policies.resume(layer).catch(resumed(layer));
   pump.start();
