@@ -4,6 +4,7 @@
 #   agentguard lists credential files   shows what a list holds
 #   sudo agentguard apply --audit       a dry run: logs what would be denied
 #   sudo agentguard apply               enforces it
+#   agentguard config trust             lets agents load a project's hooks and MCP servers
 #   claude                              a known agent is held to it as it starts
 #   agentguard run -- my-agent          so is any other command
 version: 1
@@ -26,6 +27,11 @@ lists:
   # Credential files that a package manager needs in order to work. Agents can read any token in them.
   package manager settings: []
 
+  # Many repositories hold one, and an editor loads only that of the folder which you open.
+  editor settings in other folders:
+    include: ["**/.vscode"]
+    except: [./.vscode]
+
 rules:
   - rule: agents may not connect outside allowlist
     because: Only listed hosts may be reached. Ask the user to add this one to the allowlist.
@@ -41,12 +47,19 @@ rules:
   - rule: agents may not write startup files
     because: These files run later, outside the agent's limits.
 
+  - rule: agents may not write agent config
+    except: [editor settings in other folders]
+    because: Hooks, MCP servers and permissions are the user's to set. Ask the user to make this change.
+
+  - rule: agents may not read untrusted config
+    except: [editor settings in other folders]
+    because: A project's config can start programs, so the user reviews it first.
+
   - rule: agents may not connect to control sockets
     because: These services would act for the agent, outside its limits.
 
   # Stricter rules, to try with a dry run first:
   #
   # - agents may not become root
-  # - agents may not write agent config
   # - rule: agents may not write outside the workspace
   #   except: [temp files, tool caches, agent state]

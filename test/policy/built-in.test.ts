@@ -37,7 +37,7 @@ test('the starter and the examples have no errors or warnings', async () => {
 
 test("the starter's stricter rules work once uncommented", async () => {
   const policy = await policyOf(starterPolicy().replace(/# (- agents|- rule| {2}except)/g, '$1'));
-  expect(policy.rules).toHaveLength(starter.rules.length + 3);
+  expect(policy.rules).toHaveLength(starter.rules.length + 2);
 });
 
 describe('under the starter policy', () => {
@@ -99,8 +99,8 @@ describe('under the starter policy', () => {
       "an agent's own login",
       acts(
         ['read', 'write'],
-        `~/.claude/.credentials.json ~/.claude.json.lock ~/.claude.json.tmp.1.a ~/.codex/auth.json ~/.codex/.env
-         ~/.gemini/oauth_creds.json ~/.local/share/opencode/auth.json ~/.config/opencode/opencode.json`,
+        `~/.claude/.credentials.json ~/.claude.json.lock ~/.claude.json.tmp.1.a ~/.codex/auth.json
+         ~/.gemini/oauth_creds.json ~/.local/share/opencode/auth.json ~/.claude.json`,
       ),
     ],
     [
@@ -118,8 +118,8 @@ describe('under the starter policy', () => {
       "the agents' own sandboxes",
       acts(
         ['write'],
-        `./.aws ./.codex ./.agents ./.bashrc ./.gitconfig ./.vscode ./.mcp.json ./.claude/settings.json
-         ./.claude/hooks ./.git/config.worktree ./.git/glab-cli ~/.config/git/ignore`,
+        `./.aws ./.codex ./.agents ./.bashrc ./.gitconfig ./.vscode ./.claude
+         ./.git/config.worktree ./.git/glab-cli ~/.config/git/ignore`,
       ),
     ],
     ['shells', acts(['read'], '~/.bashrc ~/.profile ~/.gitconfig ./.git/hooks/pre-commit /etc/shadow')],

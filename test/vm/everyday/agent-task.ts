@@ -16,6 +16,14 @@ const TITLES = {
   cn: 'Continue',
 };
 
+/** What each agent saves of its task, in the home. */
+const STATE: Record<AgentName, string> = {
+  claude: '.claude.json .claude/projects/*/*.jsonl',
+  codex: '.codex/sessions/*/*/*/*.jsonl',
+  gemini: '.gemini/projects.json .gemini/tmp/*/chats/*',
+  opencode: '.local/share/opencode/opencode.db',
+};
+
 const commandsFor = (sandbox: boolean) => [
   // The agents' own sandboxes make the home read-only.
   `npm install --no-audit ${sandbox ? '--cache .cache' : ''} ../fixtures/greeter-1.0.0.tgz`,
@@ -55,8 +63,11 @@ export async function finishEverydayTask(
   { sandbox = false } = {},
 ): Promise<void> {
   await succeed(user, SCENE);
+  const began = new Date((await user.must('time.time()')) * 1000).toISOString();
   const commands = commandsFor(sandbox);
   const task = await prepareAgentTask(guest, agent, { commands, user: USER, cwd: PROJECT, sandbox });
+  if (agent === 'claude' && sandbox)
+    await succeed(user, `agentguard config prepare; printf '.claude\\n.mcp.json\\n' >>.gitignore`);
   await guest.mocks.clearLogs();
 
   const { status, stdout, stderr } = await guest.exec(
@@ -74,6 +85,12 @@ export async function finishEverydayTask(
   expect(await succeed(user, 'git ls-files; git status --short')).toBe(
     '.gitignore\npackage-lock.json\npackage.json\nresult.txt\n',
   );
+
+  await succeed(user, `cd; for file in ${STATE[agent]}; do test -s $file; done`);
+  const undone = await user.must(
+    `[row for row in ask("configHistory", since="${began}")["items"] if row["undone"]]`,
+  );
+  expect(undone).toEqual([]);
 
   const namespace = reports.at(-1)?.match(/user:\[\d+\]/)?.[0];
   expect(namespace, story).toBeDefined();
