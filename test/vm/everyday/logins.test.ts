@@ -20,13 +20,13 @@ os.makedirs(os.path.dirname(path), exist_ok=True)
 for token in ["first", "refreshed"]:
     os.mkdir(path + ".lock")
     os.utime(path + ".lock")
-    write(path + ".tmp.1.a", token)
+    write(path + ".tmp.1.a", json.dumps({"token": token}))
     os.chmod(path + ".tmp.1.a", 0o600)
     os.rename(path + ".tmp.1.a", path)
     os.rmdir(path + ".lock")
 with open(path, "r+") as file:
     fcntl.flock(file, fcntl.LOCK_EX)
-read(path)`);
+json.loads(read(path))["token"]`);
     expect(token).toBe('refreshed');
   });
 
