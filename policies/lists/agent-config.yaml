@@ -34,5 +34,5 @@ except:
   - ~/{.gem/ruby,.local/share/gem/ruby,.rbenv/versions,.rvm/gems}
   - /tmp/pip-*
 
-  # The lists of plugins that the agents clone as they start
-  - ~/{.claude/plugins/marketplaces,.codex/.tmp}
+  # The plugins that the agents clone or unpack as they start
+  - ~/{.claude/plugins/marketplaces,.codex/.tmp,.cache/copilot}

@@ -6,6 +6,7 @@ except:
   - ~/.{claude,codex,agents,gemini,cursor,copilot,opencode,vscode,aider.conf.yml}
   - ~/.{vscode,cursor}-server
   - ~/{.config,.cache,.local/share}/opencode
+  - ~/.cache/copilot
   - /etc/opencode
 
   # Other people's packages

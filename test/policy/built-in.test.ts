@@ -83,7 +83,7 @@ describe('under the starter policy', () => {
       'caches',
       acts(
         ['read', 'write'],
-        '~/.npm/_cacache/a ./.cache/_cacache/tmp/a/.env ~/.cache/pip/a ~/.cargo/.package-cache ~/.local/bin/black /tmp/cc1.o',
+        '~/.npm/_cacache/a ~/.cache/copilot/pkg/a/.mcp.json ./.cache/_cacache/tmp/a/.env ~/.cache/pip/a ~/.cargo/.package-cache ~/.local/bin/black /tmp/cc1.o',
       ),
     ],
     [
