@@ -24,8 +24,11 @@ async function read(guest: Guest, state: string): Promise<Record<string, number>
   return {
     [`${state} resident`]: sum(text, 'Rss'),
     [`${state} proportional`]: sum(text, 'Pss'),
-    // The kernel charges a map to the cgroup that made it. A little else is left in this figure.
-    [`${state} maps`]: notMaps.reduce((left, each) => left - each, sum(text, 'kernel')),
+    // 6.1 does not say what a map really holds. It charges the maker's cgroup, with the programs and a little else.
+    [`${state} maps`]:
+      guest.kernel === '6.1'
+        ? notMaps.reduce((left, each) => left - each, sum(text, 'kernel'))
+        : Number(await guest.must('/srv/maps', PATIENT)),
   };
 }
 

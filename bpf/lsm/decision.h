@@ -234,19 +234,29 @@ __noinline int add_views(struct decision *d, __u32 layer)
 	return 0;
 }
 
+struct search {
+	__u32 first;
+	int slot;
+};
+
+static long try_slot(__u32 index, struct search *search)
+{
+	__u32 slot = (search->first + index) % DECISION_SLOTS;
+	struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
+
+	if (!d || __sync_val_compare_and_swap(&d->claimed, 0, 1))
+		return 0;
+	search->slot = slot;
+	return 1;
+}
+
 /* Returns the slot, or -1. Each CPU starts its search at a slot of its own. */
 __noinline int claim_slot(void)
 {
-	__u32 first = bpf_get_smp_processor_id() * 4;
+	struct search search = {bpf_get_smp_processor_id() * 4, -1};
 
-	for (__u32 i = 0; i < DECISION_SLOTS; i++) {
-		__u32 slot = (first + i) % DECISION_SLOTS;
-		struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
-
-		if (d && !__sync_val_compare_and_swap(&d->claimed, 0, 1))
-			return slot;
-	}
-	return -1;
+	bpf_loop(DECISION_SLOTS, try_slot, &search, 0);
+	return search.slot;
 }
 
 /* A nested neighbourhood is held to the rules of each one around it, with that one's workspace. */
