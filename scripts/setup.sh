@@ -10,7 +10,7 @@ launcher_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils zstd e2fspr
 # The guest sees this machine's /usr. libwrap0 is for sshd, which the launcher unpacks for the guest alone.
 guest_packages=(
   attr btrfs-progs bubblewrap ca-certificates cargo curl fuse3 git gpg gpg-agent iproute2 iputils-ping
-  libcap2-bin libwrap0 openssh-client procps python3-pip python3-venv socat strace sudo
+  libcap2-bin libwrap0 openssh-client openssl procps python3-pip python3-venv socat strace sudo
 )
 
 step() {
