@@ -119,11 +119,11 @@ class Run {
     if (shown.length > 0) console.error(`${this.guest.kernel}: ${shown.join(', ')}`);
   }
 
-  /** The daemon and all that it starts have a cgroup of their own, and a Node whose pages nobody else shares. */
+  /** Returns once it is at rest. The daemon and all that it starts have a cgroup of their own, and a Node whose pages nobody else shares. */
   private async apply(policy: string): Promise<void> {
     await this.guest.writeFile('/srv/policy.yaml', policy);
     await this.guest.must(
-      'echo $$ >/sys/fs/cgroup/daemon/cgroup.procs; /srv/node /opt/agentguard/dist/cli/main.js apply --yes /srv/policy.yaml',
+      'echo $$ >/sys/fs/cgroup/daemon/cgroup.procs; /srv/node /opt/agentguard/dist/cli/main.js apply --yes /srv/policy.yaml; sleep 20',
       PATIENT,
     );
   }
