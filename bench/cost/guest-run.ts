@@ -71,6 +71,13 @@ class Run {
     await this.work('agentguard', UNDER_EVERY_GUARD);
     await this.work('untagged', ['calls', 'exec']);
     await this.start('agentguard', 'run', `${AGENTGUARD} run -- true`);
+    // By then the daemon has let go of the process that reads a project's config.
+    if (this.parts.includes('start'))
+      await this.measure(
+        'untagged',
+        `sleep 40; /srv/total first-run 0 1 ${AGENTGUARD} run -- true`,
+        'agentguard',
+      );
     await this.start('agentguard', 'check', `${AGENTGUARD} check /srv/policy.yaml`);
     if (this.parts.includes('memory')) this.note(await measureMemory(this.guest, 'crowded'));
     for (const count of this.parts.includes('patterns') ? [10, 10_000] : []) {

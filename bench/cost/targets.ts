@@ -35,6 +35,7 @@ export function rowsOf(figures: Figures): Row[] {
     ['`git status` on 20,000 files', percent('git'), 2, '%'],
     ['`npm install`', percent('npm'), 2, '%'],
     ['`run -- true`, against `node -e 0`', of('agentguard run') / of('bare node'), 2, '×'],
+    ['The same, after a pause', of('agentguard first-run') / of('bare node'), 2, '×'],
     ['`run -- true`, against sandbox-runtime', of('agentguard run') / of('sandbox-runtime run'), 0.5, '×'],
     ['`check` of the starter policy, against `node -e 0`', of('agentguard check') / of('bare node'), 3, '×'],
     ['`check` of 10,000 patterns and 10,000 names, on the host', of('host check-ms') / 1000, 2, ' s'],

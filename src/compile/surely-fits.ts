@@ -9,16 +9,22 @@ import { MAX_GATES } from './layout.js';
 /** Without a wildcard, a byte adds about one state. A test compiles this many beside every built-in list. */
 export const SURE_BYTES = 4000;
 const BYTES_PER_ADDRESS = 100;
+/** A name that may be anywhere adds its states beneath every wildcard of the built-in lists. */
+export const FLOATING_WEIGHT = 200;
 /** The rest are left for agentguard's own rules, and for symbolic links, which can double a rule's. */
 const SURE_GATES = MAX_GATES / 2 - 4;
 
 function sizeOf(entry: Entry): number {
   if (entry.kind !== 'path') return entry.kind === 'address' ? BYTES_PER_ADDRESS : 0;
-  const tokens = entry.segments.flatMap((segment) => (segment.kind === 'name' ? segment.tokens : undefined));
-  return tokens.reduce(
+  const floats = entry.anchor === 'root' && entry.segments[0]?.kind === 'any-depth';
+  const tokens = entry.segments
+    .slice(floats ? 1 : 0)
+    .flatMap((each) => (each.kind === 'name' ? each.tokens : undefined));
+  const bytes = tokens.reduce(
     (size, token) => size + (token?.kind === 'text' ? token.text.length + 1 : Infinity),
     0,
   );
+  return floats ? bytes * FLOATING_WEIGHT : bytes;
 }
 
 export function surelyFits(policy: Policy): boolean {

@@ -5,6 +5,7 @@ import type { Link } from '../compile/links.js';
 import { matchesName } from '../policy/glob-match.js';
 import type { Bytes, PathEntry, Segment } from '../policy/model.js';
 import { attempt } from './attempt.js';
+import { CLOCK_LAG_MS } from './change-times.js';
 import { isHomeOrAbove } from './homes.js';
 import { isWithin, rawPath, realPath } from './real-path.js';
 
@@ -12,16 +13,33 @@ import { isWithin, rawPath, realPath } from './real-path.js';
 export const MAX_LINKS_PER_USER = 256;
 const MAX_HOPS = 8;
 
+function statOf(path: Bytes): Stats | undefined {
+  return attempt(() => lstatSync(rawPath(path), { throwIfNoEntry: false }));
+}
+
 export class LinkFinder {
   private readonly links = new Map<string, Link>();
   private readonly linksByUser = new Map<number, number>();
   private readonly stats = new Map<Bytes, Stats | undefined>();
   private readonly listings = new Map<Bytes, { name: Bytes; isLink: boolean }[]>();
+  private readonly realPaths = new Map<Bytes, Bytes>();
+  private readonly began = Date.now();
 
   constructor(private readonly homes: Bytes[]) {}
 
   found(): Link[] {
     return [...this.links.keys()].sort().map((key) => this.links.get(key) as Link);
+  }
+
+  /** Whether looking again would find the same. A name that comes or goes changes its directory. */
+  isCurrent(): boolean {
+    for (const [path, was] of this.stats) {
+      if (!was && this.stats.has(dirname(path))) continue;
+      const now = statOf(path);
+      const isSame = now?.dev === was?.dev && now?.ino === was?.ino && now?.ctimeMs === was?.ctimeMs;
+      if (!isSame || (was && was.ctimeMs + CLOCK_LAG_MS >= this.began)) return false;
+    }
+    return [...this.realPaths].every(([path, real]) => realPath(path) === real);
   }
 
   visit({ anchor, segments }: PathEntry): void {
@@ -63,7 +81,9 @@ export class LinkFinder {
       const written = attempt(() => readlinkSync(rawPath(path), 'latin1'));
       if (written === undefined) return undefined;
       const absolute = resolve(dirname(path), written);
-      const target = join(realPath(dirname(absolute)), basename(absolute));
+      const directory = this.realPaths.get(dirname(absolute)) ?? realPath(dirname(absolute));
+      this.realPaths.set(dirname(absolute), directory);
+      const target = join(directory, basename(absolute));
       trusted &&= link.uid === 0 && this.isRootsAlone(dirname(path)) && this.isRootsAlone(dirname(spelled));
       if (isWithin(target, '/proc') || (!trusted && !this.mayLimit(link.uid, target))) return undefined;
       if (!this.record({ path: spelled, target, trusted }, link.uid)) return undefined;
@@ -84,11 +104,13 @@ export class LinkFinder {
 
   /** Otherwise one user's link to /usr or /dev/null would limit everybody's agents. */
   private mayLimit(uid: number, target: Bytes): boolean {
-    let existing = target;
-    while (existing !== '/' && !this.stat(existing)) existing = dirname(existing);
-    const found = this.stat(existing);
+    const found = this.nearestExisting(target);
     if (!found || found.isCharacterDevice() || isHomeOrAbove(target, this.homes)) return false;
     return uid === 0 || found.uid === uid;
+  }
+
+  private nearestExisting(path: Bytes): Stats | undefined {
+    return this.stat(path) ?? (path === '/' ? undefined : this.nearestExisting(dirname(path)));
   }
 
   private isRootsAlone(directory: Bytes): boolean {
@@ -98,12 +120,7 @@ export class LinkFinder {
   }
 
   private stat(path: Bytes): Stats | undefined {
-    if (!this.stats.has(path)) {
-      this.stats.set(
-        path,
-        attempt(() => lstatSync(rawPath(path), { throwIfNoEntry: false })),
-      );
-    }
+    if (!this.stats.has(path)) this.stats.set(path, statOf(path));
     return this.stats.get(path);
   }
 

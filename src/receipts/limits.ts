@@ -20,9 +20,3 @@ export const MAX_UNSEALED = 20_000;
 
 /** Batches for which an ended receipt waits, since a connection or denial can be reported after the exit. */
 export const LINGER_BATCHES = 3;
-
-/**
- * Change times come from a clock that lags by up to two ticks, and a tick is at most 10 ms.
- * So only a file that changed this long before an exec is known to have changed before it.
- */
-export const CLOCK_LAG_MS = 21;

@@ -2,11 +2,12 @@
  * Fills in the facts that are read from files, after the exec. Each answer says since when it has
  * held, by the change times of all that was read, and counts only for an exec that came later.
  */
+
+import { CLOCK_LAG_MS } from '../host/change-times.js';
 import type { ExecRecord, FileIdentity } from '../kernel/receipt-ring.js';
 import { fromBytes } from '../policy/bytes.js';
 import type { Bytes } from '../policy/model.js';
 import { directoryOf, type Origin } from './draft.js';
-import { CLOCK_LAG_MS } from './limits.js';
 import { Observer } from './observer/client.js';
 import type { Answers, Fact, Question } from './observer/protocol.js';
 import { type Field, type Receipt, setUnknown } from './receipt.js';

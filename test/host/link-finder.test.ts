@@ -1,4 +1,7 @@
+import { execFileSync } from 'node:child_process';
+import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { CLOCK_LAG_MS } from '../../src/host/change-times.js';
 import { LinkFinder, MAX_LINKS_PER_USER } from '../../src/host/link-finder.js';
 import { parseEntry } from '../../src/policy/entry.js';
 import { scratch } from './scratch.js';
@@ -29,4 +32,22 @@ test.each(['/dev/null', '/proc/self/environ', '/', '.'])("a user's link to %s li
 test("a user's links are capped", () => {
   const script = `mkdir .ssh; ln -s -t .ssh ../keys/{0..${MAX_LINKS_PER_USER + 9}}`;
   expect(linksUnder('~/.ssh', script)).toHaveLength(MAX_LINKS_PER_USER);
+});
+
+test.each([
+  ['a new link', '~/.config/gh/hosts', 'ln -s ../../x .config/gh/hosts'],
+  ['a link in a listed directory', '~/.config/gh', 'ln -s ../../x .config/gh/other'],
+  ['a link that is pointed elsewhere', '~/link', 'ln -sfn elsewhere link'],
+  ['a link on the way to a target', '~/link', 'mkdir other; ln -sfn ../../other dots/far/via'],
+])('a look stays current until there is %s', async (_, pattern, change) => {
+  const home = scratch(
+    'mkdir -p .config/gh dots/far/real; ln -s real dots/far/via; ln -s dots/far/via/rc link',
+  );
+  await setTimeout(2 * CLOCK_LAG_MS);
+  const finder = new LinkFinder([home]);
+  for (const entry of parseEntry(pattern)) if (entry.kind === 'path') finder.visit(entry);
+  execFileSync('touch', ['dots/unrelated'], { cwd: home });
+  expect(finder.isCurrent()).toBe(true);
+  execFileSync('sh', ['-c', change], { cwd: home });
+  expect(finder.isCurrent()).toBe(false);
 });

@@ -5,7 +5,7 @@ import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { CLOCK_LAG_MS } from '../../src/receipts/limits.js';
+import { CLOCK_LAG_MS } from '../../src/host/change-times.js';
 import { answerer } from '../../src/receipts/observer/answers.js';
 import { makeBlankGitDirectories } from '../../src/receipts/observer/blank-git.js';
 import { checkedAnswer, type Fact } from '../../src/receipts/observer/protocol.js';

@@ -1,7 +1,7 @@
 /** Keeps looking at work trees cheap: git runs only once a change time has moved, and all of it within a budget. */
 import { setImmediate, setTimeout } from 'node:timers/promises';
+import { CLOCK_LAG_MS } from '../../host/change-times.js';
 import type { Bytes } from '../../policy/model.js';
-import { CLOCK_LAG_MS } from '../limits.js';
 import { changeTime } from './files.js';
 import { examine, type Finding } from './git-dirty.js';
 import { type Repository, readHead } from './git-head.js';
