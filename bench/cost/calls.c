@@ -40,7 +40,7 @@ static long check(long result, const char *what)
 }
 
 #define MEDIAN (ROUNDS / 2)
-#define LEAST 0
+#define LOW (ROUNDS / 5)
 
 #define MEASURE(name, rank, before, call, after)                                                   \
 	do {                                                                                       \
@@ -83,7 +83,7 @@ static void measure_network(void)
 	check(dprintf(stream, "SSH-2.0-bench\r\n"), "greet");
 	setsockopt(stream, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
 	/* Some sends include the peer's acknowledgement, and a median would be of either kind. */
-	MEASURE("send", LEAST, , send(stream, block, sizeof(block), 0), usleep(200));
+	MEASURE("send", LOW, , send(stream, block, sizeof(block), 0), usleep(200));
 }
 
 int main(void)

@@ -13,8 +13,6 @@
 
 #include "config_abi.h"
 
-#define NANOSECOND_BITS 0x3fffffff /* from 6.13 the top bit is a flag */
-
 HASH(config_stamps, struct inode_key, struct config_stamp, MAX_CONFIG_FILES);
 HASH(config_cleared, struct inode_key, __u64, MAX_CONFIG_FILES);
 HASH(examiners, __u32, struct examination, MAX_EXAMINERS);
@@ -28,19 +26,10 @@ static __always_inline void read_key(struct inode *inode, struct inode_key *ret_
 
 static __always_inline void read_state(struct inode *inode, struct file_state *ret_state)
 {
-	struct inode___6_11 *split = (void *)inode;
-	struct inode___6_6 *renamed = (void *)inode;
+	struct moment changed = change_time(inode);
 
-	if (bpf_core_field_exists(split->i_ctime_sec)) {
-		ret_state->changed_s = BPF_CORE_READ(split, i_ctime_sec);
-		ret_state->changed_ns = BPF_CORE_READ(split, i_ctime_nsec) & NANOSECOND_BITS;
-	} else if (bpf_core_field_exists(renamed->__i_ctime)) {
-		ret_state->changed_s = BPF_CORE_READ(renamed, __i_ctime.tv_sec);
-		ret_state->changed_ns = BPF_CORE_READ(renamed, __i_ctime.tv_nsec);
-	} else {
-		ret_state->changed_s = BPF_CORE_READ(inode, i_ctime.tv_sec);
-		ret_state->changed_ns = BPF_CORE_READ(inode, i_ctime.tv_nsec);
-	}
+	ret_state->changed_s = changed.seconds;
+	ret_state->changed_ns = changed.nanoseconds;
 	ret_state->size = BPF_CORE_READ(inode, i_size);
 	ret_state->mode = BPF_CORE_READ(inode, i_mode);
 	ret_state->uid = BPF_CORE_READ(inode, i_uid.val);

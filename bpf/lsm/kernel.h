@@ -397,6 +397,28 @@ static __always_inline __u32 file_type(struct dentry *dentry)
 	return BPF_CORE_READ(dentry, d_inode, i_mode) & S_IFMT;
 }
 
+#define NANOSECOND_BITS 0x3fffffff /* from 6.13 the top bit is a flag */
+
+struct moment {
+	__s64 seconds;
+	__u32 nanoseconds;
+};
+
+static __always_inline struct moment change_time(struct inode *inode)
+{
+	struct inode___6_11 *split = (void *)inode;
+	struct inode___6_6 *renamed = (void *)inode;
+
+	if (bpf_core_field_exists(split->i_ctime_sec))
+		return (struct moment){BPF_CORE_READ(split, i_ctime_sec),
+				       BPF_CORE_READ(split, i_ctime_nsec) & NANOSECOND_BITS};
+	if (bpf_core_field_exists(renamed->__i_ctime))
+		return (struct moment){BPF_CORE_READ(renamed, __i_ctime.tv_sec),
+				       BPF_CORE_READ(renamed, __i_ctime.tv_nsec)};
+	return (struct moment){BPF_CORE_READ(inode, i_ctime.tv_sec),
+			       BPF_CORE_READ(inode, i_ctime.tv_nsec)};
+}
+
 /* The head of a directory's list of cached entries. Its first word, and each node's, is the next
  * node. */
 static __always_inline void *children_of(struct dentry *directory)

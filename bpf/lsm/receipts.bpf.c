@@ -7,28 +7,8 @@
 
 #define SIGNAL_GROUP_EXIT 0x4
 #define NANOSECONDS 1000000000ULL
-#define CTIME_NANOSECONDS 0x7fffffff /* from 6.13 the top bit is a flag */
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct timespec64___receipts {
-	__s64 tv_sec;
-	long tv_nsec;
-};
-
-struct inode___receipts {
-	unsigned long i_ino;
-	long long i_size;
-	struct super_block *i_sb;
-	struct timespec64___receipts i_ctime;	/* up to 6.5 */
-	struct timespec64___receipts __i_ctime; /* up to 6.10 */
-	__s64 i_ctime_sec;
-	__u32 i_ctime_nsec;
-};
-
-struct file___receipts {
-	struct inode___receipts *f_inode;
-};
 
 struct mm_struct___receipts {
 	unsigned long arg_start;
@@ -84,7 +64,7 @@ struct task_struct___receipts {
 };
 
 struct linux_binprm___receipts {
-	struct file___receipts *file;
+	struct file *file;
 	const char *filename;
 	const char *interp;
 	char buf[256];
@@ -133,19 +113,13 @@ static __always_inline void send_record(void *record, __u64 size, __u64 now)
 		counters->last_wake = now;
 }
 
-static __always_inline void identify(struct file_identity *identity, struct inode___receipts *inode)
+static __always_inline void identify(struct file_identity *identity, struct inode *inode)
 {
+	struct moment changed = change_time(inode);
+
 	identity->inode = BPF_CORE_READ(inode, i_ino);
 	identity->size = BPF_CORE_READ(inode, i_size);
-	if (bpf_core_field_exists(inode->i_ctime_sec))
-		identity->changed = BPF_CORE_READ(inode, i_ctime_sec) * NANOSECONDS +
-				    (BPF_CORE_READ(inode, i_ctime_nsec) & CTIME_NANOSECONDS);
-	else if (bpf_core_field_exists(inode->__i_ctime))
-		identity->changed = BPF_CORE_READ(inode, __i_ctime.tv_sec) * NANOSECONDS +
-				    BPF_CORE_READ(inode, __i_ctime.tv_nsec);
-	else
-		identity->changed = BPF_CORE_READ(inode, i_ctime.tv_sec) * NANOSECONDS +
-				    BPF_CORE_READ(inode, i_ctime.tv_nsec);
+	identity->changed = changed.seconds * NANOSECONDS + changed.nanoseconds;
 }
 
 /*
@@ -189,12 +163,12 @@ static __always_inline void describe_files(struct record_space *space,
 {
 	struct file *exe = BPF_CORE_READ(task, mm, exe_file);
 	struct dentry *cwd = BPF_CORE_READ(task, fs, pwd.dentry);
-	struct inode___receipts *directory = (void *)BPF_CORE_READ(cwd, d_inode);
+	struct inode *directory = BPF_CORE_READ(cwd, d_inode);
 	struct exec_record *record = &space->exec;
 	__u32 slot = claim_slot();
 	struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
 
-	identify(&record->exe, (void *)BPF_CORE_READ(exe, f_inode));
+	identify(&record->exe, BPF_CORE_READ(exe, f_inode));
 	record->cwd_inode = BPF_CORE_READ(directory, i_ino);
 	record->exe_length = record->cwd_length = NO_PREFIX;
 	if (!d)
