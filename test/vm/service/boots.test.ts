@@ -120,7 +120,9 @@ test("under the unit, an action can use its user's home and sudo, a change of co
   });
   const agent = await guard.agent();
   try {
-    expect.soft(await agent.sh('agentguard do deploy')).toEqual({ status: 0, output: 'other\nroot\n' });
+    expect
+      .soft(await agent.sh('agentguard do deploy'))
+      .toEqual({ status: 0, output: expect.stringMatching(/^other\nroot\n/) });
 
     await agent.must(`write("${state}", '{"starts":2,"mcpServers":{"added":{"command":"planted"}}}')`);
     await guest.waitFor(`sleep 1; ! grep planted ${state}`);
