@@ -27,11 +27,6 @@ lists:
   # Credential files that a package manager needs in order to work. Agents can read any token in them.
   package manager settings: []
 
-  # Many repositories hold one, and an editor loads only that of the folder which you open.
-  editor settings in other folders:
-    include: ["**/.vscode"]
-    except: [./.vscode]
-
 rules:
   - rule: agents may not connect outside allowlist
     because: Only listed hosts may be reached. Ask the user to add this one to the allowlist.
@@ -48,11 +43,11 @@ rules:
     because: These files run later, outside the agent's limits.
 
   - rule: agents may not write agent config
-    except: [editor settings in other folders]
+    except: [nested editor settings]
     because: Hooks, MCP servers and permissions are the user's to set. Ask the user to make this change.
 
   - rule: agents may not read untrusted config
-    except: [editor settings in other folders]
+    except: [nested editor settings]
     because: A project's config can start programs, so the user reviews it first.
 
   - rule: agents may not connect to control sockets

@@ -22,7 +22,7 @@ function acts(verbs: Verb[], paths: string): [Verb, string][] {
 }
 
 test('each list is described and flat, since nesting costs the kernel a gate', () => {
-  expect(builtInLists().size).toBe(12);
+  expect(builtInLists().size).toBe(13);
   for (const { description, include, except } of builtInLists().values()) {
     expect(description).toBeTruthy();
     expect([...include, ...except].filter(({ kind }) => kind === 'list')).toEqual([]);
