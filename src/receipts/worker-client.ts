@@ -66,8 +66,9 @@ export class ReceiptWorker {
     let reason = 'its thread ended';
     return new Worker(new URL('./worker.js', import.meta.url), { workerData: this.settings, execArgv: [] })
       .on('message', (reply: Reply) => this.receive(reply))
-      .on('error', (error: Error) => {
-        reason = error.message;
+      .on('error', (error: NodeJS.ErrnoException) => {
+        // SQLite's errors cross from the thread with only their code.
+        reason = error.message ?? error.code;
       })
       .on('exit', () => {
         const error = new Error(`cannot use ${this.settings.file}: ${reason}`);
