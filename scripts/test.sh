@@ -10,6 +10,16 @@ step() {
 
 scripts/setup.sh --browser
 
+AGENTGUARD_TEST_PREFIX=$(mktemp -d)
+export AGENTGUARD_TEST_PREFIX
+trap 'wait; rm -rf "$AGENTGUARD_TEST_PREFIX"' EXIT
+
+step "In the background: installing into a scratch prefix, and fetching the guests' kernels and disks"
+scripts/install-for-tests.sh tarball "$AGENTGUARD_TEST_PREFIX" &
+installing=$!
+npx tsx test/vm/harness/cli.ts fetch &
+fetching=$!
+
 step "Linting"
 scripts/lint.sh
 
@@ -17,18 +27,10 @@ step "Checking types"
 npx tsc --noEmit
 npx tsc -p test/vm
 
-AGENTGUARD_TEST_PREFIX=$(mktemp -d)
-export AGENTGUARD_TEST_PREFIX
-trap 'rm -rf "$AGENTGUARD_TEST_PREFIX"' EXIT
-
-step "Building, packing and installing into a scratch prefix, while the guests' kernels and disks are fetched"
-npx tsx test/vm/harness/cli.ts fetch &
-fetching=$!
-scripts/install-for-tests.sh tarball "$AGENTGUARD_TEST_PREFIX"
-wait "$fetching"
-
 step "Unit tests"
 npx vitest run --project unit
+wait "$installing"
+wait "$fetching"
 
 step "Guest tests on Linux 6.1 and 6.12"
 test/vm/run-both-kernels.sh
