@@ -64,6 +64,9 @@ test("what is refused is counted and not sent again, no redirect is followed, an
     outlets.add(event({ pid: round }));
     outlets.add(event({ pid: round, verdict: 'allowed' }));
     await eventually(() => expect(requests).toHaveLength(round));
+    // The request has arrived, but its reply may not have.
+    if (round === 1)
+      await eventually(() => expect(JSON.stringify(faults())).toMatch(/status 401.*2 refused/));
     said.push(faults());
   }
   await eventually(async () =>
