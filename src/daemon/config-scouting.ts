@@ -1,6 +1,7 @@
 /** Looks at config files before an agent does, so that none is refused for want of a look, and an undo knows what was there. */
 import { dirname } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
+import type { Link } from '../compile/links.js';
 import type { Keeper } from '../config-store/keeper.js';
 import { findAccounts } from '../host/accounts.js';
 import { findHomes } from '../host/homes.js';
@@ -33,11 +34,14 @@ export class Scouting {
     private readonly failed: (error: Error) => void,
   ) {}
 
-  /** Resolves once the files that the neighbourhood will read first have been looked at. */
-  async prepare({ uid, pid, places: { ownHome, workspace, gitDirectory } }: Neighbourhood): Promise<void> {
+  /** Resolves once the files that it will read first have been looked at. A new link in its home leads to others. */
+  async prepare(
+    { uid, pid, places: { ownHome, workspace, gitDirectory } }: Neighbourhood,
+    links: Link[],
+  ): Promise<void> {
     const start = linkOf(pid, 'cwd');
     const directory = start && (!workspace || isWithin(start, workspace)) ? start : workspace;
-    const key = `${uid} ${directory}`;
+    const key = JSON.stringify([uid, directory, links.filter(({ home }) => home === ownHome)]);
     const earlier = this.visits.get(key);
     if (!earlier || Date.now() - earlier.at > REVISIT_MS) {
       if (this.visits.size >= REMEMBERED_PLACES) this.visits.clear();

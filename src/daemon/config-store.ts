@@ -73,7 +73,10 @@ export async function startConfigStore(core: Core): Promise<ConfigStore> {
   const prepare = async (neighbourhood: Neighbourhood): Promise<void> => {
     if (!isInUse()) return;
     catchUp();
-    await scouting.prepare(neighbourhood);
+    await scouting.prepare(
+      neighbourhood,
+      policies.all().flatMap(({ source }) => source.host.links),
+    );
   };
   const sweep = (): void => faults.attempt('config sweep', () => isInUse() && scouting.sweepHomes());
   const policyChanged = (): void => {
