@@ -39,10 +39,7 @@ static long check(long result, const char *what)
 	return result;
 }
 
-#define MEDIAN (ROUNDS / 2)
-#define LOW (ROUNDS / 5)
-
-#define MEASURE(name, rank, before, call, after)                                                   \
+#define MEASURE(name, before, call, after)                                                         \
 	do {                                                                                       \
 		for (int round = 0; round < ROUNDS; round++) {                                     \
 			before;                                                                    \
@@ -52,7 +49,7 @@ static long check(long result, const char *what)
 			after;                                                                     \
 		}                                                                                  \
 		qsort(times, ROUNDS, sizeof(*times), compare);                                     \
-		printf("%s %ld\n", name, times[rank]);                                             \
+		printf("%s %ld\n", name, times[ROUNDS / 2]);                                       \
 	} while (0)
 
 static void measure_files(void)
@@ -60,12 +57,12 @@ static void measure_files(void)
 	char path[128];
 	int file;
 
-	MEASURE("open-seen", MEDIAN, , close(open(DIRECTORY "connection.c", O_RDONLY)), );
-	MEASURE("open-first", MEDIAN, sprintf(path, DIRECTORY "module%04d.c", round),
+	MEASURE("open-seen", , close(open(DIRECTORY "connection.c", O_RDONLY)), );
+	MEASURE("open-first", sprintf(path, DIRECTORY "module%04d.c", round),
 		close(open(path, O_RDONLY)), );
 	file = check(open("/tmp/blocks", O_RDWR | O_CREAT, 0600), "/tmp/blocks");
-	MEASURE("write", MEDIAN, , pwrite(file, block, sizeof(block), 0), );
-	MEASURE("read", MEDIAN, , pread(file, block, sizeof(block), 0), );
+	MEASURE("write", , pwrite(file, block, sizeof(block), 0), );
+	MEASURE("read", , pread(file, block, sizeof(block), 0), );
 }
 
 /* The peer only runs while this sleeps, so that none of its work is counted. */
@@ -76,14 +73,13 @@ static void measure_network(void)
 
 	if (getaddrinfo("github.com", "22", &wanted, &peer))
 		errx(1, "cannot look the peer up");
-	MEASURE("connect", MEDIAN, stream = socket(AF_INET, SOCK_STREAM, 0),
+	MEASURE("connect", stream = socket(AF_INET, SOCK_STREAM, 0),
 		connect(stream, peer->ai_addr, peer->ai_addrlen), (close(stream), usleep(200)));
 	stream = socket(AF_INET, SOCK_STREAM, 0);
 	check(connect(stream, peer->ai_addr, peer->ai_addrlen), "connect");
 	check(dprintf(stream, "SSH-2.0-bench\r\n"), "greet");
 	setsockopt(stream, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-	/* Some sends include the peer's acknowledgement, and a median would be of either kind. */
-	MEASURE("send", LOW, , send(stream, block, sizeof(block), 0), usleep(200));
+	MEASURE("send", , send(stream, block, sizeof(block), 0), usleep(200));
 }
 
 int main(void)

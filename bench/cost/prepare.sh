@@ -5,6 +5,8 @@ mount -t tmpfs -o mode=755 tmpfs /home
 mkdir -p /sys/fs/cgroup/daemon /home/dev/{.ssh,project/{src/net/http,c,repository,install}}
 echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 cp /opt/node/bin/node /srv/node
+# Otherwise some sends include the peer's acknowledgement, and a median could be of either kind.
+ip -netns mocks route change 192.0.2.0/24 dev eth0 quickack 1
 echo secret >/home/dev/.ssh/id_ed25519
 cd /home/dev/project
 touch src/net/http/{connection,module{0000..0400}}.c
