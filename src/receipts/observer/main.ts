@@ -1,18 +1,11 @@
 /** An observer's process. It reads one user's files with that user's rights, and root's with nobody's. */
 import { writeFileSync } from 'node:fs';
 import { constants, setPriority } from 'node:os';
+import { becomeUser } from '../../host/become-user.js';
 import { answerer } from './answers.js';
 import type { ObserverSettings, Question } from './protocol.js';
 
-const NOBODY = 65534;
-
-function dropPrivileges({ uid, groups }: ObserverSettings): void {
-  // A group with no name is given by its number.
-  const ids = uid === 0 ? [] : groups.map((group) => (/^\d+$/.test(group) ? Number(group) : group));
-  process.setgroups?.(ids);
-  process.setgid?.(ids[0] ?? NOBODY);
-  process.setuid?.(uid || NOBODY);
-}
+const NOBODY = { uid: 65534, groups: [] };
 
 function giveWay(): void {
   const { PRIORITY_LOW } = constants.priority;
@@ -30,7 +23,7 @@ process.on('SIGUSR1', () => {});
 
 const settings: ObserverSettings = JSON.parse(process.argv[2] ?? '');
 if (settings.inBackground) giveWay();
-dropPrivileges(settings);
+becomeUser(settings.uid === 0 ? NOBODY : settings);
 
 const answerTo = answerer(settings);
 process.on('message', async ({ id, question }: { id: number; question: Question }) =>
