@@ -3,12 +3,12 @@ import { cached } from './cache.js';
 import { runOnHost } from './host.js';
 import { machineDir } from './paths.js';
 
-export const kernels = ['6.1', '6.12'] as const;
+export const kernels = ['6.1', '6.12', '6.18', 'newest'] as const;
 export type Kernel = (typeof kernels)[number];
 
 export function parseKernel(text: string | undefined): Kernel {
   const kernel = kernels.find((known) => known === text);
-  if (!kernel) throw new Error(`Unknown kernel "${text ?? ''}": use ${kernels.join(' or ')}`);
+  if (!kernel) throw new Error(`Unknown kernel "${text ?? ''}": use ${kernels.join(', ')}`);
   return kernel;
 }
 

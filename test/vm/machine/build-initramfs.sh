@@ -12,7 +12,7 @@ cp "$(command -v busybox)" "$work/bin/busybox"
 install -m 755 "$3" "$work/init"
 
 modprobe --config /dev/null --dirname "$kernel" --set-version "$(ls "$kernel/lib/modules")" --show-depends --all \
-  virtio_pci virtio_blk virtio_console 9pnet_virtio 9p crc32c_generic ext4 veth overlay fuse loop |
+  virtio_pci virtio_blk virtio_console 9pnet_virtio 9p ext4 veth overlay fuse loop |
   awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
   while read -r module; do
     name=$(basename "${module%.ko*}").ko
