@@ -39,8 +39,7 @@ export default defineConfig({
           testTimeout: 60_000,
         },
       },
-      guestProject('6.1', 1),
-      guestProject('6.12', 2),
+      ...['6.1', '6.12', '6.18', 'newest'].map((kernel, index) => guestProject(kernel, index + 1)),
     ],
   },
 });

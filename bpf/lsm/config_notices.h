@@ -28,17 +28,15 @@ MAP(lost_notices, BPF_MAP_TYPE_ARRAY, __u32, __u64, 2, 0);
 /* A name's length and first eight bytes. A short name is read in place, which needs no helper. */
 static __always_inline __u64 name_key(struct dentry *dentry)
 {
+	struct short_name field = short_name_field();
 	__u32 length = dentry->d_name.len;
 	__u64 start = 0;
 
-	if (bpf_core_field_exists(dentry->d_iname) &&
-	    length < bpf_core_field_size(dentry->d_iname)) {
-		__u64 offset = bpf_core_field_offset(struct dentry, d_iname);
-
+	if (length < field.size) {
 		/* Or clang folds it into the load, which libbpf refuses for an array of another
 		 * size. */
-		barrier_var(offset);
-		start = *(__u64 *)((void *)dentry + offset);
+		barrier_var(field.offset);
+		start = *(__u64 *)((void *)dentry + field.offset);
 	} else {
 		bpf_probe_read_kernel(&start, sizeof(start), dentry->d_name.name);
 	}

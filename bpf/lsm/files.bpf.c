@@ -262,3 +262,10 @@ ATTRIBUTE_HOOK(setxattr)
 ATTRIBUTE_HOOK(removexattr)
 ATTRIBUTE_HOOK(set_acl)
 ATTRIBUTE_HOOK(remove_acl)
+
+/* file_setattr(2) does by name what chattr does by ioctl. */
+SEC("lsm/inode_file_setattr")
+int BPF_PROG(on_file_setattr, struct dentry *dentry)
+{
+	return check_attributes(dentry);
+}

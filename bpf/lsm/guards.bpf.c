@@ -9,8 +9,6 @@
 #define F_SETOWN_EX 15
 #define CAP_SYS_ADMIN 21
 #define CAP_PERFMON 38
-#define READING_MODULE 2
-#define READING_KEXEC_INITRAMFS 4
 
 /* An inner neighbourhood is kept from the outer one too, which has fewer limits. */
 static __always_inline int check_reach(struct task_struct *target, __u32 reason, bool quiet)
@@ -104,22 +102,25 @@ int BPF_PROG(on_perf)
 	return 0;
 }
 
-/* init_module and kexec_load. Firmware, which a driver may want on the caller's time, is left. */
+/*
+ * init_module and kexec_load. Only firmware is let through, since a driver may want it on the
+ * caller's time. So a kind that a later kernel adds is refused.
+ */
 SEC("lsm/kernel_load_data")
 int BPF_PROG(on_load_code, int kind)
 {
-	return kind >= READING_MODULE && kind <= READING_KEXEC_INITRAMFS
-		       ? check_guard(REASON_KERNEL)
-		       : 0;
+	if (kind == bpf_core_enum_value(enum kernel_load_data_id, LOADING_FIRMWARE))
+		return 0;
+	return check_guard(REASON_KERNEL);
 }
 
-/* finit_module and kexec_file_load. */
+/* The same for finit_module, compressed or not, and kexec_file_load. */
 SEC("lsm/kernel_read_file")
 int BPF_PROG(on_load_code_file, struct file *file, int kind)
 {
-	return kind >= READING_MODULE && kind <= READING_KEXEC_INITRAMFS
-		       ? check_guard(REASON_KERNEL)
-		       : 0;
+	if (kind == bpf_core_enum_value(enum kernel_read_file_id, READING_FIRMWARE))
+		return 0;
+	return check_guard(REASON_KERNEL);
 }
 
 /* All that the kernel's lockdown would refuse: kcore, I/O ports, MSRs, kprobes, debugfs and more.

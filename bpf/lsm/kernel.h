@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The few kernel constants and fields that the programs use. libbpf relocates each field at load.
+/*
+ * The few kernel constants and fields that the programs use. libbpf relocates each field and each
+ * enum value at load. BTF has no macros, so only the guest tests notice if one is renumbered.
  */
 #pragma once
 
@@ -29,9 +31,7 @@
 #define DEVICE(major, minor) ((major) << 20 | (minor))
 #define DEVICE_MAJOR(device) ((device) >> 20)
 
-#define DCACHE_DISCONNECTED 0x20
 #define SB_KERNMOUNT (1UL << 22)
-#define SB_SUBMOUNT (1UL << 26)
 #define SB_NOUSER (1UL << 31)
 
 #define AF_UNIX 1
@@ -44,6 +44,12 @@
 #define IPPROTO_TCP 6
 #define IPPROTO_UDP 17
 #define IPPROTO_ICMPV6 58
+
+/* The values here are placeholders. */
+enum dentry_flags { DCACHE_DISCONNECTED };
+enum fs_context_purpose { FS_CONTEXT_FOR_SUBMOUNT };
+enum kernel_read_file_id { READING_FIRMWARE };
+enum kernel_load_data_id { LOADING_FIRMWARE };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -117,6 +123,14 @@ struct dentry {
 	struct super_block *d_sb;
 };
 
+union shortname_store {
+	unsigned long words[1];
+};
+
+struct dentry___6_14 {
+	union shortname_store d_shortname;
+};
+
 struct ns_common {
 	unsigned int inum;
 };
@@ -157,6 +171,7 @@ struct fs_context {
 	struct file_system_type *fs_type;
 	struct dentry *root;
 	unsigned int sb_flags;
+	enum fs_context_purpose purpose : 8;
 };
 
 struct hlist_node {
@@ -210,6 +225,7 @@ struct vm_area_struct {
 };
 
 struct fs_struct {
+	struct path root;
 	struct path pwd;
 };
 
@@ -372,11 +388,13 @@ static __always_inline __u64 address_of(const void *pointer)
 	return address;
 }
 
-/* The 6.12 verifier takes a hook's pointers never to be NULL, and drops a plain test as dead code.
+/*
+ * The 6.12 verifier takes a hook's pointers never to be NULL, and drops a plain test as dead code.
+ * Later verifiers allow no access without that plain test. So both are made.
  */
 static __always_inline bool is_null(const void *argument)
 {
-	return !address_of(argument);
+	return !address_of(argument) || !argument;
 }
 
 static __always_inline struct task_struct *current_task(void)
@@ -395,6 +413,33 @@ static __always_inline __u32 current_pid(void)
 static __always_inline __u32 file_type(struct dentry *dentry)
 {
 	return BPF_CORE_READ(dentry, d_inode, i_mode) & S_IFMT;
+}
+
+static __always_inline bool is_disconnected(struct dentry *dentry)
+{
+	__u32 flag = 0x20; /* its value for as long as it was a macro */
+
+	if (bpf_core_enum_value_exists(enum dentry_flags, DCACHE_DISCONNECTED))
+		flag = bpf_core_enum_value(enum dentry_flags, DCACHE_DISCONNECTED);
+	return BPF_CORE_READ(dentry, d_flags) & flag;
+}
+
+/* Where a dentry holds a name that is short enough. */
+struct short_name {
+	__u64 offset;
+	__u64 size;
+};
+
+static __always_inline struct short_name short_name_field(void)
+{
+	struct dentry___6_14 *later = NULL;
+	struct dentry *earlier = NULL;
+
+	if (bpf_core_field_exists(later->d_shortname))
+		return (struct short_name){bpf_core_field_offset(later->d_shortname),
+					   bpf_core_field_size(later->d_shortname)};
+	return (struct short_name){bpf_core_field_offset(earlier->d_iname),
+				   bpf_core_field_size(earlier->d_iname)};
 }
 
 #define NANOSECOND_BITS 0x3fffffff /* from 6.13 the top bit is a flag */

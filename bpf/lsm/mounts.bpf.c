@@ -138,7 +138,8 @@ static __always_inline void note_new_root(__u32 id, struct dentry *root)
 	__u32 fs = BPF_CORE_READ(sb, s_dev);
 
 	if (!may_be_container_root(BPF_CORE_READ(sb, s_magic)) ||
-	    root != BPF_CORE_READ(sb, s_root) || (id && has_limits(id)))
+	    root != BPF_CORE_READ(sb, s_root) || bpf_map_lookup_elem(&container_roots, &fs) ||
+	    (id && has_limits(id)))
 		return;
 	if (!bpf_map_update_elem(&container_roots, &fs, &id, BPF_NOEXIST))
 		forget_verdicts();
@@ -152,6 +153,20 @@ int BPF_PROG(on_pivot_root, const struct path *old_root, const struct path *new_
 	if (is_hosts(real_mount(BPF_CORE_READ(new_root, mnt))))
 		return id ? refuse(id, REASON_MOUNT, BPF_CORE_READ(new_root, dentry), NULL) : 0;
 	note_new_root(id, BPF_CORE_READ(new_root, dentry));
+	return 0;
+}
+
+/*
+ * From 7.0 a runtime can make a container's root with open_tree(2) and enter it with setns(2), and
+ * neither has a hook. So the root is also noted at an exec, before the program is judged.
+ */
+SEC("lsm/bprm_creds_for_exec")
+int BPF_PROG(note_root_at_exec)
+{
+	struct task_struct *task = current_task();
+
+	if (!is_hosts(real_mount(BPF_CORE_READ(task, fs, root.mnt))))
+		note_new_root(neighbourhood_of(task), BPF_CORE_READ(task, fs, root.dentry));
 	return 0;
 }
 
@@ -174,7 +189,9 @@ int BPF_PROG(on_mount_option, struct fs_context *context)
 	__u32 id = current_neighbourhood();
 
 	/* The kernel makes a submount by itself when anyone walks into one, as on NFS. */
-	if (!id || BPF_CORE_READ(context, sb_flags) & (SB_SUBMOUNT | SB_KERNMOUNT))
+	if (!id || BPF_CORE_READ(context, sb_flags) & SB_KERNMOUNT ||
+	    BPF_CORE_READ_BITFIELD_PROBED(context, purpose) ==
+		    bpf_core_enum_value(enum fs_context_purpose, FS_CONTEXT_FOR_SUBMOUNT))
 		return 0;
 	return check_type(id, BPF_CORE_READ(context, fs_type, name));
 }

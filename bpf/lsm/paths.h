@@ -101,8 +101,7 @@ static __always_inline long confirm_name(struct decision *d)
 		return 0;
 	}
 	/* A file opened by handle may not be connected to its directory. */
-	if (dentry == BPF_CORE_READ(dentry, d_sb, s_root) ||
-	    !(BPF_CORE_READ(dentry, d_flags) & DCACHE_DISCONNECTED))
+	if (dentry == BPF_CORE_READ(dentry, d_sb, s_root) || !is_disconnected(dentry))
 		d->storage = STORAGE_PLACED;
 	return 1;
 }

@@ -28,8 +28,8 @@ const MAPS = `${PINS}/maps`;
 const DECISION_SLOTS = 512;
 const DETACH_TIMEOUT_MS = 10_000;
 
-/** Hooks that only some kernels have. Where one is missing, another hook covers the same acts. */
-const OPTIONAL_HOOKS = ['inode_set_acl', 'inode_remove_acl', 'file_ioctl_compat'];
+/** Hooks that only some kernels have. Where one is missing, so is the act, or another hook covers it. */
+const OPTIONAL_HOOKS = ['inode_set_acl', 'inode_remove_acl', 'inode_file_setattr', 'file_ioctl_compat'];
 /** Programs for one form of a hook, by its number of parameters. */
 const HOOK_FORMS: Record<string, number> = { on_setattr: 2, on_setattr_idmap: 3 };
 
