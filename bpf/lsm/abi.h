@@ -273,6 +273,22 @@ enum reason {
 	REASON_UNTRUSTED_LINK,
 };
 
+/* What a hook can run out of. Each makes it refuse the act or limit the process. */
+enum shortage {
+	SHORTAGE_SLOTS,
+	SHORTAGE_TASKS,
+	SHORTAGE_NEIGHBOURHOODS,
+	SHORTAGE_SCRIPTS,
+	SHORTAGE_SOCKETS,
+	SHORTAGE_FILE_SYSTEMS,
+	SHORTAGE_TERMINALS,
+	SHORTAGE_SPELLINGS,
+	SHORTAGE_RECORDS,
+	SHORTAGE_READS,
+};
+
+#define MAX_SHORTAGES 32 /* the map is pinned, so it has room for later kinds */
+
 #define EVENT_TRUNCATED 1
 #define EVENT_NO_LISTENER 2
 #define EVENT_OVER_TCP 4

@@ -156,6 +156,7 @@ __noinline int settle_gates(struct decision *d)
 		return 0;
 	header = find_header(d->view.generation);
 	if (!header) {
+		count_shortage(SHORTAGE_RECORDS);
 		d->finding.holds = ~0ULL;
 		return 0;
 	}

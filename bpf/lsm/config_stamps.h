@@ -87,14 +87,6 @@ __noinline __u64 serial_at_path(struct decision *d, __u64 inode)
 	return stamp && salted_path(d, stamp->salt) == stamp->path ? serial : 0;
 }
 
-/* A slot for work that reaches no verdict. Ends with release(). */
-static __always_inline struct decision *borrow_slot(void)
-{
-	__u32 slot = claim_slot();
-
-	return bpf_map_lookup_elem(&decisions, &slot);
-}
-
 /* A stamp that still holds is kept, so that a second look costs a cleared file nothing. */
 static __always_inline long stamp_file(struct decision *d, struct dentry *dentry,
 				       struct examination *report)

@@ -10,6 +10,9 @@
 #pragma once
 
 #define DECISION_SLOTS 512 /* at most; the loader makes fewer on a small machine */
+/* The first slots are kept back, so that no neighbourhood or user can stop root's programs. */
+#define ROOTS_SLOTS 8
+#define UNTAGGED_SLOTS 16 /* with root's */
 #define MAX_ERRNO 4095
 #define PATH_BYTES 32768
 #define NAME_BYTES 1024 /* FUSE_NAME_MAX; most file systems stop at 255 */
@@ -236,6 +239,7 @@ __noinline int add_views(struct decision *d, __u32 layer)
 
 struct search {
 	__u32 first;
+	__u32 lowest;
 	int slot;
 };
 
@@ -244,19 +248,37 @@ static long try_slot(__u32 index, struct search *search)
 	__u32 slot = (search->first + index) % DECISION_SLOTS;
 	struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
 
-	if (!d || __sync_val_compare_and_swap(&d->claimed, 0, 1))
+	if (!d || slot < search->lowest || __sync_val_compare_and_swap(&d->claimed, 0, 1))
 		return 0;
 	search->slot = slot;
 	return 1;
 }
 
-/* Returns the slot, or -1. Each CPU starts its search at a slot of its own. */
-__noinline int claim_slot(void)
+/* Returns a slot from `lowest` up, or -1. Each CPU starts its search at a slot of its own. */
+__noinline int claim_slot(__u32 lowest)
 {
-	struct search search = {bpf_get_smp_processor_id() * 4, -1};
+	struct search search = {UNTAGGED_SLOTS + bpf_get_smp_processor_id() * 4, lowest, -1};
 
 	bpf_loop(DECISION_SLOTS, try_slot, &search, 0);
+	if (search.slot < 0)
+		count_shortage(SHORTAGE_SLOTS);
 	return search.slot;
+}
+
+/* The same, for work on the current task that reaches no verdict. */
+static __always_inline __u32 claim_callers_slot(void)
+{
+	if (current_neighbourhood())
+		return claim_slot(UNTAGGED_SLOTS);
+	return claim_slot((__u32)bpf_get_current_uid_gid() ? ROOTS_SLOTS : 0);
+}
+
+/* Ends with release(). */
+static __always_inline struct decision *borrow_slot(void)
+{
+	__u32 slot = claim_callers_slot();
+
+	return bpf_map_lookup_elem(&decisions, &slot);
 }
 
 /* A nested neighbourhood is held to the rules of each one around it, with that one's workspace. */
@@ -295,21 +317,39 @@ static __always_inline void release(struct decision *d)
 /* Ends with conclude(). If it gives NULL, the hook returns undecided(). */
 static __always_inline struct decision *begin(__u32 id)
 {
-	__u32 slot = claim_slot();
+	__u32 slot = claim_slot(UNTAGGED_SLOTS);
 	struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
 
 	if (d && load_views(d, id)) {
+		count_shortage(SHORTAGE_RECORDS);
 		release(d);
 		return NULL;
 	}
 	return d;
 }
 
-/* Fails closed, except that a dry run alone never blocks. */
+/* Whether the applied policy has a rule in enforce mode. */
+static __always_inline bool is_enforcing(void)
+{
+	__u32 layer = LAYER_APPLIED;
+	void *table = bpf_map_lookup_elem(&live, &layer);
+	struct table_header *header = table ? first_entry(table) : NULL;
+
+	return header && header->enforces;
+}
+
+/* Fails closed, except that rules which only audit never block. */
 static __always_inline int undecided(void)
 {
 	count_lost_event();
-	return live_generation(LAYER_APPLIED) ? -ENOMEM : 0;
+	return is_enforcing() ? -ENOMEM : 0;
+}
+
+/* The same, for a hook that could not read its own argument. */
+static __always_inline int unreadable(void)
+{
+	count_shortage(SHORTAGE_READS);
+	return undecided();
 }
 
 /* Makes each view in turn d->view. */

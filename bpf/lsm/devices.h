@@ -4,33 +4,24 @@
 
 #define PTMX DEVICE(5, 2)
 
-struct terminal_key {
-	__u32 fs;
-	__u32 device;
-};
-
-struct terminal {
-	__u64 unlocked; /* boot time, in ns */
-	__u64 tree;	/* of the process that unlocked it, or 0 */
-};
-
-/* A pseudo-terminal cannot be opened until it is unlocked, so an entry is never a past one's. */
-LRU(terminals, struct terminal_key, struct terminal, 8192);
-
 static __always_inline struct terminal_key terminal_key(struct inode *inode)
 {
 	return (struct terminal_key){BPF_CORE_READ(inode, i_sb, s_dev),
 				     BPF_CORE_READ(inode, i_rdev)};
 }
 
-static __always_inline void note_unlocked_terminal(struct file *master, __u32 id)
+/* False if there was no room, so that an earlier terminal's entry may still stand. */
+static __always_inline bool note_unlocked_terminal(struct file *master, __u32 id)
 {
 	struct tty_file_private *private = BPF_CORE_READ(master, private_data);
 	struct dentry *slave = BPF_CORE_READ(private, tty, link, driver_data);
 	struct terminal_key key = terminal_key(BPF_CORE_READ(slave, d_inode));
 	struct terminal terminal = {.unlocked = bpf_ktime_get_boot_ns(), .tree = tree_of(id)};
 
-	bpf_map_update_elem(&terminals, &key, &terminal, BPF_ANY);
+	if (!bpf_map_update_elem(&terminals, &key, &terminal, BPF_ANY))
+		return true;
+	count_shortage(SHORTAGE_TERMINALS);
+	return false;
 }
 
 /* Its own is the one that its tree was started on, and each that the tree made. */
@@ -45,9 +36,12 @@ static __always_inline bool is_own_terminal(__u32 id, struct inode *inode)
 		return false;
 	if (terminal && terminal->tree == tree)
 		return true;
-	/* The number of a terminal that was closed goes to the next one. */
-	return outermost->terminal_fs == key.fs && outermost->terminal == key.device &&
-	       (!terminal || terminal->unlocked < outermost->started);
+	if (outermost->terminal_fs != key.fs || outermost->terminal != key.device)
+		return false;
+	/* The number of a terminal that was closed goes to the next one. Only the entry can tell. */
+	if (!terminal)
+		count_shortage(SHORTAGE_TERMINALS);
+	return terminal && terminal->unlocked < outermost->started;
 }
 
 /* Major and minor numbers are those of Documentation/admin-guide/devices.txt. */

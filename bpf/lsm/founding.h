@@ -205,6 +205,7 @@ __noinline int found_neighbourhood(struct decision *d, __u64 tag)
 		return announce_founding(d);
 	}
 	dissolve(id, uid);
+	count_shortage(SHORTAGE_NEIGHBOURHOODS);
 	if (!would_be_limited(d, &m->founding.origin)) {
 		count_lost_event();
 		return 0;

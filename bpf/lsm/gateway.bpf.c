@@ -72,7 +72,8 @@ int BPF_PROG(note_gateway_caller, struct sock *sk)
 		return 0;
 	__builtin_memcpy(caller.lineage, neighbourhood->lineage, sizeof(caller.lineage));
 	caller.pid = mark->pid;
-	bpf_map_update_elem(&gateway_handshakes, &key, &caller, BPF_ANY);
+	if (bpf_map_update_elem(&gateway_handshakes, &key, &caller, BPF_ANY))
+		count_shortage(SHORTAGE_SOCKETS);
 	return 0;
 }
 

@@ -238,8 +238,10 @@ static __always_inline bool check_sent(struct __sk_buff *skb, struct bpf_sock *s
 	if (!length)
 		return true;
 	greeting = bpf_sk_storage_get(&greetings, sk, 0, BPF_SK_STORAGE_GET_F_CREATE);
-	if (!greeting)
+	if (!greeting) {
+		count_shortage(SHORTAGE_SOCKETS);
 		return only_audits;
+	}
 	f = &greeting->sent;
 	if (!f->started)
 		f->next = first;
@@ -313,8 +315,10 @@ static __always_inline int check_send(struct sock *sk, const struct socket_mark 
 	struct follower *f;
 
 	greeting = bpf_sk_storage_get(&greetings, sk, 0, BPF_SK_STORAGE_GET_F_CREATE);
-	if (!greeting)
-		return 0;
+	if (!greeting) {
+		count_shortage(SHORTAGE_SOCKETS);
+		return undecided();
+	}
 	if (greeting->refused)
 		return -EPERM;
 	f = following.follower = &greeting->ahead;

@@ -61,8 +61,9 @@ static __always_inline int check_ioctl(struct file *file, __u32 command)
 	struct dentry *dentry;
 	__u32 id;
 
-	if (command == TIOCSPTLCK && BPF_CORE_READ(file, f_inode, i_rdev) == PTMX)
-		note_unlocked_terminal(file, current_neighbourhood());
+	if (command == TIOCSPTLCK && BPF_CORE_READ(file, f_inode, i_rdev) == PTMX &&
+	    !note_unlocked_terminal(file, current_neighbourhood()))
+		return undecided();
 	if (!guard && !changes_attributes(command))
 		return 0;
 	id = current_neighbourhood();

@@ -375,6 +375,22 @@ struct unix_sock {
 
 #pragma clang attribute pop
 
+/*
+ * The kernel skips a tracepoint's program while another task on that CPU is inside it, and from 7.0
+ * a task can be preempted there. So `name(arguments..., copy)` is attached three times, and does
+ * nothing if an earlier copy has run.
+ */
+#define TRACEPOINT_COPIES 3
+#define TRACEPOINT_COPY(section, name, copy, arguments...)                                         \
+	SEC(section) int name##_##copy(__u64 *ctx)                                                 \
+	{                                                                                          \
+		return name(arguments, copy);                                                      \
+	}
+#define TRACEPOINT(section, name, arguments...)                                                    \
+	TRACEPOINT_COPY(section, name, 0, arguments)                                               \
+	TRACEPOINT_COPY(section, name, 1, arguments)                                               \
+	TRACEPOINT_COPY(section, name, 2, arguments)
+
 /* container_of(), with the offset taken from the running kernel. */
 #define CONTAINER(pointer, type, member)                                                           \
 	((type *)((void *)(pointer)-bpf_core_field_offset(type, member)))

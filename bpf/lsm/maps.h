@@ -60,6 +60,19 @@ HASH(placements, __u32, struct placement, (2 * MAX_MOUNTS));
 /* Memory file systems that a neighbourhood mounted for a sandbox of its own. */
 HASH(own_file_systems, __u32, __u32, MAX_MOUNTS);
 
+struct terminal_key {
+	__u32 fs;
+	__u32 device;
+};
+
+struct terminal {
+	__u64 unlocked; /* boot time, in ns */
+	__u64 tree;	/* of the process that unlocked it, or 0 */
+};
+
+/* A pseudo-terminal cannot be opened until it is unlocked, so an entry is never a past one's. */
+LRU(terminals, struct terminal_key, struct terminal, 8192);
+
 MAP(sockets, BPF_MAP_TYPE_SK_STORAGE, int, struct socket_mark, 0, BPF_F_NO_PREALLOC);
 HASH(leases, struct lease_key, struct lease, (2 * MAX_LEASES));
 HASH(host_addresses, struct address, __u32, 1024);
@@ -71,6 +84,16 @@ struct {
 } events SEC(".maps");
 
 MAP(lost_events, BPF_MAP_TYPE_ARRAY, __u32, __u64, 1, 0);
+
+MAP(shortages, BPF_MAP_TYPE_ARRAY, __u32, __u64, MAX_SHORTAGES, 0);
+
+static __always_inline void count_shortage(__u32 kind)
+{
+	__u64 *count = bpf_map_lookup_elem(&shortages, &kind);
+
+	if (count)
+		__sync_fetch_and_add(count, 1);
+}
 
 static __always_inline void *first_entry(void *map)
 {

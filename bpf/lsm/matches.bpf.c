@@ -11,9 +11,15 @@ MAP(founder_settings, BPF_MAP_TYPE_ARRAY, __u32, struct founder_settings, 1, 0);
 
 /*
  * Task to dentry. By the later hook the exec has let go of the script, but a task's files are only
- * released as it returns to user space, and the dentry is only ever probed.
+ * released as it returns to user space, and the dentry is only ever probed. No LRU, since a script
+ * that was forgotten would start unmatched.
  */
-LRU(scripts, __u64, __u64, 4096);
+HASH(scripts_scratch, __u64, __u64, MAX_MEMBERS);
+
+static __always_inline bool runs_interpreter(struct linux_binprm *bprm)
+{
+	return BPF_CORE_READ(bprm, interp) != BPF_CORE_READ(bprm, filename);
+}
 
 SEC("lsm/bprm_check_security")
 int BPF_PROG(note_script, struct linux_binprm *bprm)
@@ -22,10 +28,24 @@ int BPF_PROG(note_script, struct linux_binprm *bprm)
 	      dentry = (__u64)BPF_CORE_READ(bprm, file, f_path.dentry);
 	__u32 magic = 0;
 
+	if (runs_interpreter(bprm))
+		return 0;
 	bpf_core_read(&magic, sizeof(magic), &bprm->buf);
-	if (magic != bpf_htonl(ELF_MAGIC) &&
-	    BPF_CORE_READ(bprm, interp) == BPF_CORE_READ(bprm, filename))
-		bpf_map_update_elem(&scripts, &task, &dentry, BPF_ANY);
+	if (magic == bpf_htonl(ELF_MAGIC)) {
+		bpf_map_delete_elem(&scripts_scratch, &task);
+	} else if (bpf_map_update_elem(&scripts_scratch, &task, &dentry, BPF_ANY)) {
+		count_shortage(SHORTAGE_SCRIPTS);
+		return undecided();
+	}
+	return 0;
+}
+
+SEC("lsm/task_free")
+int BPF_PROG(forget_script, struct task_struct *task)
+{
+	__u64 key = (__u64)task;
+
+	bpf_map_delete_elem(&scripts_scratch, &key);
 	return 0;
 }
 
@@ -81,23 +101,31 @@ static __always_inline void try_layer(struct decision *d, __u32 layer)
 		bpf_loop(header->groups, try_group, &loop, 0);
 }
 
+/* The exec can no longer fail, and the program may be one that rules would limit. */
+static __always_inline void end_unmatched_program(void)
+{
+	if (undecided())
+		bpf_send_signal(SIGKILL);
+}
+
 /* The process has one thread now, and its memory is the new program's. */
 SEC("lsm/bprm_committed_creds")
 int BPF_PROG(match_program, struct linux_binprm *bprm)
 {
 	struct task_struct *task = current_task();
 	__u64 key = (__u64)task, *script = NULL;
-	__u32 slot = claim_slot();
+	__u32 slot = claim_callers_slot();
 	struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
 	struct matching *m;
 
 	if (!d) {
-		count_lost_event();
+		end_unmatched_program();
 		return 0;
 	}
-	if (BPF_CORE_READ(bprm, interp) != BPF_CORE_READ(bprm, filename))
-		script = bpf_map_lookup_elem(&scripts, &key);
+	if (runs_interpreter(bprm))
+		script = bpf_map_lookup_elem(&scripts_scratch, &key);
 	m = matching_of(d);
+	m->is_unreadable = false;
 	m->slot = slot;
 	m->script = script ? *script : 0;
 	m->program = (__u64)BPF_CORE_READ(bprm, file, f_path.dentry);
@@ -106,6 +134,10 @@ int BPF_PROG(match_program, struct linux_binprm *bprm)
 	m->argument_count = BPF_CORE_READ(bprm, argc);
 	for (__u32 layer = 0; layer < LAYERS; layer++)
 		try_layer(d, layer);
+	if (m->is_unreadable) {
+		count_shortage(SHORTAGE_READS);
+		end_unmatched_program();
+	}
 	release(d);
 	return 0;
 }

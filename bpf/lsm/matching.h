@@ -37,6 +37,7 @@ struct matching {
 	__u32 layer;
 	__u32 group;
 	__u32 start; /* of the automaton to run */
+	__u32 is_unreadable; /* an argument that might name the script could not be read */
 	gates_t hits;
 	gates_t held;
 
@@ -311,8 +312,12 @@ static long read_argument(__u32 index, struct loop *loop)
 	struct matching *m = matching_of(loop->d);
 	long size = bpf_probe_read_user_str(m->argument, ARGUMENT_BYTES, (void *)m->cursor);
 
-	if (index >= m->argument_count || size <= 0 || size == ARGUMENT_BYTES)
+	if (index >= m->argument_count || size == ARGUMENT_BYTES)
 		return 1;
+	if (size <= 0) {
+		m->is_unreadable = true;
+		return 1;
+	}
 	m->cursor += size;
 	m->length = size - 1;
 	m->role = index ? next_role(loop->d) : ARGUMENT_ANY;

@@ -141,7 +141,9 @@ static __always_inline void note_new_root(__u32 id, struct dentry *root)
 	    root != BPF_CORE_READ(sb, s_root) || bpf_map_lookup_elem(&container_roots, &fs) ||
 	    (id && has_limits(id)))
 		return;
-	if (!bpf_map_update_elem(&container_roots, &fs, &id, BPF_NOEXIST))
+	if (bpf_map_update_elem(&container_roots, &fs, &id, BPF_ANY))
+		count_shortage(SHORTAGE_FILE_SYSTEMS);
+	else
 		forget_verdicts();
 }
 
@@ -208,8 +210,9 @@ int BPF_PROG(on_new_mount, struct super_block *sb)
 		return 0;
 	/* Each mount of these starts empty. devtmpfs has tmpfs's magic, but not its name. */
 	if ((magic == TMPFS_MAGIC || magic == RAMFS_MAGIC || magic == DEVPTS_SUPER_MAGIC) &&
-	    is_harmless_type(address_of(type)))
-		bpf_map_update_elem(&own_file_systems, &fs, &id, BPF_ANY);
+	    is_harmless_type(address_of(type)) &&
+	    bpf_map_update_elem(&own_file_systems, &fs, &id, BPF_ANY))
+		count_shortage(SHORTAGE_FILE_SYSTEMS);
 	return id ? check_type(id, type) : 0;
 }
 

@@ -32,8 +32,8 @@ int list_tasks(struct bpf_iter__task *ctx)
  * A task inherits before the iterator can see it. If its parent moved in between, it follows here,
  * before it first runs. If its parent moves later, the iterator's next pass finds it.
  */
-SEC("raw_tp/sched_process_fork")
-int BPF_PROG(follow_moved_parent, struct task_struct *parent, struct task_struct *child)
+static __always_inline int follow_moved_parent(struct task_struct *parent,
+					       struct task_struct *child, __u32 copy)
 {
 	__u32 inherited = neighbourhood_of(child), now = neighbourhood_of(parent);
 
@@ -41,3 +41,5 @@ int BPF_PROG(follow_moved_parent, struct task_struct *parent, struct task_struct
 		move_task((__u64)child, inherited, now);
 	return 0;
 }
+
+TRACEPOINT("raw_tp/sched_process_fork", follow_moved_parent, (void *)ctx[0], (void *)ctx[1])

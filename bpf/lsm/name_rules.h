@@ -150,7 +150,7 @@ __noinline int judge_question(struct decision *d, __u32 reason, __u32 proxied_po
 {
 	gates_t gates;
 
-	if (!d || !name_gates(d) || !find_name_header(d->view.generation))
+	if (!d || !name_gates(d))
 		return 0;
 	find_endpoint(d, false);
 	settle_gates(d);

@@ -133,6 +133,9 @@ static __always_inline int check_connect(struct bpf_sock_addr *ctx, const bool i
 	answer = check_connection(id, current_pid(), &packet, listener);
 	if (mark)
 		watch_stream(ctx->sk, mark, &packet.destination, answer > 0 ? answer : 0);
+	/* A stream with no mark cannot be held to the name that opened its address. */
+	else if (answer > 0 && answer & 1 << CHANNEL_ENFORCED)
+		return DROP;
 	/* That was only for the record. */
 	if (listener == LISTENER_OWN)
 		return PASS;

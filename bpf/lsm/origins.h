@@ -115,19 +115,37 @@ __noinline int count_member(__u32 id, __s64 change)
 	return 0;
 }
 
+/* A terminal that is older than the programs has no entry yet, and none would mean "forgotten". */
+static __always_inline void remember_first_terminal(__u32 id)
+{
+	struct neighbourhood *neighbourhood = find_neighbourhood(id);
+	struct terminal_key key;
+	struct terminal older = {};
+
+	if (!neighbourhood || neighbourhood->members || !neighbourhood->terminal)
+		return;
+	key = (struct terminal_key){neighbourhood->terminal_fs, neighbourhood->terminal};
+	bpf_map_update_elem(&terminals, &key, &older, BPF_NOEXIST);
+}
+
 /* Fails if the task is not in `from`, since the daemon and the task itself can both move it. */
 __noinline int move_task(__u64 task, __u32 from, __u32 to)
 {
 	__u32 *current = bpf_map_lookup_elem(&members, &task);
 
 	if (!from) {
-		if (bpf_map_update_elem(&members, &task, &to, BPF_NOEXIST))
+		if (bpf_map_update_elem(&members, &task, &to, BPF_NOEXIST)) {
+			if (!current)
+				count_shortage(SHORTAGE_TASKS);
 			return -EAGAIN;
+		}
 	} else if (!current || __sync_val_compare_and_swap(current, from, to) != from) {
 		return -EAGAIN;
 	} else if (!to) {
 		bpf_map_delete_elem(&members, &task);
 	}
+	if (to)
+		remember_first_terminal(to);
 	/* In this order, so that nothing around both is ever seen empty. */
 	count_member(to, 1);
 	count_member(from, -1);

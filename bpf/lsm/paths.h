@@ -211,6 +211,7 @@ static long read_placement(__u32 index, struct loop *loop)
 	int relation;
 
 	if (!mount) {
+		count_shortage(SHORTAGE_RECORDS);
 		d->names_read = 0;
 		return 1;
 	}

@@ -6,6 +6,7 @@
  */
 
 #define SIGNAL_GROUP_EXIT 0x4
+#define STATUS_SIGNAL 0x7f
 #define NANOSECONDS 1000000000ULL
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -94,8 +95,16 @@ struct record_space {
 	__u8 chunk[RECEIPT_CHUNK_BYTES];
 };
 
-/* Only the exec tracepoint uses it, and that is never entered twice at once on one CPU. */
-MAP(record_scratch, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct record_space, 1, 0);
+/* One for each copy of record_exec(), which is never entered twice at once on one CPU. */
+MAP(record_scratch, BPF_MAP_TYPE_PERCPU_ARRAY, __u32, struct record_space, TRACEPOINT_COPIES, 0);
+
+static __always_inline void count_lost_record(void)
+{
+	struct receipt_counters *counters = first_entry(&receipt_counters);
+
+	if (counters)
+		__sync_fetch_and_add(&counters->lost, 1);
+}
 
 /* A wake-up costs more than a record. So the daemon gets few, and looks again after each. */
 static __always_inline void send_record(void *record, __u64 size, __u64 now)
@@ -165,8 +174,7 @@ static __always_inline void describe_files(struct record_space *space,
 	struct dentry *cwd = BPF_CORE_READ(task, fs, pwd.dentry);
 	struct inode *directory = BPF_CORE_READ(cwd, d_inode);
 	struct exec_record *record = &space->exec;
-	__u32 slot = claim_slot();
-	struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
+	struct decision *d = borrow_slot();
 
 	identify(&record->exe, BPF_CORE_READ(exe, f_inode));
 	record->cwd_inode = BPF_CORE_READ(directory, i_ino);
@@ -236,9 +244,8 @@ static __always_inline void describe_script(struct exec_record *record)
 	bpf_map_delete_elem(&script_scratch, &pid);
 }
 
-SEC("tp_btf/sched_process_exec")
-int BPF_PROG(record_exec, struct task_struct___receipts *task, int old_pid,
-	     struct linux_binprm___receipts *bprm)
+static __always_inline int record_exec(struct task_struct___receipts *task,
+				       struct linux_binprm___receipts *bprm, __u32 copy)
 {
 	__u32 id = current_neighbourhood(), pid, used;
 	struct running_program *before, now = {};
@@ -252,11 +259,11 @@ int BPF_PROG(record_exec, struct task_struct___receipts *task, int old_pid,
 	pid = task->tgid;
 	now.exec_id = task->self_exec_id;
 	before = bpf_map_lookup_elem(&running_programs, &pid);
-	/* During an upgrade two copies of this program run, and the first has done it. */
+	/* An earlier copy has done it, which during an upgrade may be another build's. */
 	if (before ? before->exec_id == now.exec_id : !(standing_of(id) & HAS_RECEIPTS))
 		return 0;
 	counters = first_entry(&receipt_counters);
-	space = first_entry(&record_scratch);
+	space = bpf_map_lookup_elem(&record_scratch, &copy);
 	if (!counters || !space)
 		return 0;
 
@@ -268,6 +275,9 @@ int BPF_PROG(record_exec, struct task_struct___receipts *task, int old_pid,
 	record->time = bpf_ktime_get_boot_ns();
 	record->neighbourhood = id;
 	if (before) {
+		/* An exec in between found every copy busy. */
+		if (now.exec_id != before->exec_id + 1)
+			count_lost_record();
 		record->previous = before->serial;
 		record->head.flags = before->flags;
 	}
@@ -282,30 +292,34 @@ int BPF_PROG(record_exec, struct task_struct___receipts *task, int old_pid,
 					   RECEIPT_PATH_BYTES, BPF_CORE_READ(bprm, filename));
 	used += length > 0 ? length - 1 : 0;
 	send_record(record, sizeof(*record) + BOUND(used, sizeof(space->names) + 1), record->time);
-	bpf_map_update_elem(&running_programs, &pid, &now, BPF_ANY);
+	/* Without the entry, the program's end is not recorded. */
+	if (bpf_map_update_elem(&running_programs, &pid, &now, BPF_ANY))
+		count_lost_record();
 	return 0;
 }
 
+TRACEPOINT("tp_btf/sched_process_exec", record_exec, (void *)ctx[0], (void *)ctx[2])
+
 /* So that an exec knows its parent through subshells, and after that parent has gone. */
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(inherit_program, struct task_struct___receipts *parent,
-	     struct task_struct___receipts *child)
+static __always_inline int inherit_program(struct task_struct___receipts *parent,
+					   struct task_struct___receipts *child, __u32 copy)
 {
 	__u32 from = parent->tgid, to = child->tgid;
-	struct running_program *program, copy = {.flags = RECORD_FORKED};
+	struct running_program *program, forked = {.flags = RECORD_FORKED};
 
 	program = from == to ? NULL : bpf_map_lookup_elem(&running_programs, &from);
 	if (!program)
 		return 0;
-	copy.serial = program->serial;
-	copy.exec_id = child->self_exec_id;
-	bpf_map_update_elem(&running_programs, &to, &copy, BPF_ANY);
+	forked.serial = program->serial;
+	forked.exec_id = child->self_exec_id;
+	bpf_map_update_elem(&running_programs, &to, &forked, BPF_ANY);
 	return 0;
 }
 
+TRACEPOINT("tp_btf/sched_process_fork", inherit_program, (void *)ctx[0], (void *)ctx[1])
+
 /* Called for each thread. Several can see that none is left alive, and only one reports it. */
-SEC("tp_btf/sched_process_exit")
-int BPF_PROG(record_exit, struct task_struct___receipts *task)
+static __always_inline int record_exit(struct task_struct___receipts *task, __u32 copy)
 {
 	__u32 pid = task->tgid;
 	struct running_program *program = bpf_map_lookup_elem(&running_programs, &pid);
@@ -321,7 +335,12 @@ int BPF_PROG(record_exit, struct task_struct___receipts *task)
 	/* The choice that wait_task_zombie() makes. */
 	record.status = task->signal->flags & SIGNAL_GROUP_EXIT ? task->signal->group_exit_code
 								: task->group_leader->exit_code;
+	/* An exec that a signal cut short has raised the count too, but ran nothing. */
+	if (task->self_exec_id != program->exec_id && !(record.status & STATUS_SIGNAL))
+		count_lost_record();
 	send_record(&record, sizeof(record), record.time);
 	bpf_map_delete_elem(&running_programs, &pid);
 	return 0;
 }
+
+TRACEPOINT("tp_btf/sched_process_exit", record_exit, (void *)ctx[0])

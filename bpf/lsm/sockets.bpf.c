@@ -39,15 +39,19 @@ static __always_inline struct socket_mark *mark_socket(struct sock *sk, __u32 id
 	struct neighbourhood *neighbourhood;
 	struct settings *host;
 
-	if (!mark)
+	if (!mark) {
+		count_shortage(SHORTAGE_SOCKETS);
 		return NULL;
+	}
 	mark->pid = current_pid();
 	if (mark->neighbourhood == id)
 		return mark;
 	neighbourhood = find_neighbourhood(id);
 	host = first_entry(&settings);
-	if (!neighbourhood || !host)
+	if (!neighbourhood || !host) {
+		count_shortage(SHORTAGE_RECORDS);
 		return NULL;
+	}
 	if (shared_depth(id, mark->neighbourhood) < neighbourhood->depth)
 		mark->neighbourhood = id;
 	mark->tree = tree_of(id);
@@ -219,7 +223,8 @@ int BPF_PROG(on_bind, struct socket *socket, void *name)
 	if (!mark)
 		return undecided();
 	/* `name` is a whole sockaddr_storage in the kernel, whatever length the caller gave. */
-	bpf_probe_read_kernel(&wanted, sizeof(wanted), name);
+	if (bpf_probe_read_kernel(&wanted, sizeof(wanted), name))
+		return unreadable();
 	if (!is_inet(sk) || !wanted.port)
 		return 0;
 	if (sk->__sk_common.skc_family == AF_INET)

@@ -142,7 +142,9 @@ static __always_inline void note_asker(struct __sk_buff *skb, struct bpf_sock *s
 	if (packet->protocol == IPPROTO_UDP &&
 	    !bpf_skb_load_bytes(skb, packet->payload, &key.id, 2))
 		key.id = bpf_ntohs(key.id);
-	bpf_map_update_elem(&askers, &key, &asker, BPF_ANY);
+	/* The resolver refuses a query whose asker it does not find. */
+	if (bpf_map_update_elem(&askers, &key, &asker, BPF_ANY))
+		count_shortage(SHORTAGE_SOCKETS);
 }
 
 /* A stream's bytes may hold many queries. A large datagram takes the room of many in the queue. */
@@ -195,8 +197,10 @@ int copy_answer(struct __sk_buff *skb)
 	if (packet.source_port != DNS_PORT)
 		note_answered_queries(mark->neighbourhood, weigh_answer(skb, &packet));
 	d = begin(mark->neighbourhood);
-	if (!d)
+	if (!d) {
+		count_lost_event();
 		return PASS;
+	}
 
 	d->act.pid = mark->pid;
 	d->act.target_kind = TARGET_DNS_ANSWER;
@@ -231,7 +235,8 @@ int BPF_PROG(on_new_key, struct key *key)
 
 	if (!id)
 		return 0;
-	bpf_probe_read_kernel_str(type, sizeof(type), BPF_CORE_READ(key, type, name));
+	if (bpf_probe_read_kernel_str(type, sizeof(type), BPF_CORE_READ(key, type, name)) < 0)
+		return unreadable();
 	for (__u32 index = 0; index < sizeof(wanted); index++)
 		if (type[index] != wanted[index])
 			return 0;

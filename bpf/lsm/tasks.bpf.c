@@ -17,9 +17,10 @@ int BPF_PROG(inherit_membership, struct task_struct *task)
 	if (!error)
 		count_member(id, 1);
 	/* During an upgrade two copies of this program run, and the first has done it. */
-	else if (neighbourhood_of(task) != id)
-		return -EAGAIN;
-	return 0;
+	if (!error || neighbourhood_of(task) == id)
+		return 0;
+	count_shortage(SHORTAGE_TASKS);
+	return -EAGAIN;
 }
 
 SEC("lsm/task_free")

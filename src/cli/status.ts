@@ -1,9 +1,23 @@
 import { askIfRunning } from '../control/client.js';
 import type { DaemonStatus, PolicySummary } from '../control/protocol.js';
+import type { Shortage } from '../kernel/abi.js';
 import { type KernelStatus, kernelStatus } from '../kernel/caller.js';
 import { printable } from '../policy/diagnostics.js';
 import { EXIT } from './exit.js';
 import { countOf, type JsonOption, paint, printJson } from './output.js';
+
+const LACKED: Record<Shortage, string> = {
+  slots: 'no working memory was free for a decision',
+  tasks: 'no room for another tagged task',
+  neighbourhoods: 'no room for another neighbourhood',
+  scripts: 'no room to note which script was starting',
+  sockets: 'no memory to mark a socket or follow its connection',
+  fileSystems: "no room to note a sandbox's or a container's file system",
+  terminals: 'no record of whose a terminal is',
+  spellings: 'a path could be read in too many ways',
+  records: 'a policy table, a mount or a neighbourhood was not on record',
+  reads: 'an argument could not be read',
+};
 
 function printPolicy(title: string, policy: PolicySummary | undefined): void {
   if (!policy) return;
@@ -27,6 +41,10 @@ function printStatus({ hooked, enforcing, dryRun }: KernelStatus, daemon: Daemon
   printPolicy('Dry run of', daemon.dryRunPolicy);
   console.log(`Daemon: pid ${daemon.daemonPid}, ${countOf(daemon.neighbourhoods, 'neighbourhood')}`);
   console.log(`Events: ${daemon.denied} denied, ${daemon.wouldDeny} would-deny, ${daemon.lostEvents} lost`);
+  for (const [kind, lacked] of Object.entries(LACKED)) {
+    const count = daemon.shortages?.[kind as Shortage];
+    if (count) console.log(paint('yellow', `Failed closed ${countOf(count, 'time')}: ${lacked}`));
+  }
   for (const fault of daemon.faults) console.log(paint('yellow', `Fault in ${fault}`));
 }
 

@@ -3,6 +3,7 @@
  * `item` lines, then one `result` or `error`.
  */
 import type { Sighting } from '../classifier/sighting.js';
+import type { Shortage } from '../kernel/abi.js';
 import type { Declaration } from '../neighbourhoods/registry.js';
 import type { Policy } from '../policy/model.js';
 import type { BrokerRequests, Granted } from './broker-requests.js';
@@ -34,6 +35,8 @@ export interface DaemonStatus {
   lostEvents: number;
   /** Allowed acts that were not recorded. */
   lostActivity: number;
+  /** How often the kernel ran out of each thing, and failed closed. */
+  shortages: Record<Shortage, number>;
   /** What is not working, in sentences. */
   faults: string[];
 }

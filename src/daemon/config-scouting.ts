@@ -43,10 +43,10 @@ export class Scouting {
     const directory = start && (!workspace || isWithin(start, workspace)) ? start : workspace;
     const key = JSON.stringify([uid, directory, links.filter(({ home }) => home === ownHome)]);
     const earlier = this.visits.get(key);
-    if (!earlier || Date.now() - earlier.at > REVISIT_MS) {
+    if (!earlier || performance.now() - earlier.at > REVISIT_MS) {
       if (this.visits.size >= REMEMBERED_PLACES) this.visits.clear();
       const looked = this.lookAround(uid, directory, ownHome, gitDirectory).catch(this.failed);
-      this.visits.set(key, { at: Date.now(), looked: earlier?.looked ?? looked });
+      this.visits.set(key, { at: performance.now(), looked: earlier?.looked ?? looked });
       if (workspace) void looked.then(() => this.lookBeneath(uid, workspace));
     }
     const changing = this.keeper

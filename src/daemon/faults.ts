@@ -14,7 +14,7 @@ export class Faults {
     if (this.bySubject.get(subject)?.message !== error.message) this.log.error({ err: error }, subject);
     this.bySubject.set(subject, {
       message: error.message,
-      until: lasting ? Infinity : Date.now() + SHOWN_MS,
+      until: lasting ? Infinity : performance.now() + SHOWN_MS,
     });
   }
 
@@ -33,7 +33,7 @@ export class Faults {
 
   current(): string[] {
     return [...this.bySubject].flatMap(([subject, { message, until }]) =>
-      until > Date.now() ? [`${subject}: ${message}`] : [],
+      until > performance.now() ? [`${subject}: ${message}`] : [],
     );
   }
 }

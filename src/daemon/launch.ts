@@ -25,11 +25,11 @@ function refuseInsideNeighbourhood(): void {
 export async function stopDaemon(): Promise<() => void> {
   refuseInsideNeighbourhood();
   await stopService();
-  const deadline = Date.now() + STOP_TIMEOUT_MS;
+  const deadline = performance.now() + STOP_TIMEOUT_MS;
   // Asked again and again, since a daemon that holds the lock may not be serving yet.
   const release = await takeLock(async () => {
     await askIfRunning('stop', {}).catch(() => {});
-    return Date.now() > deadline;
+    return performance.now() > deadline;
   });
   if (!release) throw new Refusal('cannot', `the daemon does not stop; see ${DAEMON_LOG}`);
   return release;

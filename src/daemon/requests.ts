@@ -1,6 +1,7 @@
 /** Every request of the control socket, and who may make it. */
 import { type PolicySummary, Refusal, type RequestName } from '../control/protocol.js';
 import { releaseId } from '../host/release.js';
+import { countShortages } from '../kernel/shortages.js';
 import { didYouMean } from '../policy/suggest.js';
 import { findTag } from '../policy/tags.js';
 import { BROKER_REQUESTS } from './broker-requests.js';
@@ -64,6 +65,7 @@ export const REQUESTS: Handlers<RequestName> = {
         ...counts,
         lostEvents: daemon.pump.lost() + daemon.receipts.lost(),
         lostActivity: daemon.pump.lostActivity(),
+        shortages: countShortages(),
         faults: daemon.faults.current(),
       };
     },

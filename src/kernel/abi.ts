@@ -92,6 +92,20 @@ export const REASONS = [
 ] as const;
 export type Reason = (typeof REASONS)[number];
 
+export const SHORTAGES = [
+  'slots',
+  'tasks',
+  'neighbourhoods',
+  'scripts',
+  'sockets',
+  'fileSystems',
+  'terminals',
+  'spellings',
+  'records',
+  'reads',
+] as const;
+export type Shortage = (typeof SHORTAGES)[number];
+
 /** Each struct's size, and the byte offsets of the fields that user space touches. */
 export const STRUCTS = {
   prefix: { size: 1024, length: 0, bytes: 4 },

@@ -26,6 +26,7 @@ const PINS = `${PIN_DIRECTORY}/v${ABI_VERSION}`;
 const MAPS = `${PINS}/maps`;
 /** As in bpf/lsm/decision.h. */
 const DECISION_SLOTS = 512;
+const UNTAGGED_SLOTS = 16;
 const DETACH_TIMEOUT_MS = 10_000;
 
 /** Hooks that only some kernels have. Where one is missing, so is the act, or another hook covers it. */
@@ -57,7 +58,7 @@ export function pinnedLink(program: string): string {
 
 /** A decision keeps its slot while it is preempted, so there are many more than CPUs. */
 function decisionSlots(): number {
-  return Math.min(Math.max(128, 4 * cpus().length), DECISION_SLOTS);
+  return Math.min(Math.max(128, UNTAGGED_SLOTS + 4 * cpus().length), DECISION_SLOTS);
 }
 
 function attach(links: string): void {
@@ -120,8 +121,8 @@ export async function unloadPrograms(): Promise<void> {
     live.close();
   }
   rmSync(PIN_DIRECTORY, { recursive: true, force: true });
-  for (const deadline = Date.now() + DETACH_TIMEOUT_MS; kernelStatus().hooked; await setTimeout(10)) {
-    if (Date.now() > deadline)
+  for (const deadline = performance.now() + DETACH_TIMEOUT_MS; kernelStatus().hooked; await setTimeout(10)) {
+    if (performance.now() > deadline)
       throw new KernelError('nothing is enforced, but another process still holds the programs');
   }
 }

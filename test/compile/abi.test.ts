@@ -26,6 +26,7 @@ test('enums, with no member left out', () => {
     TARGET: abi.TARGET_KINDS,
     REASON: abi.REASONS,
     STORAGE: abi.STORAGES,
+    SHORTAGE: abi.SHORTAGES,
     VERB: layout.KERNEL_VERBS,
     START: layout.STARTS,
     FORM: forms.map(([name]) => name),

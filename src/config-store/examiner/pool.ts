@@ -20,7 +20,7 @@ class Examiner {
   private readonly waiting = { urgent: [] as Job[], other: [] as Job[] };
   private process?: ChildProcess;
   private current?: { job: Job; overdue: NodeJS.Timeout };
-  private lastWork = Date.now();
+  private lastWork = performance.now();
 
   constructor(
     private readonly uid: number,
@@ -28,7 +28,7 @@ class Examiner {
   ) {}
 
   isIdleFor(ms: number): boolean {
-    return !this.current && Date.now() - this.lastWork >= ms;
+    return !this.current && performance.now() - this.lastWork >= ms;
   }
 
   add(job: Job): void {
@@ -92,7 +92,7 @@ class Examiner {
     const { job, overdue } = this.current ?? {};
     clearTimeout(overdue);
     this.current = undefined;
-    this.lastWork = Date.now();
+    this.lastWork = performance.now();
     if (error !== undefined) job?.reject(new Error(error));
     else
       job?.resolve({
