@@ -100,7 +100,8 @@ struct table_header {
 	gates_t by_name; /* connect rules that look-ups matter to */
 	gates_t silent;	 /* deny without an event */
 	struct feed feeds[MAX_GATES];
-	gates_t trust; /* read rules that lapse for a cleared file */
+	gates_t trust;	    /* read rules that lapse for a cleared file */
+	gates_t permitting; /* nested lists whose include permits; every other gate's forbids */
 };
 
 /*
@@ -135,6 +136,7 @@ struct prefix {
 };
 
 #define NO_PREFIX 0xffffffff
+#define UNKNOWN_PREFIX 0xfffffffe /* a home that the daemon has yet to look up */
 
 struct neighbourhood {
 	__u32 lineage[MAX_NESTING]; /* outermost first, ending with its own id */
@@ -173,6 +175,12 @@ struct mount_range {
 struct placement {
 	struct prefix root;
 	struct prefix point;
+};
+
+/* What mountinfo does not tell of an NFS mount. */
+struct nfs_root {
+	__u32 fs;
+	struct prefix root;
 };
 
 /* IPv4 is held v4-mapped. */
@@ -308,7 +316,8 @@ enum shortage {
 #define EVENT_DIRECTORY 0x4000
 #define EVENT_SOCKET 0x8000
 #define EVENT_CLEARED 0x10000
-#define EVENT_STORAGE_SHIFT 22 /* two bits */
+#define EVENT_READ_STRICTLY 0x20000 /* an entry covered it only by strict_reading.h */
+#define EVENT_STORAGE_SHIFT 22	    /* two bits */
 #define EVENT_VERBS_SHIFT 24
 
 #define VERB(verb) (1U << (EVENT_VERBS_SHIFT + (verb)))

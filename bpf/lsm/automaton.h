@@ -81,13 +81,23 @@ static __always_inline void note_live_state(union reach *reach, __u32 state)
 	reach->is_partial = true;
 }
 
+static __always_inline void note_last_state(struct decision *d, __u32 state,
+					    const struct state_info *info)
+{
+	__u64 mixed = state * 0x9e3779b97f4a7c15ULL;
+
+	d->finding.seen.progress |= info->progress;
+	d->finding.seen.reserved |= info->reserved;
+	/* A sum, so that the order of a file's names does not matter. */
+	d->finding.states += (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93ULL;
+}
+
 /* Adds to d->finding what one automaton says of the target's bytes from `offset` on. */
 __noinline int run_automaton(struct decision *d, __u32 start, __u32 offset)
 {
 	struct table_header *header;
 	struct state_info *info;
 	struct loop loop;
-	__u64 mixed;
 
 	if (!d)
 		return 0;
@@ -114,11 +124,7 @@ __noinline int run_automaton(struct decision *d, __u32 start, __u32 offset)
 		return 0;
 	d->finding.seen.may_include |= info->may_include;
 	d->finding.seen.may_except |= info->may_except;
-	d->finding.seen.progress |= info->progress;
-	d->finding.seen.reserved |= info->reserved;
-	/* A sum, so that the order of a file's names does not matter. */
-	mixed = d->state * 0x9e3779b97f4a7c15ULL;
-	d->finding.states += (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93ULL;
+	note_last_state(d, d->state, info);
 	return 0;
 }
 

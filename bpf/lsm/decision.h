@@ -56,6 +56,30 @@ struct walk {
 	__u64 spelled_chain; /* the same from the first pass, or 0 during that */
 };
 
+/* Which other names open the same file. */
+enum folding {
+	FOLDS_NOTHING,
+	FOLDS_CASE,
+	FOLDS_AS_WINDOWS, /* also with dots and spaces at its end, and by its 8.3 name */
+};
+
+#define SPELLINGS 4	 /* of one character */
+#define STRICT_STATES 32 /* the built-in lists need at most 8 */
+
+/* The state of strict_reading.h. */
+struct strict_run {
+	__u32 states[2][STRICT_STATES]; /* before this character, and after it */
+	__u32 counts[2];
+	__u32 spellings[SPELLINGS]; /* UTF-8, first byte lowest; 0 is no bytes at all */
+	__u32 spelling_count;
+	__u32 offset;
+	__u32 stem;	/* characters of this name so far, or more than fit an 8.3 name */
+	__u32 restart;	/* a state to add after each slash */
+	__u32 anchored; /* bytes of the anchor that have been matched */
+	__u32 gave_up;
+	gates_t permitting;
+};
+
 /* The first objection on a channel. */
 struct outcome {
 	gates_t gates;
@@ -92,6 +116,7 @@ struct act {
 	__u32 reported;
 	__u32 folds;
 	__u32 moves_mount_source;
+	__u32 home_is_unknown;
 	__u32 watching; /* the channels for which only a name can have opened the address */
 	struct address address;
 	__u64 dentries[SIDES];
@@ -125,6 +150,7 @@ struct decision {
 	__u32 differs;
 	__u32 names_read;
 	struct mount_range mounts;
+	struct strict_run strict;
 
 	/*
 	 * The target is bytes[start] up to bytes[PATH_BYTES], and zeros follow. The verifier takes
@@ -132,6 +158,9 @@ struct decision {
 	 */
 	__u32 storage;
 	__u32 fs;
+	__u16 folding;
+	__u8 has_encoding; /* its file system lets each directory choose to fold case */
+	__u8 is_roots;	   /* with each directory above it; tested only while a home is unknown */
 	__u32 start;
 	__u8 bytes[PATH_BYTES + 8];
 
@@ -291,6 +320,7 @@ __noinline int load_views(struct decision *d, __u32 id)
 	__builtin_memset(&d->act, 0, sizeof(d->act));
 	d->act.neighbourhood = id;
 	d->act.pid = current_pid();
+	d->act.home_is_unknown = neighbourhood->home.length == UNKNOWN_PREFIX;
 
 	for (__u32 layer = 0; layer < LAYERS; layer++) {
 		d->view.generation = live_generation(layer);

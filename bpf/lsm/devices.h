@@ -38,7 +38,8 @@ static __always_inline bool is_own_terminal(__u32 id, struct inode *inode)
 		return true;
 	if (outermost->terminal_fs != key.fs || outermost->terminal != key.device)
 		return false;
-	/* The number of a terminal that was closed goes to the next one. Only the entry can tell. */
+	/* The number of a terminal that was closed goes to the next one. Only the entry can tell.
+	 */
 	if (!terminal)
 		count_shortage(SHORTAGE_TERMINALS);
 	return terminal && terminal->unlocked < outermost->started;

@@ -129,7 +129,10 @@ int BPF_PROG(on_follow_link, struct dentry *link)
 {
 	__u32 id = current_neighbourhood();
 
-	return id && has_config_name(link, LINK_NAMES, true) ? check_following(id, link) : 0;
+	if (!id ||
+	    !(has_config_name(link, LINK_NAMES, true) || may_fold_names(BPF_CORE_READ(link, d_sb))))
+		return 0;
+	return check_following(id, link);
 }
 
 SEC("lsm/path_mknod")

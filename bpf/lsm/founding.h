@@ -81,7 +81,7 @@ __noinline int draft_neighbourhood(struct decision *d, __u32 id, __u32 outer_id)
 
 	uid = origin->uid;
 	home = bpf_map_lookup_elem(&homes, &uid);
-	record->home.length = NO_PREFIX;
+	record->home.length = UNKNOWN_PREFIX;
 	if (home)
 		bpf_probe_read_kernel(&record->home, sizeof(*home), home);
 	note_own_terminal(d);

@@ -31,6 +31,7 @@
 #define DEVICE(major, minor) ((major) << 20 | (minor))
 #define DEVICE_MAJOR(device) ((device) >> 20)
 
+#define S_CASEFOLD (1 << 15)
 #define SB_KERNMOUNT (1UL << 22)
 #define SB_NOUSER (1UL << 31)
 
@@ -46,10 +47,18 @@
 #define IPPROTO_ICMPV6 58
 
 /* The values here are placeholders. */
-enum dentry_flags { DCACHE_DISCONNECTED };
-enum fs_context_purpose { FS_CONTEXT_FOR_SUBMOUNT };
-enum kernel_read_file_id { READING_FIRMWARE };
-enum kernel_load_data_id { LOADING_FIRMWARE };
+enum dentry_flags {
+	DCACHE_DISCONNECTED
+};
+enum fs_context_purpose {
+	FS_CONTEXT_FOR_SUBMOUNT
+};
+enum kernel_read_file_id {
+	READING_FIRMWARE
+};
+enum kernel_load_data_id {
+	LOADING_FIRMWARE
+};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -72,6 +81,7 @@ struct super_block {
 	unsigned long s_flags;
 	unsigned long s_magic;
 	struct dentry *s_root;
+	struct unicode_map *s_encoding;
 };
 
 typedef struct {
@@ -95,6 +105,7 @@ struct inode {
 	unsigned short i_mode;
 	kuid_t i_uid;
 	kgid_t i_gid;
+	unsigned int i_flags;
 	struct super_block *i_sb;
 	unsigned long i_ino;
 	__u32 i_rdev;
@@ -137,9 +148,19 @@ struct ns_common {
 
 struct mnt_namespace {
 	struct ns_common ns;
+	struct mount *root;
+};
+
+struct nsproxy {
+	struct mnt_namespace *mnt_ns;
+};
+
+struct list_head {
+	struct list_head *next;
 };
 
 struct vfsmount {
+	struct dentry *mnt_root;
 	struct super_block *mnt_sb;
 };
 
@@ -147,6 +168,9 @@ struct mount {
 	struct mount *mnt_parent;
 	struct vfsmount mnt;
 	struct mnt_namespace *mnt_ns;
+	struct list_head mnt_mounts;
+	struct list_head mnt_child;
+	int mnt_id;
 	int mnt_group_id;
 };
 
@@ -255,10 +279,6 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
-struct list_head {
-	struct list_head *next;
-};
-
 struct dentry___6_1 {
 	struct list_head d_child;
 	struct list_head d_subdirs;
@@ -288,6 +308,7 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct fs_struct *fs;
 	struct files_struct *files;
+	struct nsproxy *nsproxy;
 	struct css_set *cgroups;
 	struct pid *thread_pid;
 	struct hlist_node pid_links[4];

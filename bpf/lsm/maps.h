@@ -57,6 +57,14 @@ MAP(settings, BPF_MAP_TYPE_ARRAY, __u32, struct settings, 1, 0);
 HASH(file_systems, __u32, struct mount_range, MAX_MOUNTS);
 HASH(placements, __u32, struct placement, (2 * MAX_MOUNTS));
 
+/* No program reads this. Storing a table here returns once all that were running have ended. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__type(key, __u32);
+	__uint(max_entries, 1);
+	__array(values, struct table);
+} grace_period SEC(".maps");
+
 /* Memory file systems that a neighbourhood mounted for a sandbox of its own. */
 HASH(own_file_systems, __u32, __u32, MAX_MOUNTS);
 

@@ -114,7 +114,7 @@ int BPF_PROG(match_program, struct linux_binprm *bprm)
 {
 	struct task_struct *task = current_task();
 	__u64 key = (__u64)task, *script = NULL;
-	__u32 slot = claim_callers_slot();
+	__u32 slot = claim_callers_slot(), uid = bpf_get_current_uid_gid();
 	struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
 	struct matching *m;
 
@@ -124,6 +124,7 @@ int BPF_PROG(match_program, struct linux_binprm *bprm)
 	}
 	if (runs_interpreter(bprm))
 		script = bpf_map_lookup_elem(&scripts_scratch, &key);
+	d->act.home_is_unknown = !bpf_map_lookup_elem(&homes, &uid);
 	m = matching_of(d);
 	m->is_unreadable = false;
 	m->slot = slot;

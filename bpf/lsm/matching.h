@@ -36,8 +36,9 @@ struct matching {
 	__u32 slot;
 	__u32 layer;
 	__u32 group;
-	__u32 start; /* of the automaton to run */
-	__u32 is_unreadable; /* an argument that might name the script could not be read */
+	__u32 start;		  /* of the automaton to run */
+	__u32 start_without_home; /* 0 if the user's home is known */
+	__u32 is_unreadable;	  /* an argument that might name the script could not be read */
 	gates_t hits;
 	gates_t held;
 
@@ -115,7 +116,7 @@ __noinline int match_name(struct decision *d)
 	if (!loop.over)
 		return 0;
 	clear_finding(d);
-	d->state = m->start;
+	d->state = m->start_without_home && !d->is_roots ? m->start_without_home : m->start;
 	d->offset = d->start;
 	collect_hits(d, loop.over);
 	bpf_loop(PATH_BYTES - d->start, read_byte, &loop, 0);
@@ -243,6 +244,8 @@ static __always_inline int match_script_argument(struct decision *d)
 
 	split_argument(d, 0, '/');
 	d->start = PATH_BYTES;
+	/* With no file there is no owner to ask, so only /usr is taken to be in nobody's home. */
+	d->is_roots = !bpf_strncmp((char *)m->argument, sizeof("/usr/") - 1, "/usr/");
 	if (m->argument[0] == '/')
 		return match_name(d);
 	directory = (struct dentry *)m->directory;
@@ -358,9 +361,12 @@ static long prepend_cgroup(__u32 index, struct loop *loop)
 }
 
 /* Says whether the group asks about this field at all. */
-static __always_inline bool begin_field(struct matching *m, struct match_group *group, __u32 field)
+static __always_inline bool begin_field(struct decision *d, struct match_group *group, __u32 field)
 {
+	struct matching *m = matching_of(d);
+
 	m->start = group->starts[field];
+	m->start_without_home = d->act.home_is_unknown ? group->starts_without_home[field] : 0;
 	m->hits = group->unasked[field];
 	m->tail_start = TAIL_BYTES;
 	return m->start != DEAD_STATE;
@@ -382,18 +388,18 @@ __noinline int match_group(struct decision *d)
 	if (!group)
 		return 0;
 
-	begin_field(m, group, FIELD_PROGRAM);
+	begin_field(d, group, FIELD_PROGRAM);
 	match_dentry(d, m->program);
 	m->held = m->hits;
 
-	begin_field(m, group, FIELD_SCRIPT);
+	begin_field(d, group, FIELD_SCRIPT);
 	if (m->script)
 		match_dentry(d, m->script);
 	if (m->held & 1 << BIT_INTERPRETER)
 		match_arguments(d);
 	m->held &= m->hits & 1 << BIT_OWN_CODE ? 0 : m->hits;
 
-	if (m->held && begin_field(m, group, FIELD_CGROUP)) {
+	if (m->held && begin_field(d, group, FIELD_CGROUP)) {
 		m->cursor = (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp, kn);
 		d->start = PATH_BYTES;
 		bpf_loop(CGROUP_DEPTH, prepend_cgroup, &loop, 0);

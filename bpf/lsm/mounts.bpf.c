@@ -12,18 +12,6 @@
 #define MS_MOVE 8192
 #define MS_PROPAGATION (0xf << 17)
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-struct nsproxy___mounts {
-	struct mnt_namespace *mnt_ns;
-};
-
-struct task_struct___mounts {
-	struct nsproxy___mounts *nsproxy;
-};
-
-#pragma clang attribute pop
-
 static __always_inline struct mount *real_mount(struct vfsmount *mnt)
 {
 	return CONTAINER(mnt, struct mount, mnt);
@@ -38,7 +26,7 @@ static __always_inline bool is_hosts(struct mount *mount)
 
 static __always_inline bool has_left_host(void)
 {
-	struct task_struct___mounts *task = (void *)current_task();
+	struct task_struct *task = current_task();
 	struct settings *host = first_entry(&settings);
 
 	return host && host->host_mounts &&

@@ -12,10 +12,12 @@
  */
 #pragma once
 
+#include "spellings.h"
+
 /* Two rounds for each name, which takes two bytes or more, and the rest to wait out renames. */
 #define WALK_ROUNDS (1 << 20)
 
-#define FUSE_MAGIC 0x65735546
+#define FS_NFS_TREE 0x80000000 /* no device has this bit */
 #define MAX_CONTAINERS 4096
 /* A placement of a whole file system at "/". The daemon also ends each file system's with one. */
 #define AT_ROOT 0
@@ -57,6 +59,17 @@ static __always_inline void climb(struct decision *d, __u32 sequence, struct den
 	d->cursor = (__u64)parent;
 }
 
+/* A name that does not exist yet has no owner, and so is not root's. */
+static __always_inline void inspect_inode(struct decision *d, struct dentry *dentry)
+{
+	struct inode *inode = BPF_CORE_READ(dentry, d_inode);
+
+	if (d->has_encoding && BPF_CORE_READ(inode, i_flags) & S_CASEFOLD)
+		d->folding = FOLDS_CASE;
+	if (!inode || BPF_CORE_READ(inode, i_uid.val))
+		d->is_roots = false;
+}
+
 static __always_inline long prepend_name(struct decision *d)
 {
 	struct dentry *dentry = (struct dentry *)d->cursor;
@@ -66,6 +79,8 @@ static __always_inline long prepend_name(struct decision *d)
 	const void *name = BPF_CORE_READ(dentry, d_name.name);
 	long failed;
 
+	if (d->has_encoding || d->is_roots)
+		inspect_inode(d, dentry);
 	if (parent == dentry) {
 		start_pass(d, d->walk.chain);
 		return 0;
@@ -116,6 +131,16 @@ static __always_inline bool may_be_container_root(unsigned long magic)
 	return magic == OVERLAYFS_SUPER_MAGIC || magic == FUSE_MAGIC;
 }
 
+/* NFS mounts of one volume share a superblock, but may each have a tree of dentries of their own.
+ */
+static __always_inline __u32 nfs_tree(__u32 device, struct dentry *top)
+{
+	__u64 mixed = ((__u64)top ^ BPF_CORE_READ(top, d_inode, i_ino) << 32 ^ device) *
+		      0x9e3779b97f4a7c15ULL;
+
+	return FS_NFS_TREE | mixed >> 34;
+}
+
 /* Spells out a dentry's path within its file system. An unfinished walk leaves it unplaced. */
 __noinline int spell_path(struct decision *d, __u64 address)
 {
@@ -132,10 +157,15 @@ __noinline int spell_path(struct decision *d, __u64 address)
 		: magic == SYSFS_MAGIC	  ? FS_SYS
 					  : BPF_CORE_READ(sb, s_dev);
 	d->storage = STORAGE_UNPLACED;
+	d->folding = folds_as_windows(magic) ? FOLDS_AS_WINDOWS : FOLDS_NOTHING;
+	d->has_encoding = has_encoding(sb);
+	d->is_roots = d->act.home_is_unknown;
 	d->walk.origin = address;
 	start_pass(d, 0);
 	loop = (struct loop){d};
 	bpf_loop(WALK_ROUNDS, walk_name, &loop, 0);
+	if (magic == NFS_SUPER_MAGIC)
+		d->fs = nfs_tree(d->fs, (struct dentry *)d->cursor);
 
 	/* 6.1 takes no key from a global function's argument. */
 	fs = d->fs;
@@ -170,7 +200,7 @@ __noinline int relate(struct decision *d, const struct prefix *prefix)
 	struct loop loop;
 	__u32 length;
 
-	if (!d || !prefix || prefix->length == NO_PREFIX)
+	if (!d || !prefix || prefix->length > PREFIX_BYTES)
 		return UNRELATED;
 	length = PATH_BYTES - d->start;
 	d->differs = 0;
@@ -181,75 +211,10 @@ __noinline int relate(struct decision *d, const struct prefix *prefix)
 	return length < prefix->length ? ABOVE : BENEATH;
 }
 
-static __always_inline void read_from(struct decision *d, const struct prefix *anchor, __u32 start,
-				      __u32 start_above)
-{
-	int relation = relate(d, anchor);
-
-	if (relation == BENEATH) {
-		run_automaton(d, start, d->start + anchor->length);
-	} else if (relation == ABOVE) {
-		run_automaton(d, start_above, PATH_BYTES);
-		d->act.reach.is_partial = true;
-	}
-}
-
 static __always_inline void replace_prefix(struct decision *d, const struct prefix *from,
 					   const struct prefix *to)
 {
 	d->start += from->length - to->length;
 	bpf_probe_read_kernel(&d->bytes[BOUND(d->start, PATH_BYTES)],
 			      BOUND(to->length, PREFIX_BYTES + 1), to->bytes);
-}
-
-static long read_placement(__u32 index, struct loop *loop)
-{
-	const struct neighbourhood *neighbourhood = loop->over;
-	struct decision *d = loop->d;
-	__u32 id = d->mounts.first + index;
-	struct placement *mount = bpf_map_lookup_elem(&placements, &id);
-	int relation;
-
-	if (!mount) {
-		count_shortage(SHORTAGE_RECORDS);
-		d->names_read = 0;
-		return 1;
-	}
-	relation = relate(d, &mount->root);
-	if (relation == ABOVE ||
-	    (relation == BENEATH && d->start + mount->root.length == PATH_BYTES))
-		d->act.moves_mount_source = true;
-	if (relation == ABOVE)
-		d->act.reach.is_partial = true;
-	if (relation != BENEATH)
-		return 0;
-
-	replace_prefix(d, &mount->root, &mount->point);
-	run_automaton(d, START_ROOT, d->start);
-	read_from(d, &neighbourhood->home, START_HOME, START_ABOVE_HOME);
-	read_from(d, &neighbourhood->workspace, START_WORKSPACE, START_ABOVE_WORKSPACE);
-	read_from(d, &neighbourhood->git_directory, START_GIT_DIRECTORY, START_ABOVE_WORKSPACE);
-	replace_prefix(d, &mount->point, &mount->root);
-	d->names_read++;
-	return 0;
-}
-
-/* Fills d->finding for the path that spell_path() left. Every rule holds for an unplaced file. */
-static __always_inline void find_path(struct decision *d)
-{
-	struct loop loop = {d, find_neighbourhood(d->view.neighbourhood)};
-
-	clear_finding(d);
-	if (d->storage == STORAGE_MEMORY || d->storage == STORAGE_OWN)
-		return;
-	d->names_read = 0;
-	if (d->storage == STORAGE_PLACED && loop.over)
-		bpf_loop(d->mounts.count, read_placement, &loop, 0);
-
-	if (d->names_read) {
-		settle_gates(d);
-	} else {
-		d->storage = STORAGE_UNPLACED;
-		d->finding.holds = ~0ULL;
-	}
 }

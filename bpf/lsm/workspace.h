@@ -71,6 +71,7 @@ __noinline int offer_workspace(struct decision *d, __u64 directory)
 		return false;
 
 	m->start = header->start_homes;
+	m->start_without_home = 0;
 	m->tail_start = TAIL_BYTES;
 	match_name(d);
 	table = find_match_table(d);

@@ -27,6 +27,7 @@ export interface CompiledPolicy {
   table: Buffer;
   gates: Gate[];
   nestedLists: number;
+  permitting: Gates;
   enforces: boolean;
   verbs: Record<KernelVerb, Gates>;
   outside: Gates;
@@ -81,6 +82,7 @@ function writeHeader(compiled: CompiledPolicy, starts: number[]): void {
   table.writeBigUInt64LE(compiled.byName, HEADER.byName);
   table.writeBigUInt64LE(compiled.otherResolvers, HEADER.silent);
   table.writeBigUInt64LE(compiled.trust, HEADER.trust);
+  table.writeBigUInt64LE(compiled.permitting, HEADER.permitting);
   for (const [index, { feeds }] of compiled.gates.entries()) {
     table.writeBigUInt64LE(feeds.include, HEADER.feeds + 16 * index);
     table.writeBigUInt64LE(feeds.except, HEADER.feeds + 16 * index + 8);
@@ -93,7 +95,7 @@ export function compilePolicy(policy: Policy, host: Host): CompiledPolicy {
     builtIn.otherResolvers,
     ...builtIn.guards,
   ]);
-  const { gates, nestedLists } = circuit;
+  const { gates, nestedLists, permitting } = circuit;
 
   const nfa = new Nfa();
   const paths = new PathPatterns(nfa, host.homes);
@@ -117,6 +119,7 @@ export function compilePolicy(policy: Policy, host: Host): CompiledPolicy {
     table: packStates(dfa.states),
     gates,
     nestedLists,
+    permitting,
     enforces: policy.rules.some((rule) => rule.mode === 'enforce'),
     verbs,
     outside,

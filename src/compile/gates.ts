@@ -25,6 +25,8 @@ export interface Circuit {
   /** Nested lists first, each before the gates that it feeds. */
   gates: Gate[];
   nestedLists: number;
+  /** The nested lists whose include permits. Every other gate's include forbids. */
+  permitting: Gates;
   wires: Wire[];
 }
 
@@ -32,6 +34,7 @@ type Side = keyof Feed;
 
 interface Draft {
   rules: Rule[];
+  permits?: boolean;
   inputs: { side: Side; forbids: boolean; source: Entry | Draft }[];
 }
 
@@ -80,7 +83,7 @@ class Drafts {
     const known = this.known[forbids ? 1 : 0];
     let draft = known.get(list);
     if (!draft) {
-      draft = { rules: [], inputs: [] };
+      draft = { rules: [], permits: !forbids, inputs: [] };
       this.connect(draft, 'include', forbids, list.include);
       this.connect(draft, 'except', !forbids, list.except);
       known.set(list, draft);
@@ -152,7 +155,12 @@ function wire(drafts: Draft[]): Circuit {
       }
     }
   }
-  return { gates, nestedLists: drafts.filter(({ rules }) => rules.length === 0).length, wires };
+  const nestedLists = drafts.filter(({ rules }) => rules.length === 0).length;
+  const permitting = drafts.reduce(
+    (mask, { permits }, at) => (permits ? mask | (1n << BigInt(at)) : mask),
+    0n,
+  );
+  return { gates, nestedLists, permitting, wires };
 }
 
 export function gatesWhere(gates: Gate[], test: (rule: Rule) => boolean): Gates {

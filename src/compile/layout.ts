@@ -50,6 +50,7 @@ export const HEADER = {
   silent: 120,
   feeds: 128,
   trust: 1152,
+  permitting: 1160,
 } as const;
 
 /** One bit for each gate. */

@@ -7,6 +7,6 @@ export const FIRST_MATCH_BIT = 2;
 
 export const MATCH_LAYOUTS = {
   match_header: { groups: 0, first_group_page: 4, start_homes: 8 },
-  match_group: { unasked: 0, starts: 24, matches: 40 },
+  match_group: { unasked: 0, starts: 24, matches: 40, starts_without_home: 1064 },
   match: { size: 16, tag: 0, uid: 8 },
 } as const;

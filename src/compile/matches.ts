@@ -42,7 +42,7 @@ export function compileMatches(
   const nfa = new Nfa();
   const dfa = new Dfa();
   /** Each set gives the bit of its index. */
-  const automaton = (sets: (PathSet | undefined)[]): State | undefined => {
+  const automaton = (sets: (PathSet | undefined)[]): { start?: State; withoutHome?: State } => {
     const patterns = new PathPatterns(nfa, homes);
     for (const [index, set] of sets.entries()) {
       const wire = { include: 0n, except: 0n, forbids: true, ruleGates: 0n };
@@ -51,7 +51,11 @@ export function compileMatches(
           patterns.add(entry, { ...wire, entry, [side]: 1n << BigInt(index) });
       }
     }
-    return sets.some(Boolean) ? dfa.build(patterns.finish().root) : undefined;
+    if (!sets.some(Boolean)) return {};
+    return {
+      start: dfa.build(patterns.finish().root),
+      withoutHome: dfa.build(patterns.withHomeAnywhere() ?? []),
+    };
   };
 
   const matches = all.flatMap((match) => {
@@ -68,7 +72,7 @@ export function compileMatches(
     });
     return { members, starts };
   });
-  const startHomes = automaton([childrenOfHomes(homes)]);
+  const startHomes = automaton([childrenOfHomes(homes)]).start;
 
   const cells = packStates(dfa.states);
   cells.writeUInt32LE(groups.length, HEADER.groups);
@@ -82,7 +86,8 @@ export function compileMatches(
         0n,
       );
       page.writeBigUInt64LE(unasked, GROUP.unasked + 8 * at);
-      page.writeUInt32LE(starts[at]?.cell ?? 0, GROUP.starts + 4 * at);
+      page.writeUInt32LE(starts[at]?.start?.cell ?? 0, GROUP.starts + 4 * at);
+      page.writeUInt32LE(starts[at]?.withoutHome?.cell ?? 0, GROUP.starts_without_home + 4 * at);
     }
     for (const [index, { tag, uid }] of members.entries()) {
       const offset = GROUP.matches + (FIRST_MATCH_BIT + index) * MATCH.size;

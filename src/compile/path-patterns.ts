@@ -17,7 +17,7 @@ const ANY_HOME: Segment[] = [...literalSegments('/home'), { kind: 'name', tokens
 
 export class PathPatterns {
   private readonly roots: Record<PathEntry['anchor'], Node>;
-  /** `~` where it forbids: part of the automaton for absolute paths, entered at each home. */
+  /** `~` where it forbids. It is entered at each of the host's homes, and at the neighbourhood's own. */
   private readonly everyHome: Node;
   /** All the entries in `everyHome` as one. */
   private homeWire?: Wire;
@@ -50,15 +50,24 @@ export class PathPatterns {
       }
     }
     const { root, home, workspace, abstract } = this.roots;
+    const ownHome = this.homeWire ? [home, this.everyHome] : [home];
     return {
       root: [root],
-      home: [home],
-      'above-home': [this.above(home)],
+      home: ownHome,
+      'above-home': ownHome.map((node) => this.above(node)),
       workspace: [workspace],
       'above-workspace': [this.above(workspace)],
       'git-directory': this.after(workspace, '.git/'),
       abstract: [abstract],
     };
+  }
+
+  /** The start for absolute paths where any directory may be a home. Undefined if no entry has a `~`. */
+  withHomeAnywhere(): Node[] | undefined {
+    if (!this.homeWire) return undefined;
+    const start = this.nfa.node();
+    addAlso(this.anyDepth(start), this.everyHome);
+    return [this.roots.root, start];
   }
 
   /** Each node between two names records that the entry can still end further down. */

@@ -11,6 +11,7 @@ import {
   EVENT_NO_LISTENER,
   EVENT_OTHER_BYTES,
   EVENT_OWN_LISTENER,
+  EVENT_READ_STRICTLY,
   EVENT_SOCKET,
   EVENT_SPARE_OUTSIDE,
   EVENT_SYMLINK,
@@ -46,7 +47,8 @@ function fileAct(
   { flags, verbs, storage, other }: KernelEvent,
   { paths, otherPaths }: Naming,
 ): Act | undefined {
-  if (flags & EVENT_TRUNCATED || (other && other.path.length >= EVENT_OTHER_BYTES)) return undefined;
+  if (flags & (EVENT_TRUNCATED | EVENT_READ_STRICTLY)) return undefined;
+  if (other && other.path.length >= EVENT_OTHER_BYTES) return undefined;
   const found = TRAITS.filter(([, flag]) => flags & flag).map(([trait]) => trait);
   if (storage !== 'placed') found.push(storage);
   const traits = found.length > 0 ? found : undefined;

@@ -20,6 +20,7 @@ import { type ConfigStore, startConfigStore } from './config-store.js';
 import { ContainerNetworks } from './container-networks.js';
 import { EventPump } from './event-pump.js';
 import { Faults } from './faults.js';
+import { HomeWatch } from './home-watch.js';
 import { giveLearnedTag } from './learned-tags.js';
 import { Learning } from './learning.js';
 import { LookupJudge, Lookups } from './lookups.js';
@@ -88,18 +89,15 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
   const membership = new Membership();
   const network = new Network();
   const mounts = new MountTable();
+  const updateMounts = (): void => faults.attempt('mounts', () => mounts.update());
+  updateMounts();
   const leases = new Leases(network);
   const origins = new Origins();
   const tables = new Tables();
   const registry = new Registry(membership, origins, await journal.lastNeighbourhood());
-  const policies = new Policies({
-    tables,
-    membership,
-    network,
-    registry,
-    leases,
-    matchTables: new MatchTables(tables, origins),
-  });
+  const matchTables = new MatchTables(tables, origins);
+  const policies = new Policies({ tables, membership, network, registry, leases, matchTables });
+  const homeWatch = new HomeWatch(policies, registry, matchTables);
   const adoption = new Adoption({ faults, membership, mounts, origins, policies, registry });
   const tasks = new TaskList();
   const recognition = new Recognition({ faults, policies, registry, tasks });
@@ -165,7 +163,7 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
   const settings = await startSettings({ faults, log }, [storage, telemetry]);
 
   const observeHost = (): void => {
-    faults.attempt('mounts', () => mounts.update());
+    updateMounts();
     faults.attempt('addresses', () => network.updateHostAddresses());
     faults.attempt('networks', () => containerNetworks.review());
     faults.attempt('hosts file', () => leases.readHostsFile());
@@ -212,8 +210,12 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
   pump.start();
   receipts.start();
   learning.configure();
-  origins.onFounding(() => adoption.drain());
-  mounts.onChange(() => faults.attempt('mounts', () => mounts.update()));
+  const reviewHomes = (): void => faults.attempt('homes', () => homeWatch.review());
+  origins.onFounding(() => {
+    adoption.drain();
+    reviewHomes();
+  });
+  mounts.onChange(updateMounts);
 
   const core: Core = {
     log,
@@ -243,6 +245,7 @@ export async function startDaemon(log: Logger): Promise<Daemon> {
   const ticker = setInterval(() => {
     observeHost();
     tidy();
+    reviewHomes();
     for (const [name, service] of services) faults.attempt(name, () => service.tick?.());
   }, TIDY_INTERVAL_MS);
 

@@ -8,7 +8,7 @@ import type { Origins } from '../kernel/origins.js';
 import type { Tables } from '../kernel/tables.js';
 import { factsOf } from '../neighbourhoods/neighbourhood.js';
 import { tagsWithRules } from '../policy/match.js';
-import type { Facts } from '../policy/model.js';
+import type { Bytes, Facts } from '../policy/model.js';
 import type { Generation } from './generation.js';
 
 const FACTS_OF_EXEC: (keyof Facts)[] = ['exe', 'argv', 'workspace', 'tags'];
@@ -26,10 +26,19 @@ export class MatchTables {
 
   prepare(generation: Generation): void {
     const tags = tagsWithRules(generation.policy);
-    const accounts = findAccounts(generation.source.host.homes).slice(0, MAX_USERS);
     this.tables.setMatches(generation.id, this.compile(generation, tags));
-    this.origins.setHomes(new Map(accounts.flatMap(({ uid, home }) => (home ? [[uid, home]] : []))));
+    const accounts = this.setHomes(generation.source.host.homes);
     for (const tag of tags) this.bindTag(generation, tag, accounts);
+  }
+
+  /** Gives the accounts that it found. For a user with none of these homes, the kernel reads `~` strictly. */
+  setHomes(homes: Bytes[]): Account[] {
+    const accounts = findAccounts(homes).slice(0, MAX_USERS);
+    const covered = new Set(homes);
+    this.origins.setHomes(
+      new Map(accounts.flatMap(({ uid, home }) => (home && covered.has(home) ? [[uid, home]] : []))),
+    );
+    return accounts;
   }
 
   private compile({ policy, source: { host } }: Generation, tags: string[]): Buffer {

@@ -4,6 +4,7 @@ import type { Bytes } from '../policy/model.js';
 export const MOUNTINFO = '/proc/self/mountinfo';
 
 export interface Mount {
+  id: number;
   /** The superblock's device number, as the kernel holds it. */
   device: number;
   /** The directory or file of that file system which is mounted. */
@@ -31,12 +32,13 @@ function unescapePath(field: string): Bytes {
 export function parseMounts(mountinfo: Bytes): Mount[] {
   return mountinfo.split('\n').flatMap((line) => {
     const fields = line.split(' ');
-    const [, , numbers, root, point] = fields;
+    const [id, , numbers, root, point] = fields;
     const type = fields[fields.indexOf('-', 6) + 1];
     // A namespace file's root is not a path.
     if (!numbers || !root?.startsWith('/') || !point || !type) return [];
     const [major = 0, minor = 0] = numbers.split(':').map(Number);
     return {
+      id: Number(id),
       device: kernelDevice(major, minor),
       root: unescapePath(root.replace(/\/\/deleted$/, '')),
       point: unescapePath(point),

@@ -67,8 +67,8 @@ export function findWorkspace(directory: string, { chosen = false } = {}): Works
 }
 
 /** For a process that the daemon did not see start. `directory` is a real path. */
-export function workspaceAt(directory: Bytes): Workspace {
-  const found = inferWorkspace(directory, findHomes(), false);
+export function workspaceAt(directory: Bytes, ownHome?: Bytes): Workspace {
+  const found = inferWorkspace(directory, findHomes(ownHome ? [ownHome] : []), false);
   return Object.values(found).every(fitsPrefix) ? found : {};
 }
 

@@ -9,6 +9,7 @@ export const MAX_LEASE_RANGES = 8;
 export const PREFIX_BYTES = 1020;
 export const GENERATION_SLOTS = 4;
 export const NO_PREFIX = 0xffffffff;
+export const UNKNOWN_PREFIX = 0xfffffffe;
 export const FS_PROC = 0xfffffffe;
 export const FS_SYS = 0xfffffffd;
 export const HOSTS_FILE_TREE = 0;
@@ -39,6 +40,7 @@ export const EVENT_EXCHANGE = 0x2000;
 export const EVENT_DIRECTORY = 0x4000;
 export const EVENT_SOCKET = 0x8000;
 export const EVENT_CLEARED = 0x10000;
+export const EVENT_READ_STRICTLY = 0x20000;
 export const EVENT_STORAGE_SHIFT = 22;
 export const EVENT_VERBS_SHIFT = 24;
 export const EVENT_OTHER_BYTES = 4096;
@@ -122,6 +124,7 @@ export const STRUCTS = {
     workspace: 1088,
     git_directory: 2112,
   },
+  nfs_root: { size: 1028, fs: 0, root: 4 },
   lease_range: { size: 24, include: 0, except: 8, expires: 16, first_port: 20, last_port: 22 },
   asker_key: { size: 24, address: 0, port: 16, id: 18, protocol: 20 },
   socket_mark: { size: 32, neighbourhood: 0 },

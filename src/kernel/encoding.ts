@@ -24,7 +24,7 @@ export function encodePrefix(path: Bytes | undefined): Buffer {
 
 export function decodePrefix(prefix: Buffer): Bytes | undefined {
   const length = prefix.readUInt32LE(STRUCTS.prefix.length);
-  if (length === NO_PREFIX) return undefined;
+  if (length > PREFIX_BYTES) return undefined;
   return `/${prefix.toString('latin1', STRUCTS.prefix.bytes, STRUCTS.prefix.bytes + length).slice(0, -1)}`;
 }
 

@@ -1,7 +1,7 @@
 /** The kernel's records of neighbourhoods, and how the daemon learns who is calling it. */
 import { constants } from 'node:os';
 import type { Bytes, Places } from '../policy/model.js';
-import { JOINED, PRCTL_JOIN, STRUCTS } from './abi.js';
+import { JOINED, PRCTL_JOIN, STRUCTS, UNKNOWN_PREFIX } from './abi.js';
 import { addon } from './addon.js';
 import { decodePrefix, encodePrefix, words } from './encoding.js';
 import { openMap } from './programs.js';
@@ -56,7 +56,9 @@ export class Membership {
   /** Says whether they differed. The count of members may be off afterwards; the population is not. */
   correctPlaces(id: number, places: Founding['places']): boolean {
     const held = this.neighbourhoods.get(words(id));
-    if (!held || PLACES.every(([name, at]) => decodePrefix(held.subarray(at)) === places[name])) return false;
+    if (!held) return false;
+    const areSame = PLACES.every(([name, at]) => decodePrefix(held.subarray(at)) === places[name]);
+    if (areSame && held.readUInt32LE(RECORD.home) !== UNKNOWN_PREFIX) return false;
     writePlaces(held, places);
     this.neighbourhoods.set(words(id), held);
     return true;

@@ -56,7 +56,7 @@ function fromAnchor(
     case 'home': {
       if (polarity === 'permits') return below(places.ownHome, path);
       const inSlashHome = path[0] === 'home' && path.length >= 2 ? [path.slice(2)] : [];
-      return [...places.homes.flatMap((home) => below(home, path)), ...inSlashHome];
+      return [...[places.ownHome, ...places.homes].flatMap((home) => below(home, path)), ...inSlashHome];
     }
   }
 }

@@ -194,7 +194,7 @@ export interface Policy {
 
 /** What gives `~` and `./` their meaning. Paths are absolute, with symbolic links resolved. */
 export interface Places {
-  /** Where `~` forbids, it means each of these and each directory directly in /home. */
+  /** Where `~` forbids, it means each of these, each directory directly in /home, and `ownHome`. */
   homes: Bytes[];
   /** Where `~` permits, it means this alone. */
   ownHome?: Bytes;
