@@ -75,14 +75,42 @@ static void KeepPinnedSize(bpf_map *map, const std::string &pin)
 	close(descriptor);
 }
 
-// (object file, pinOf(map), directory of links, cgroup descriptor, wanted(program, section),
-// {map: its number of entries, where that depends on the machine})
+// (object file, wanted(program, section), {map: its number of entries, where that depends on the
+// machine})
+static Object ConfigureObject(Call call)
+{
+	Napi::Function wanted = call[1].As<Napi::Function>();
+	Napi::Object sizes = call[2].ToObject();
+	Object object = OpenObject(call, Text(call, 0));
+	bpf_program *program;
+	bpf_map *map;
+
+	bpf_object__for_each_map (map, object.get())
+		if (sizes.Has(bpf_map__name(map)))
+			bpf_map__set_max_entries(map, sizes.Get(bpf_map__name(map)).ToNumber());
+	bpf_object__for_each_program (program, object.get()) {
+		Napi::Value load = wanted.Call(
+			{Napi::String::New(call.Env(), bpf_program__name(program)),
+			 Napi::String::New(call.Env(), bpf_program__section_name(program))});
+
+		bpf_program__set_autoload(program, load.ToBoolean());
+	}
+	return object;
+}
+
+// Has the verifier accept the programs, and drops them. Nothing is attached or pinned.
+static void VerifyObject(Call call)
+{
+	Object object = ConfigureObject(call);
+
+	CheckLibbpf(call, "load the BPF programs", !bpf_object__load(object.get()));
+}
+
+// (ConfigureObject's three, pinOf(map), directory of links, cgroup descriptor)
 static void LoadObject(Call call)
 {
-	Napi::Function pin_of = call[1].As<Napi::Function>();
-	Napi::Function wanted = call[4].As<Napi::Function>();
-	Napi::Object sizes = call[5].ToObject();
-	Object object = OpenObject(call, Text(call, 0));
+	Napi::Function pin_of = call[3].As<Napi::Function>();
+	Object object = ConfigureObject(call);
 	bpf_program *program;
 	bpf_map *map;
 
@@ -90,21 +118,12 @@ static void LoadObject(Call call)
 	bpf_object__for_each_map (map, object.get()) {
 		Napi::Value pin = pin_of.Call({Napi::String::New(call.Env(), bpf_map__name(map))});
 
-		if (sizes.Has(bpf_map__name(map)))
-			bpf_map__set_max_entries(map, sizes.Get(bpf_map__name(map)).ToNumber());
 		if (bpf_map__is_internal(map) || !pin.IsString())
 			continue;
 		std::string path = pin.As<Napi::String>();
 
 		KeepPinnedSize(map, path);
 		CheckLibbpf(call, "name " + path, !bpf_map__set_pin_path(map, path.c_str()));
-	}
-	bpf_object__for_each_program (program, object.get()) {
-		Napi::Value load = wanted.Call(
-			{Napi::String::New(call.Env(), bpf_program__name(program)),
-			 Napi::String::New(call.Env(), bpf_program__section_name(program))});
-
-		bpf_program__set_autoload(program, load.ToBoolean());
 	}
 	CheckLibbpf(call, "load the BPF programs", !bpf_object__load(object.get()));
 
@@ -113,10 +132,10 @@ static void LoadObject(Call call)
 
 		if (!bpf_program__autoload(program))
 			continue;
-		Link link = Attach(call, program, Integer(call, 3));
+		Link link = Attach(call, program, Integer(call, 5));
 
 		CheckLibbpf(call, "pin " + name,
-			    !bpf_link__pin(link.get(), (Text(call, 2) + "/" + name).c_str()));
+			    !bpf_link__pin(link.get(), (Text(call, 4) + "/" + name).c_str()));
 	}
 }
 
@@ -187,6 +206,7 @@ static Napi::Value KernelFunctions(Call call)
 
 void ExportObjects(Napi::Env env, Napi::Object exports)
 {
+	exports.Set("verifyObject", Napi::Function::New<VerifyObject>(env));
 	exports.Set("loadObject", Napi::Function::New<LoadObject>(env));
 	exports.Set(
 		"HeldObject",

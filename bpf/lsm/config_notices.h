@@ -75,13 +75,17 @@ static __always_inline bool has_config_name(struct dentry *dentry, const int lev
 	return unsure;
 }
 
-static __always_inline void describe_notice(struct config_notice *notice, struct dentry *dentry,
-					    struct inode *arriving)
+/* Not inlined, or its stack and spell_path()'s together are more than 6.1 allows. */
+__noinline int describe_notice(struct config_notice *notice, __u64 address, __u64 arriving_address)
 {
+	struct inode *arriving = (struct inode *)arriving_address;
+	struct dentry *dentry = (struct dentry *)address;
 	struct inode *inode = BPF_CORE_READ(dentry, d_inode);
 	struct config_stamp *stamp;
 	struct inode_key file;
 
+	if (!notice)
+		return 0;
 	notice->time = bpf_ktime_get_boot_ns();
 	notice->neighbourhood = current_neighbourhood();
 	notice->pid = current_pid();
@@ -96,6 +100,7 @@ static __always_inline void describe_notice(struct config_notice *notice, struct
 	notice->owner = BPF_CORE_READ(inode, i_uid.val);
 	if (!notice->owner)
 		notice->owner = BPF_CORE_READ(dentry, d_parent, d_inode, i_uid.val);
+	return 0;
 }
 
 /* With `created`, this very call made the file. */
@@ -110,7 +115,7 @@ __noinline int send_notice(__u64 dentry, __u32 kind, __u64 arriving, __u32 creat
 
 	if (d) {
 		notice = (struct config_notice *)d->event_bytes;
-		describe_notice(notice, (struct dentry *)dentry, (struct inode *)arriving);
+		describe_notice(notice, dentry, arriving);
 		notice->kind = kind;
 		if (created)
 			notice->file = (struct inode_key){};

@@ -119,12 +119,12 @@ static __always_inline void add_spelling(struct strict_run *run, __u32 bytes)
 }
 
 /* `bytes` are the character's and those after it. Gives its length: 1 where it is not UTF-8. */
-__noinline int spell_wide_character(struct decision *d, __u32 bytes)
+static __always_inline __u32 spell_wide_character(struct decision *d, __u32 bytes)
 {
 	__u32 lead = bytes & 0xff, length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
 	__u32 code = lead & 0x7f >> length, other;
 
-	if (!d || lead < 0xc0)
+	if (lead < 0xc0)
 		return 1;
 	for (__u32 index = 1; index < length; index++) {
 		if ((bytes >> 8 * index & 0xc0) != 0x80)

@@ -1,23 +1,47 @@
-import { checkSupport } from '../kernel/support.js';
+import { kernelStatus } from '../kernel/caller.js';
+import { verifyPrograms } from '../kernel/programs.js';
+import { checkSupport, type Finding } from '../kernel/support.js';
 import { printable } from '../policy/diagnostics.js';
 import { EXIT } from './exit.js';
 import { type JsonOption, paint, printJson } from './output.js';
 
-export function doctor({ json }: JsonOption): number {
-  const findings = checkSupport();
-  const able = findings.every(({ ok }) => ok);
-  if (json) {
-    findings.forEach(printJson);
-  } else {
-    for (const { ok, detail, fix } of findings) {
-      console.log(`${ok ? paint('green', 'ok  ') : paint('red', 'FAIL')}  ${printable(detail)}`);
-      if (fix) console.log(`      ${printable(fix)}`);
-    }
-    console.log(
-      able
-        ? '\nThis kernel can enforce a policy.'
-        : '\nThis machine cannot enforce a policy until that is fixed.',
-    );
+function checkPrograms(isSupported: boolean): Finding {
+  const check = 'programs';
+  const unchecked = (why: string): Finding => ({
+    check,
+    ok: true,
+    unchecked: true,
+    detail: `not checked whether the verifier accepts the programs: ${why}`,
+  });
+  if (!isSupported) return unchecked('fix the above first');
+  if (process.geteuid?.() !== 0) return unchecked('that takes root');
+  if (kernelStatus().callerTagged) return unchecked('that cannot be done from inside a neighbourhood');
+  try {
+    verifyPrograms();
+    return { check, ok: true, detail: 'the verifier accepts the programs' };
+  } catch (error) {
+    const fix = 'Install the latest agentguard. If that does not help, report these lines.';
+    return { check, ok: false, detail: (error as Error).message, fix };
   }
-  return able ? EXIT.yes : EXIT.cannot;
+}
+
+function print({ ok, unchecked, detail, fix }: Finding): void {
+  const mark = unchecked ? paint('yellow', '?   ') : ok ? paint('green', 'ok  ') : paint('red', 'FAIL');
+  const lines = [...detail.split('\n'), ...(fix ? [fix] : [])];
+  console.log(`${mark}  ${lines.map(printable).join('\n      ')}`);
+}
+
+function conclusion(findings: Finding[]): string {
+  if (findings.some(({ ok }) => !ok)) return 'This machine cannot enforce a policy until that is fixed.';
+  return findings.some(({ unchecked }) => unchecked)
+    ? 'Nothing was found against this kernel. "sudo agentguard doctor" checks the rest.'
+    : 'This kernel can enforce a policy.';
+}
+
+export function doctor({ json }: JsonOption): number {
+  const support = checkSupport();
+  const findings = [...support, checkPrograms(support.every(({ ok }) => ok))];
+  findings.forEach(json ? printJson : print);
+  if (!json) console.log(`\n${conclusion(findings)}`);
+  return findings.every(({ ok }) => ok) ? EXIT.yes : EXIT.cannot;
 }

@@ -18,6 +18,13 @@ export interface User {
   groups: string[];
 }
 
+/** An object file, which of its programs to load, and the sizes of the maps that depend on the machine. */
+export type ObjectChoice = [
+  file: string,
+  wanted: (program: string, section: string) => boolean,
+  sizes: Record<string, number>,
+];
+
 interface Addon {
   Map: { new (pinnedAt: string): BpfMap; new (valueBytes: number, entries: number): BpfMap };
   Ring: new (
@@ -27,13 +34,14 @@ interface Addon {
   HeldObject: new (
     file: string,
   ) => { mapDescriptor(name: string): number; close(): void };
+  verifyObject(...object: ObjectChoice): void;
   loadObject(
-    file: string,
-    pinOf: (map: string) => string | undefined,
-    linkDirectory: string,
-    cgroup: number,
-    wanted: (program: string, section: string) => boolean,
-    sizes: Record<string, number>,
+    ...object: [
+      ...ObjectChoice,
+      pinOf: (map: string) => string | undefined,
+      linkDirectory: string,
+      cgroup: number,
+    ]
   ): void;
   kernelFunctions(prefix: string): Record<string, number>;
   watchDescriptor(descriptor: number, priority: boolean, ready: () => void): void;

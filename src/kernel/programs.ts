@@ -15,7 +15,7 @@ import { setTimeout } from 'node:timers/promises';
 import { BPFFS, PACKAGE_ROOT, PIN_DIRECTORY } from '../host/locations.js';
 import { readMounts } from '../host/mounts.js';
 import { ABI_VERSION, LAYERS } from './abi.js';
-import { addon, type BpfMap, KernelError } from './addon.js';
+import { addon, type BpfMap, KernelError, type ObjectChoice } from './addon.js';
 import { kernelStatus } from './caller.js';
 import { words } from './encoding.js';
 import { requireSupport, rootCgroup } from './support.js';
@@ -61,8 +61,7 @@ function decisionSlots(): number {
   return Math.min(Math.max(128, UNTAGGED_SLOTS + 4 * cpus().length), DECISION_SLOTS);
 }
 
-function attach(links: string): void {
-  requireSupport();
+function objectForThisKernel(): ObjectChoice {
   const hooks = addon().kernelFunctions('bpf_lsm_');
   if (!Object.values(HOOK_FORMS).includes(hooks.inode_setattr ?? 0)) {
     throw new KernelError("this kernel's inode_setattr hook has a form that this release does not know");
@@ -72,12 +71,31 @@ function attach(links: string): void {
     if (program in HOOK_FORMS) return hooks[hook] === HOOK_FORMS[program];
     return !OPTIONAL_HOOKS.includes(hook) || hook in hooks;
   };
-  const cgroup = openSync(rootCgroup() as string, 'r');
+  return [OBJECT, wanted, { decisions: decisionSlots() }];
+}
+
+/** The end of libbpf's log names the program and the instruction. */
+function explainingFailure(load: () => void): void {
   try {
-    addon().loadObject(OBJECT, pinOf, links, cgroup, wanted, { decisions: decisionSlots() });
+    load();
   } catch (error) {
     const { message, log = '' } = error as Error & { log?: string };
     throw new KernelError(`cannot ${message}\n${log.trim().split('\n').slice(-12).join('\n')}`);
+  }
+}
+
+/** Has the verifier load the programs, with maps of their own, and drops them. Needs root. */
+export function verifyPrograms(): void {
+  const object = objectForThisKernel();
+  explainingFailure(() => addon().verifyObject(...object));
+}
+
+function attach(links: string): void {
+  requireSupport();
+  const object = objectForThisKernel();
+  const cgroup = openSync(rootCgroup() as string, 'r');
+  try {
+    explainingFailure(() => addon().loadObject(...object, pinOf, links, cgroup));
   } finally {
     closeSync(cgroup);
   }

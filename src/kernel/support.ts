@@ -9,25 +9,18 @@ export interface Finding {
   ok: boolean;
   detail: string;
   fix?: string;
+  /** Nothing is known against it, but the caller could not test it. */
+  unchecked?: true;
 }
 
 const ACTIVE_LSMS = '/sys/kernel/security/lsm';
 const NEWER_KERNEL = "Install your distribution's current kernel, 6.1 or later";
 
+/** The newest that the programs call. Distributions backport them, so a version number tells nothing. */
+const HELPERS = ['loop', 'strncmp', 'set_retval'];
+
 function finding(check: string, ok: boolean, detail: string, fix: string): Finding {
   return ok ? { check, ok, detail } : { check, ok, detail, fix };
-}
-
-function checkVersion(): Finding {
-  const [major = 0, minor = 0] = release()
-    .split('.')
-    .map((part) => Number.parseInt(part, 10));
-  return finding(
-    'kernel',
-    major > 6 || (major === 6 && minor >= 1),
-    `Linux ${release()}`,
-    `${NEWER_KERNEL}.`,
-  );
 }
 
 function checkLsm(): Finding {
@@ -67,20 +60,27 @@ function checkCgroup(): Finding {
   );
 }
 
-function checkHooks(): Finding[] {
+function checkFeatures(): Finding[] {
   let functions: Record<string, number>;
   try {
-    functions = { ...addon().kernelFunctions('bpf_lsm_'), ...addon().kernelFunctions('__bpf_prog_') };
+    functions = { ...addon().kernelFunctions('bpf_'), ...addon().kernelFunctions('__bpf_prog_') };
   } catch (error) {
     const { message } = error as Error;
     if (error instanceof KernelError)
       return [finding('addon', false, 'the native addon does not load', `${message}.`)];
     return [finding('BTF', false, message, `${NEWER_KERNEL}, built with CONFIG_DEBUG_INFO_BTF=y.`)];
   }
-  const hooks = ['path_rename', 'socket_connect'].every((name) => name in functions);
+  const missing = HELPERS.filter((name) => !(name in functions)).map((name) => `bpf_${name}`);
+  const hooks = ['lsm_path_rename', 'lsm_socket_connect'].every((name) => name in functions);
   // Before this function was split out, a hook was skipped if a preempted task was inside it on that CPU.
   const neverSkipped = 'enter_recur' in functions;
   return [
+    finding(
+      'kernel',
+      missing.length === 0,
+      `Linux ${release()} ${missing.length === 0 ? 'has the BPF helpers that are needed' : `lacks ${missing.join(', ')}`}`,
+      `${NEWER_KERNEL}.`,
+    ),
     finding(
       'hooks',
       hooks,
@@ -98,7 +98,7 @@ function checkHooks(): Finding[] {
 
 /** Reading the kernel's types is most of the work, and can be left to a later full check. */
 export function checkSupport({ types = true } = {}): Finding[] {
-  return [checkVersion(), checkLsm(), checkCgroup(), ...(types ? checkHooks() : [])];
+  return [...(types ? checkFeatures() : []), checkLsm(), checkCgroup()];
 }
 
 export function requireSupport(options?: { types: boolean }): void {

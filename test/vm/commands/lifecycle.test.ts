@@ -35,7 +35,7 @@ test('with nothing loaded, nothing claims otherwise and `run` starts nothing', a
     agentguard('run -- touch ran', 'dev'),
     agentguard('apply', 'dev'),
   ]);
-  expect(doctor).toMatchObject({ status: 0, stdout: expect.stringContaining('can enforce') });
+  expect(doctor).toMatchObject({ status: 0, stdout: expect.stringContaining('Nothing was found against') });
   expect(status.status).toBe(1);
   expect(jsonLines(status.stdout)).toMatchObject([{ enforcing: false, dryRun: false, daemonPid: null }]);
   expect(run).toMatchObject({ status: 125, stderr: expect.stringContaining('no policy is loaded') });

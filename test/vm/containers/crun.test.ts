@@ -100,3 +100,24 @@ test('a match on its cgroup tags any program, and a rule on reading holds for a 
     ['/home/dev/.aws/credentials', '/root/.ssh/id_ed25519'].map((file) => `denied read ${file}: ${rule}`),
   );
 });
+
+test('a root that open_tree made gives its files their names, on a kernel that has that', async () => {
+  await guard.apply({ rules: ['agents may not read credential files'] });
+  const runtime = guard.untagged({ user: 'root' });
+  const mounts = `mkdir -p ${BASE}/tree/{upper,work,rootfs}; cd ${BASE}/tree
+    mount -t overlay -o lowerdir=${IMAGE},upperdir=upper,workdir=work overlay rootfs
+    mkdir rootfs/usr; mount --bind /usr rootfs/usr; cp /bin/cat rootfs/opt/bin/claude; cp /bin/cat rootfs/opt/bin/cat`;
+  await runtime.must(
+    'from guard_acts import *; call("unshare", NEW_MOUNTS); mount("none", "/", flags=RECURSIVE | PRIVATE)',
+  );
+  expect(await runtime.sh(mounts)).toMatchObject({ status: 0 });
+  const entered = await runtime.try(`enter_tree("${BASE}/tree/rootfs")`);
+  expect(entered).toBe(guest.kernel === 'newest' ? 'ok' : 'EINVAL');
+  if (entered !== 'ok') return;
+
+  const show = (program: string, file: string) =>
+    runtime.must(`subprocess.run(["${program}", "${file}"], capture_output=True).returncode`);
+  expect(await show(AGENT, '/etc/passwd')).toBe(0);
+  expect(await show(AGENT, '/root/.ssh/id_ed25519')).toBe(1);
+  expect(await show('/opt/bin/cat', '/root/.ssh/id_ed25519')).toBe(0);
+});

@@ -38,6 +38,14 @@ test.each(
   expect(await person.try(aimed(route, CLOSED, SCRATCH))).toBe('ok');
 });
 
+test('file_setattr is a write, on a kernel that has it', async () => {
+  await furnish();
+  const control = await person.try(`file_setattr("${CLOSED}/setuid")`);
+  expect(control).toBe(['6.1', '6.12'].includes(guest.kernel) ? 'ENOSYS' : 'ok');
+  expect(await agent.try(`file_setattr("${OPEN}/file")`)).toBe(control);
+  expect(await agent.try(`file_setattr("${CLOSED}/file")`)).toBe(control === 'ok' ? 'EPERM' : control);
+});
+
 test('a rule on writing leaves reading alone', async () => {
   await furnish();
   expect(await agent.must(`read("${CLOSED}/file")`)).toBe('original');

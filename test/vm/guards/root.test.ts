@@ -91,6 +91,15 @@ describe('root, inside a neighbourhood,', () => {
     await root.person.must('bash("rmmod dummy")');
   });
 
+  test('cannot hand the kernel a compressed module', async () => {
+    const module = (await guest.must('find /opt/kernel -name "dummy.ko*"')).trim();
+    const [finitModule, compressed] = [313, module.endsWith('.ko') ? 0 : 4];
+    const load = `using(os.open("${module}", os.O_RDONLY), lambda it: syscall(${finitModule}, it, "numdummies=0", ${compressed}))`;
+    expect(compressed > 0).toBe(guest.kernel !== '6.1');
+    expect(await root.agent.try(load)).toBe('EPERM');
+    await root.person.must(`${load}; bash("rmmod dummy")`);
+  });
+
   test('still does ordinary administration', async () => {
     await guard.events();
     await root.agent.must(

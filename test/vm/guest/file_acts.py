@@ -1,6 +1,7 @@
 """Fixtures for the tests of files, and the routes to a file that Python lacks."""
 
 import ctypes
+import errno
 import fcntl
 import mmap
 import os
@@ -13,6 +14,7 @@ import uring
 from acts import call, read, sh, write
 
 GET_FLAGS, SET_FLAGS, NO_DUMP = 0x80086601, 0x40086602, 0x40
+XFLAG_NO_DUMP = 0x80
 ACL = struct.pack("<I" + "HHi" * 5, 2, 1, 6, -1, 2, 6, 1001, 4, 4, -1, 16, 6, -1, 32, 4, -1)
 
 
@@ -114,3 +116,18 @@ def map_as_code(path, at_once=True):
         mapping = mmap.mmap(file.fileno(), 4096, mmap.MAP_PRIVATE, first)
     if not at_once:
         call("mprotect", ctypes.byref(ctypes.c_char.from_buffer(mapping)), ctypes.c_size_t(4096), protection)
+
+
+def outcome(path):
+    """How reading it ends: "ok", or an errno's name."""
+    try:
+        read(path)
+        return "ok"
+    except OSError as error:
+        return errno.errorcode[error.errno]
+
+
+def file_setattr(path):
+    """The system call of Linux 6.17, setting no-dump as `chattr` does."""
+    attributes = struct.pack("Q4I", XFLAG_NO_DUMP, 0, 0, 0, 0)
+    call("syscall", 469, ctypes.c_long(uring.AT_FDCWD), path, attributes, ctypes.c_long(len(attributes)), 0)

@@ -83,3 +83,9 @@ def in_own_mounts(work):
         return work()
 
     return in_child(enter)
+
+
+def enter_tree(path):
+    """As crun does from Linux 7.0: a mount namespace that has this tree as its root, with no pivot_root."""
+    as_namespace, recursive = 2, 0x8000
+    call("setns", syscall(428, -100, path, as_namespace | recursive), NEW_MOUNTS)

@@ -11,7 +11,15 @@ const serverPackages = [
   ...['systemd-resolved', 'libnss-resolve', 'libsystemd-shared', 'libapparmor1', 'libip4tc2'],
   ...['dbus-daemon', 'libdbus-1-3'],
   ...['crun', 'libyajl2', 'libseccomp2'],
-  ...['nfs-kernel-server', 'nfs-common', 'libtirpc3', 'libsqlite3-0', 'libxml2', 'libkeyutils1'],
+  ...[
+    'nfs-kernel-server',
+    'nfs-common',
+    'libtirpc3',
+    'libtirpc-common',
+    'libsqlite3-0',
+    'libxml2',
+    'libkeyutils1',
+  ],
   ...['dosfstools', 'libnss-extrausers'],
 ];
 
