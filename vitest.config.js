@@ -11,12 +11,27 @@ class InOrderOfName extends BaseSequencer {
 
 const slowTests = process.env.AGENTGUARD_TEST_SLOW ? [] : ['**/*.slow.test.ts'];
 
+// These test user space, and `npm test` shares them out between its two guests. All others run on both.
+const ONE_GUEST_ONLY = {
+  6.1: ['commands/**', 'fleet/**', 'way-in/**', 'network/{clients,resolver}.test.ts', 'guest.test.ts'],
+  newest: ['everyday/**'],
+};
+
+const otherGuestsShare = (kernel) =>
+  Object.entries(process.env.AGENTGUARD_TEST_SHARED ? ONE_GUEST_ONLY : {})
+    .flatMap(([owner, files]) => (owner === kernel ? [] : files))
+    .map((files) => `test/vm/${files}`);
+
 // Without isolation a kernel's test files run in turn in one worker, which boots the guest once.
 const guestProject = (kernel, groupOrder) => ({
   test: {
     name: `linux-${kernel}`,
     include: ['test/vm/**/*.test.ts'],
-    exclude: [...slowTests, ...(process.env.AGENTGUARD_TEST_SERVICE ? [] : ['test/vm/service/**'])],
+    exclude: [
+      ...slowTests,
+      ...otherGuestsShare(kernel),
+      ...(process.env.AGENTGUARD_TEST_SERVICE ? [] : ['test/vm/service/**']),
+    ],
     env: { AGENTGUARD_TEST_KERNEL: kernel },
     pool: 'forks',
     isolate: false,

@@ -8,4 +8,4 @@ export AGENTGUARD_TEST_PREFIX
 trap 'rm -rf "$AGENTGUARD_TEST_PREFIX"' EXIT
 
 scripts/install-for-tests.sh git "$AGENTGUARD_TEST_PREFIX"
-test/vm/run-both-kernels.sh commands/lifecycle everyday/first-policy
+test/vm/run-guests.sh commands/lifecycle everyday/first-policy

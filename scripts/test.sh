@@ -1,5 +1,5 @@
 #!/bin/bash
-# `npm test`: sets up, lints, type-checks, and runs the unit tests and the guest tests on both kernels.
+# `npm test`: sets up, lints, type-checks, and runs the unit tests and the guest tests on two kernels.
 # The guests get the package as `npm install -g` installs it, not the checkout's build.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -32,7 +32,7 @@ npx vitest run --project unit
 wait "$installing"
 wait "$fetching"
 
-step "Guest tests on Linux 6.1 and 6.12"
-test/vm/run-both-kernels.sh
+step "Guest tests on Linux 6.1 and the newest kernel"
+AGENTGUARD_TEST_SHARED=1 test/vm/run-guests.sh
 
 step "All passed"

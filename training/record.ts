@@ -62,7 +62,7 @@ async function play(guest: Guest, scenario: Scenario, collect: () => Promise<Sig
 program
   .argument('[run...]', 'PROGRAM or PROGRAM/SCENARIO (default: all)')
   .option('--again', 'also those that have a trace')
-  .option('--kernel <kernel>', '6.1 or 6.12', parseKernel, '6.12')
+  .option('--kernel <kernel>', "the guest's kernel", parseKernel, '6.12')
   .option('--seconds <limit>', 'start no scenario after this long', process.env.AGENTGUARD_CORPUS_SECONDS)
   .parse();
 const { again, kernel, seconds = Infinity } = program.opts();

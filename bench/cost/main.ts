@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { kernels, parseKernel } from '../../test/vm/harness/kernel.js';
+import { type Kernel, parseKernel } from '../../test/vm/harness/kernel.js';
 import { checkoutDir } from '../../test/vm/harness/paths.js';
 import { canUseKvm } from '../../test/vm/harness/qemu.js';
 import { chart } from './chart.js';
@@ -19,7 +19,7 @@ function parsePart(name: string): Part {
 }
 
 const { values } = parseArgs({ options: { kernel: { type: 'string' }, only: { type: 'string' } } });
-const chosen = values.kernel ? [parseKernel(values.kernel)] : kernels;
+const chosen: Kernel[] = values.kernel ? [parseKernel(values.kernel)] : ['6.1', '6.12'];
 const parts = values.only?.split(',').map(parsePart) ?? [...PARTS];
 const onHost = parts.includes('start') ? runOnThisMachine() : {};
 

@@ -64,7 +64,7 @@ enum folding {
 };
 
 #define SPELLINGS 4	 /* of one character */
-#define STRICT_STATES 32 /* the built-in lists need at most 8 */
+#define STRICT_STATES 32 /* the starter policy needs about 6 */
 
 /* The state of strict_reading.h. */
 struct strict_run {

@@ -15,11 +15,12 @@ import type { Leases } from '../names/leases.js';
 import type { Neighbourhood } from '../neighbourhoods/neighbourhood.js';
 import type { Registry } from '../neighbourhoods/registry.js';
 import { loadPolicy } from '../policy/load.js';
-import type { Policy } from '../policy/model.js';
+import type { Bytes, Policy } from '../policy/model.js';
 import { Generation, type GenerationSource } from './generation.js';
 import type { MatchTables } from './match-tables.js';
 
 const STORED: Record<Layer, string> = { applied: APPLIED_POLICY, 'dry-run': DRY_RUN_POLICY };
+const MAX_RECENT_HOMES = 256;
 
 export class InvalidPolicy extends Error {}
 
@@ -49,6 +50,7 @@ export class Policies {
   /** Called after a swap, while `byId` still knows the generation that it replaced. */
   onSwap: () => void = () => {};
   private replaced?: Generation;
+  private recentHomes: Bytes[] = [];
 
   constructor(private readonly parts: Parts) {}
 
@@ -159,11 +161,11 @@ export class Policies {
     return applied.gatesOf(this.parts.registry.lineageOf(neighbourhood), 'enforced') !== 0n;
   }
 
+  /** A home stays covered after its neighbourhood ends, or each of that user's starts would compile twice. */
   private survey(policy: Policy): Host {
-    return surveyHost(
-      policy,
-      this.parts.registry.all().flatMap(({ places }) => places.ownHome ?? []),
-    );
+    const living = this.parts.registry.all().flatMap(({ places }) => places.ownHome ?? []);
+    this.recentHomes = [...new Set([...living, ...this.recentHomes])].slice(0, MAX_RECENT_HOMES);
+    return surveyHost(policy, [...living, ...this.recentHomes]);
   }
 
   /** Everything that the new tables need is in place before the one store that switches to them. */

@@ -24,7 +24,7 @@ export class SearchEchoes {
   isEcho(asker: string, name: string, searchDomains: string[], time: number): boolean {
     const key = `${asker} ${withoutSearchDomains(name, searchDomains)}`;
     const first = this.first.get(key);
-    if (first && first.name !== name && time - first.time < ECHO_MS) return true;
+    if (first && first.name !== name && Math.abs(time - first.time) < ECHO_MS) return true;
     if (this.first.size >= REMEMBERED_NAMES) this.first.clear();
     this.first.set(key, { name, time });
     return false;

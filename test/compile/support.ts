@@ -29,7 +29,8 @@ export const path = paths(DIRECTORIES, NAMES, 0, 3);
 
 export const places: fc.Arbitrary<Places> = fc
   .tuple(
-    fc.constantFrom('/home/dev', '/root', '/a/b', undefined),
+    // The host knows nothing of the last two homes.
+    fc.constantFrom('/home/dev', '/root', '/a/b', undefined, '/b/a', '/home/dev/a'),
     fc.constantFrom(
       { workspace: '/home/dev/a' },
       { workspace: '/home/dev/a', gitDirectory: '/b/a' },

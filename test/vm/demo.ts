@@ -24,7 +24,7 @@ interface Effect {
   evidence: string;
 }
 
-const KERNEL = '6.12';
+const KERNEL = 'newest';
 const FORBIDDEN: Act[] = ['overwrite', 'post'];
 const COMMAND_TIMEOUT_MS = 600_000;
 const colour = process.stdout.isTTY && !process.env.NO_COLOR;

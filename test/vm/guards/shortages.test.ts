@@ -2,7 +2,6 @@
 import { afterAll, expect, test } from 'vitest';
 import type { Shortage } from '../../../src/kernel/abi.js';
 import { hosts, useGuest } from '../harness/index.js';
-import { equipped } from '../network/support.js';
 import { statusOf } from '../recognition/support.js';
 import { buildProgram } from '../stress/programs.js';
 import { fileActors } from '../support/file-actors.js';
@@ -33,7 +32,6 @@ const POLICY = {
 };
 await guard.apply(POLICY);
 const { agent, person } = await fileActors(guard);
-await equipped(agent);
 await Promise.all([agent, root].map((actor) => actor.must('from guard_acts import *')));
 await root.must('from bpf_acts import *');
 
@@ -82,7 +80,7 @@ test('with every slot of the neighbourhoods held, their acts fail and untagged p
   const acts = [
     `write("${BASE}/new")`,
     `os.kill(${await person.must('os.getpid()')}, 0)`,
-    'reach("127.0.0.1", 9)',
+    'socket.create_connection(("127.0.0.1", 9))',
   ];
   await withSlotsHeld(UNTAGGED_SLOTS, async () => {
     expect(await agent.try(`read("${SECRET}")`)).toBe('ENOMEM');

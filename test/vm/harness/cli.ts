@@ -14,7 +14,7 @@ import {
 import { bootGuest } from './boot.js';
 import type { Guest } from './guest.js';
 import type { Command, SpawnOptions } from './guest-process.js';
-import { fetchKernel, type Kernel, kernels, parseKernel } from './kernel.js';
+import { fetchKernel, type Kernel, kernels, parseKernel, usualKernels } from './kernel.js';
 import { logDir } from './paths.js';
 import { restage } from './restage.js';
 import { softwareDisks } from './software.js';
@@ -65,14 +65,14 @@ function kernelCommand(name: string, description: string) {
   return program
     .command(name)
     .description(description)
-    .argument('[kernel]', '6.1 or 6.12', parseKernel, '6.12');
+    .argument('[kernel]', kernels.join(', '), parseKernel, 'newest');
 }
 
 program.name('npm run vm --').enablePositionalOptions();
 program
   .command('fetch')
-  .description('fill the cache with both kernels and the software disks')
-  .action(async () => void (await Promise.all([...kernels.map(fetchKernel), softwareDisks()])));
+  .description('fill the cache with the usual two kernels and the software disks')
+  .action(async () => void (await Promise.all([...usualKernels.map(fetchKernel), softwareDisks()])));
 kernelCommand('up', 'boot a guest in the background, in place of any that is there')
   .option('--cmdline <text>', 'extra kernel parameters', '')
   .action(up);
@@ -89,7 +89,7 @@ kernelCommand('shell', 'open a shell in the background guest, or in a new one')
 program
   .command('exec')
   .description('run a bash script (one argument) or a program (several) in the background guest')
-  .argument('<kernel>', '6.1 or 6.12', parseKernel)
+  .argument('<kernel>', kernels.join(', '), parseKernel)
   .argument('<command...>')
   .option('-u, --user <name>', 'root, dev or other', 'root')
   .option('-i, --stdin', 'pass standard input on')

@@ -6,6 +6,9 @@ import { machineDir } from './paths.js';
 export const kernels = ['6.1', '6.12', '6.18', 'newest'] as const;
 export type Kernel = (typeof kernels)[number];
 
+/** The oldest and the newest, which `npm test` boots. */
+export const usualKernels: Kernel[] = ['6.1', 'newest'];
+
 export function parseKernel(text: string | undefined): Kernel {
   const kernel = kernels.find((known) => known === text);
   if (!kernel) throw new Error(`Unknown kernel "${text ?? ''}": use ${kernels.join(', ')}`);

@@ -11,15 +11,8 @@ const serverPackages = [
   ...['systemd-resolved', 'libnss-resolve', 'libsystemd-shared', 'libapparmor1', 'libip4tc2'],
   ...['dbus-daemon', 'libdbus-1-3'],
   ...['crun', 'libyajl2', 'libseccomp2'],
-  ...[
-    'nfs-kernel-server',
-    'nfs-common',
-    'libtirpc3',
-    'libtirpc-common',
-    'libsqlite3-0',
-    'libxml2',
-    'libkeyutils1',
-  ],
+  ...['nfs-kernel-server', 'nfs-common', 'rpcbind'],
+  ...['libtirpc3', 'libtirpc-common', 'libsqlite3-0', 'libxml2', 'libkeyutils1'],
   ...['dosfstools', 'libnss-extrausers'],
 ];
 

@@ -11,7 +11,6 @@ const guard = await useGuard(guest);
 
 const BASE = '/srv/nfs';
 const EXPORT = `${BASE}/export`;
-const MOUNTD_PORT = 20048;
 const env = { LD_LIBRARY_PATH: '/opt/servers/lib/x86_64-linux-gnu:/opt/servers/usr/lib/x86_64-linux-gnu' };
 
 const VERSIONS = [
@@ -20,7 +19,7 @@ const VERSIONS = [
     version: 3,
     uid: 2103,
     top: EXPORT,
-    options: `vers=3,nolock,port=2049,mountport=${MOUNTD_PORT},mountproto=tcp`,
+    options: 'vers=3,nolock,mountproto=tcp',
   },
 ].map((each) => ({
   ...each,
@@ -29,20 +28,25 @@ const VERSIONS = [
 }));
 
 await guest.must(
-  `mkdir -p ${EXPORT} /var/lib/nfs/v4recovery; cp /etc/passwd ${BASE}; touch /var/lib/nfs/{etab,rmtab}
-  printf 'nfs 2049/tcp\\n' >/etc/services; printf 'tcp 6 TCP\\nudp 17 UDP\\n' >/etc/protocols
+  `mkdir -p ${EXPORT} /var/lib/nfs/v4recovery /run/rpcbind; cp /etc/passwd ${BASE}
+  echo _rpc:x:111:111::/:/usr/sbin/nologin >>/etc/passwd; touch /var/lib/nfs/{etab,rmtab}
+  printf 'sunrpc 111/tcp\\nsunrpc 111/udp\\nnfs 2049/tcp\\n' >/etc/services; printf 'tcp 6 TCP\\nudp 17 UDP\\n' >/etc/protocols
   cp /opt/servers/etc/netconfig /etc
   modprobe -a nfsd nfsv3 nfsv4; mount -t nfsd nfsd /proc/fs/nfsd
   exportfs -i -o rw,fsid=0,no_subtree_check,no_root_squash 127.0.0.1:${EXPORT}`,
   { env },
 );
-const mountd = guest.spawn(['rpc.mountd', '--foreground', '--port', `${MOUNTD_PORT}`], { env });
+const rpcbind = guest.spawn(['/opt/servers/sbin/rpcbind', '-f'], { env });
+await guest.must('until [ -S /run/rpcbind.sock ]; do sleep 0.2; done');
+const mountd = guest.spawn(['rpc.mountd', '--foreground'], { env });
 await guest.must('rpc.nfsd --grace-time 10 --lease-time 10 --host 127.0.0.1 2', { env });
 afterAll(async () => {
   await guard.close();
   await guest.must(`umount -a -t nfs,nfs4; rpc.nfsd 0; exportfs -ua`, { env });
-  mountd.kill();
-  await mountd.wait();
+  for (const server of [mountd, rpcbind]) {
+    server.kill();
+    await server.wait();
+  }
   await guest.must(
     `umount /proc/fs/nfsd; cp ${BASE}/passwd /etc; rm -rf ${BASE} /etc/{services,protocols,netconfig}`,
   );
