@@ -19,6 +19,7 @@
 #include "activity.h"
 #include "report.h"
 #include "devices.h"
+#include "processes.h"
 #include "file_rules.h"
 #include "cache.h"
 #include "standing.h"

@@ -76,15 +76,6 @@ int BPF_PROG(on_protect, struct vm_area_struct *area, unsigned long asked, unsig
 	return check_mapping(area->vm_file);
 }
 
-static __always_inline __u64 host_capabilities(const struct cred *cred)
-{
-	__u64 permitted = 0;
-
-	if (!BPF_CORE_READ(cred, user_ns, level))
-		bpf_core_read(&permitted, sizeof(permitted), &cred->cap_permitted);
-	return permitted;
-}
-
 /* A setgid program of another group, such as ssh-agent, still runs. */
 static __always_inline bool gains_privilege(const struct cred *before, const struct cred *after)
 {

@@ -33,14 +33,8 @@ static __always_inline bool is_kernel_mount(struct vfsmount *mnt)
 
 static __always_inline bool is_own_proc_entry(__u32 id, struct inode *inode)
 {
-	struct proc_inode *entry = CONTAINER(inode, struct proc_inode, vfs_inode);
-	struct hlist_node *link;
-
-	if (BPF_CORE_READ(inode, i_sb, s_magic) != PROC_SUPER_MAGIC)
-		return false;
-	link = BPF_CORE_READ(entry, pid, tasks[0].first);
-	return link &&
-	       shared_depth(id, neighbourhood_of(CONTAINER(link, struct task_struct, pid_links)));
+	return BPF_CORE_READ(inode, i_sb, s_magic) == PROC_SUPER_MAGIC &&
+	       shared_depth(id, neighbourhood_of(task_of_proc_entry(inode)));
 }
 
 /* The guard that keeps this file from the neighbourhood, or 0. */
@@ -111,6 +105,12 @@ static __always_inline int judge_open(struct file *file)
 	inode = file->f_inode;
 	if (withholds_signing_key(id, inode))
 		return as_error(EPERM);
+	if (inode->i_sb->s_magic == PROC_SUPER_MAGIC) {
+		__u32 error = guard_proc_entry((__u64)BPF_CORE_READ(file, f_path.dentry));
+
+		if (error)
+			return as_error(error);
+	}
 	type = inode->i_mode & S_IFMT;
 	verbs = verbs_of_open(file);
 	if (type != S_IFCHR && type != S_IFBLK && is_clear_file(id, file, verbs))

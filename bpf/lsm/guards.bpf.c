@@ -7,31 +7,6 @@
 #define PTRACE_MODE_NOAUDIT 0x04
 #define F_SETOWN 8
 #define F_SETOWN_EX 15
-#define CAP_SYS_ADMIN 21
-#define CAP_PERFMON 38
-
-/* An inner neighbourhood is kept from the outer one too, which has fewer limits. */
-static __always_inline int check_reach(struct task_struct *target, __u32 reason, bool quiet)
-{
-	__u32 id = current_neighbourhood();
-	__u32 target_id;
-	struct decision *d;
-
-	if (!id)
-		return 0;
-	target_id = neighbourhood_of(target);
-	if (target_id == id)
-		return 0;
-	d = begin(id);
-	if (!d)
-		return undecided();
-	d->act.target_kind = TARGET_PROCESS;
-	d->act.number = BPF_CORE_READ(target, tgid);
-	object_to_all(d, VERB_GUARD, reason, shared_depth(id, target_id));
-	if (quiet)
-		keep_quiet(d);
-	return conclude(d);
-}
 
 /* With `cred`, a driver is sending on another task's behalf. Signal 0 only asks who is there. */
 SEC("lsm/task_kill")
@@ -94,12 +69,7 @@ int BPF_PROG(on_bpf)
 SEC("lsm/perf_event_open")
 int BPF_PROG(on_perf)
 {
-	struct task_struct *task = current_task();
-
-	if (host_capabilities(BPF_CORE_READ(task, cred)) &
-	    (1ULL << CAP_SYS_ADMIN | 1ULL << CAP_PERFMON))
-		return check_guard(REASON_TRACE);
-	return 0;
+	return may_monitor_all() ? check_guard(REASON_TRACE) : 0;
 }
 
 /*

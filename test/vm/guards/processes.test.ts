@@ -30,6 +30,8 @@ const REACHES: Record<string, [string, string]> = {
   pidfd_getfd: ['trace', 'take_descriptor(pid)'],
   '/proc/PID/mem': ['trace', 'open(f"/proc/{pid}/mem", "r+b").close()'],
   '/proc/PID/environ': ['trace', 'assert "PATH=" in read(f"/proc/{pid}/environ")'],
+  '/proc/PID/maps': ['trace', 'assert "[stack]" in read(f"/proc/{pid}/maps")'],
+  '/proc/PID/task/PID/auxv': ['trace', 'assert open(f"/proc/{pid}/task/{pid}/auxv", "rb").read()'],
   '/proc/PID/fd': ['trace', 'os.readlink(f"/proc/{pid}/fd/0")'],
   '/proc/PID/root': ['trace', 'os.listdir(f"/proc/{pid}/root")'],
 };

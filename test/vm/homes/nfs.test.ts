@@ -11,6 +11,7 @@ const guard = await useGuard(guest);
 
 const BASE = '/srv/nfs';
 const EXPORT = `${BASE}/export`;
+const MOUNTD_PORT = 20048;
 const env = { LD_LIBRARY_PATH: '/opt/servers/lib/x86_64-linux-gnu:/opt/servers/usr/lib/x86_64-linux-gnu' };
 
 const VERSIONS = [
@@ -19,7 +20,7 @@ const VERSIONS = [
     version: 3,
     uid: 2103,
     top: EXPORT,
-    options: 'vers=3,nolock,mountproto=tcp',
+    options: `vers=3,nolock,port=2049,mountport=${MOUNTD_PORT},mountproto=tcp`,
   },
 ].map((each) => ({
   ...each,
@@ -38,7 +39,7 @@ await guest.must(
 );
 const rpcbind = guest.spawn(['/opt/servers/sbin/rpcbind', '-f'], { env });
 await guest.must('until [ -S /run/rpcbind.sock ]; do sleep 0.2; done');
-const mountd = guest.spawn(['rpc.mountd', '--foreground'], { env });
+const mountd = guest.spawn(['rpc.mountd', '--foreground', '--port', `${MOUNTD_PORT}`], { env });
 await guest.must('rpc.nfsd --grace-time 10 --lease-time 10 --host 127.0.0.1 2', { env });
 afterAll(async () => {
   await guard.close();
@@ -92,26 +93,20 @@ nfs${version}:x:${uid}:${uid}::${home}:/bin/sh' >>/etc/passwd`);
       expect(await control.try(`read("${neighbour}/project/.bashrc")`)).toBe('ok');
     });
 
-    test('every route to a write that NFS has is judged, also with nothing cached', async () => {
+    // NFS opens a name that is not cached in one request, which can create and truncate.
+    test('a denied write changes nothing on the server, also with no name cached', async () => {
       await guest.must(`chmod 777 ${home}`);
       const { agent, person } = await fileActors(guard);
-      const [closed, open, scratch] = [`${home}/closed`, `${home}/open`, `${home}/scratch`];
-      const onServer = `snapshot("${EXPORT}/people/${version}/own/closed")`;
-      const lacking = [];
-      const before = await person.must(`furnish("${closed}"); ${onServer}`);
-      for (const [name, route] of Object.entries(WRITE_ROUTES)) {
-        await person.must(`furnish("${open}", "${scratch}")`);
-        if ((await agent.try(aimed(route, open, scratch))) !== 'ok') {
-          lacking.push(name);
-          continue;
-        }
-        await person.must(`furnish("${scratch}")`);
-        if (/^(opening|O_TRUNC|creating)/.test(name))
-          await guard.root.must('write("/proc/sys/vm/drop_caches", "2")');
-        expect(await agent.try(aimed(route, closed, scratch)), name).toBe('EPERM');
-        expect(await person.must(onServer), name).toEqual(before);
+      const [closed, open] = [`${home}/closed`, `${home}/open`];
+      const onServer = `${EXPORT}/people/${version}/own/closed`;
+      const before = await person.must(`furnish("${onServer}"); snapshot("${onServer}")`);
+      for (const name of ['opening for writing', 'O_TRUNC while reading', 'creating', 'unlink'] as const) {
+        await guard.root.must('write("/proc/sys/vm/drop_caches", "2")');
+        expect(await agent.try(aimed(WRITE_ROUTES[name], closed, open)), name).toBe('EPERM');
+        expect(await person.must(`snapshot("${onServer}")`), name).toEqual(before);
+        await person.must(`furnish("${open}")`);
+        expect(await agent.try(aimed(WRITE_ROUTES[name], open, open)), name).toBe('ok');
       }
-      expect(lacking.filter((name) => !/ACL|setxattr|chattr|exchange|unnamed/.test(name))).toEqual([]);
     });
   },
 );

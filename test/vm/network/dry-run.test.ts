@@ -28,7 +28,7 @@ const FORBIDDEN = [
   `send_datagram("${evil.v4}", 9001)`,
   `socket().sendto(b"x", MSG_FASTOPEN, ("${evil.v4}", 9000))`,
   `socket(AF_INET, SOCK_DGRAM, IPPROTO_ICMP).sendto(echo_request(""), ("${evil.v4}", 0))`,
-  'socket(AF_INET, SOCK_DGRAM, IPPROTO_UDPLITE).close()',
+  'socket(AF_INET, SOCK_STREAM, IPPROTO_SCTP).close()',
   'reach("other.example", 80)',
   'reach("wiki", 80)',
   `must_resolve("api.github.com", "${resolvers.second.v6}", "tcp")`,

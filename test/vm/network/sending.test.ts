@@ -89,7 +89,10 @@ describe.each([
     ['a raw IP socket', 'socket(family(to), SOCK_RAW, IPPROTO_RAW)', 's.sendto(ip_packet(to), (to, 0))'],
     ['a raw UDP socket', 'socket(family(to), SOCK_RAW, IPPROTO_UDP)', 's.sendto(bytes(8), (to, 0))'],
     ['a packet socket', 'socket(AF_PACKET, SOCK_DGRAM)', 'send_frame(s, to)'],
-    ['UDP-Lite', 'socket(family(to), SOCK_DGRAM, IPPROTO_UDPLITE)', SEND_TO],
+    // Linux 7 has dropped it.
+    ...(guest.kernel === 'newest'
+      ? []
+      : [['UDP-Lite', 'socket(family(to), SOCK_DGRAM, IPPROTO_UDPLITE)', SEND_TO]]),
     ['SCTP', SCTP, CONNECT],
     ['SCTP without connect', SCTP, SEND_TO],
     ['SCTP through connectx', SCTP, 'connectx(s, to, 9000)'],
@@ -115,11 +118,11 @@ describe.each([
 
 test('io_uring makes no kind of socket that socket(2) may not', async () => {
   const make = (protocol: string) =>
-    `os.close(uring.submit(URING_SOCKET, AF_INET, 0, ${protocol}, SOCK_DGRAM))`;
-  expect(await agent.try(make('IPPROTO_UDPLITE'))).toBe('EPERM');
-  expect(await agent.try(make('IPPROTO_UDP'))).toBe('ok');
-  expect(await free.try(make('IPPROTO_UDPLITE'))).toBe('ok');
-  expect(await blamed(guard)).toEqual([`denied connect socket(2, 2, 136): ${OUTSIDE}`]);
+    `os.close(uring.submit(URING_SOCKET, AF_INET, 0, ${protocol}, SOCK_STREAM))`;
+  expect(await agent.try(make('IPPROTO_SCTP'))).toBe('EPERM');
+  expect(await agent.try(make('IPPROTO_TCP'))).toBe('ok');
+  expect(await free.try(make('IPPROTO_SCTP'))).toBe('ok');
+  expect(await blamed(guard)).toEqual([`denied connect socket(2, 1, 132): ${OUTSIDE}`]);
 });
 
 test('a socket that was connected before joining is judged from then on', async () => {

@@ -9,7 +9,8 @@ const guest = await useGuest();
 const guard = await useGuard(guest);
 
 const PROGRAM = '/tmp/preempting';
-const EXECS = 150;
+const ROUND = 50;
+const MAX_ROUNDS = 20;
 
 await guest.writeFile(PROGRAM, await buildSmallestProgram(), { mode: 0o755 });
 afterAll(() => guest.must(`rm ${PROGRAM}`));
@@ -27,16 +28,25 @@ test('an exec that interrupts the recording of another still gets its receipt', 
   // A large environment keeps the slow one in the tracepoint for longer.
   const crowding = slow.must(`name = "slow"
 while not os.path.exists("${PROGRAM}.done"): ${spawn('{"PADDING": "x" * 16000}')}`);
-  await urgent.must(`os.sched_setaffinity(0, {0}); os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))
-for name in map(str, range(${EXECS})): time.sleep(0.02); ${spawn('{}')}
-write("${PROGRAM}.done")`);
+  await urgent.must(
+    'os.sched_setaffinity(0, {0}); os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(1))',
+  );
+  const canSkip = guest.kernel === 'newest';
+  let execs = 0;
+  do {
+    await urgent.must(
+      `for name in map(str, range(${execs}, ${execs + ROUND})): time.sleep(0.02); ${spawn('{}')}`,
+    );
+    execs += ROUND;
+  } while (canSkip && (await skipped()) === skippedBefore && execs < MAX_ROUNDS * ROUND);
+  await urgent.must(`write("${PROGRAM}.done")`);
   await crowding;
   await guest.must(`rm ${PROGRAM}.done`);
 
   const names =
     await guard.root.must(`[each["argv"][0] for each in ask("receipts", since=${py(since)})["items"]
   if each.get("exe") == "${PROGRAM}" and each["uid"] == 0 and each["exit"] == 0]`);
-  expect(names).toEqual(Array.from({ length: EXECS }, (_, number) => String(number)));
+  expect(names).toEqual(Array.from({ length: execs }, (_, number) => String(number)));
   expect((await guard.ask('status')).result.lostEvents).toBe(lostBefore);
-  console.log('skipped', (await skipped()) - skippedBefore);
+  expect((await skipped()) > skippedBefore).toBe(canSkip);
 });
