@@ -1,5 +1,5 @@
 /** Takes the neighbourhoods that the kernel founded into the registry, where their `when`s get all their facts. */
-import { accountOf } from '../host/accounts.js';
+import { accountOfProcess } from '../host/accounts.js';
 import { linkOf } from '../host/process.js';
 import { workspaceAt } from '../host/workspace.js';
 import type { FsPath } from '../kernel/events.js';
@@ -66,7 +66,7 @@ export class Adoption {
     ];
     try {
       const places = start
-        ? workspaceAt(start, accountOf(origin.uid).home)
+        ? workspaceAt(start, accountOfProcess(origin).home)
         : { workspace: membership.workspaceOf(lineage.at(-1) ?? 0) };
       const dryRun = (origin.flags & ORIGIN_DRY_RUN) !== 0;
       const particulars = { tag, dryRun, exe, argv: argv?.map(fromBytes) ?? [], unknown, ...places };

@@ -1,6 +1,6 @@
 /** Gives a tag to a process tree that already runs, or takes all its tags away. */
 
-import { accountOf } from '../host/accounts.js';
+import { accountOfProcess } from '../host/accounts.js';
 import { linkOf, terminalOf } from '../host/process.js';
 import { workspaceAt } from '../host/workspace.js';
 import type { Task, TaskList } from '../kernel/task-list.js';
@@ -44,7 +44,7 @@ export class Tagger {
     const directory = linkOf(root.pid, 'cwd');
     const particulars = {
       ...basis,
-      ...(directory?.startsWith('/') ? workspaceAt(directory, accountOf(root.uid).home) : {}),
+      ...(directory?.startsWith('/') ? workspaceAt(directory, accountOfProcess(root).home) : {}),
       exe: fromBytes(script ?? linkOf(root.pid, 'exe') ?? ''),
       // By now the process may have overwritten them.
       argv: [],

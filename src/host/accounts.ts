@@ -1,9 +1,10 @@
 /** The machine's users. */
-import { statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { addon } from '../kernel/addon.js';
 import { fitsPrefix } from '../kernel/encoding.js';
 import { toBytes } from '../policy/bytes.js';
 import type { Bytes } from '../policy/model.js';
+import { attempt } from './attempt.js';
 import { passwdPeople } from './homes.js';
 import { rawPath, realPath } from './real-path.js';
 
@@ -23,6 +24,19 @@ export function accountOf(uid: number): Account {
     groups: user?.groups ?? [],
     home: home !== '/' && fitsPrefix(home) ? home : undefined,
   };
+}
+
+/**
+ * A directory service that is down knows no user, and NSS does not tell that from a user with no account.
+ * The process's $HOME then counts, if the user owns it.
+ */
+export function accountOfProcess({ pid, uid }: { pid: number; uid: number }): Account {
+  const account = accountOf(uid);
+  if (account.user !== String(uid)) return account;
+  const variables = attempt(() => readFileSync(`/proc/${pid}/environ`, 'latin1'))?.split('\0');
+  const written = variables?.find((variable) => variable.startsWith('HOME=/'))?.slice('HOME='.length);
+  const home = written && fitsPrefix(written) ? realPath(written) : '/';
+  return home !== '/' && fitsPrefix(home) && ownerOf(home).includes(uid) ? { ...account, home } : account;
 }
 
 /** By name or by number. */

@@ -1,6 +1,6 @@
 /** The neighbourhoods that exist. The kernel holds their members; this holds what is known about them. */
 import { tagDigest } from '../compile/matches.js';
-import { accountOf } from '../host/accounts.js';
+import { accountOfProcess } from '../host/accounts.js';
 import { Handover } from '../host/stored.js';
 import { MAX_NEIGHBOURHOODS, MAX_NESTING } from '../kernel/abi.js';
 import { MAX_PER_USER, ORIGIN_DECLARED, ORIGIN_DRY_RUN, ORIGIN_LEARNED } from '../kernel/match-abi.js';
@@ -122,7 +122,7 @@ export class Registry {
     { pid, uid }: Caller,
     { workspace, gitDirectory, terminal: _, ...particulars }: Particulars,
   ): Neighbourhood {
-    const { user, groups, home } = accountOf(uid);
+    const { user, groups, home } = accountOfProcess({ pid, uid });
     const around = this.lineageOf({ lineage: lineage.slice(0, -1) }).filter(isFirm);
     const neighbourhood = this.keep({
       ...particulars,

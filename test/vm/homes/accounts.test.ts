@@ -69,6 +69,15 @@ test("other users' agents are kept from a new home too", async () => {
   expect(await control.try(`read("${home}/.ssh/id_rsa")`)).toBe('ok');
 });
 
+test('while the directory service knows no such user, the $HOME that they own is covered', async () => {
+  const offline = { uid: 2010, home: `${BASE}/offline` };
+  await furnishHome(guest, offline);
+  const { agent, control } = actorsOf(guard, offline);
+  await guest.waitFor(async () => (await agent.try('write(".bashrc")')) === 'ok');
+  expect(await verdictsIn(agent, offline.home)).toEqual(HOME_VERDICTS);
+  expect(await verdictsIn(control, offline.home)).toEqual(ALL_ALLOWED);
+});
+
 test('a link in a new home is followed once the home is known', async () => {
   const eve = await addAccount('eve', 2005, `${BASE}/eve`, IN_DIRECTORY_SERVICE);
   await guest.must(`cd ${eve.home}; ${asUser(eve)} sh -c 'mv .aws cloud; ln -s cloud .aws'`);
@@ -125,12 +134,12 @@ describe('under a rule on all of the home', () => {
     expect(await control.try('write("new")')).toBe('ok');
   });
 
-  test('a user with no account has no home, once the daemon has looked', async () => {
+  test('a user with no account and no $HOME of their own has no home, once the daemon has looked', async () => {
     const nobody = { uid: 2009, home: `${BASE}/no-account` };
     await furnishHome(guest, nobody);
     const act = `write("${nobody.home}/new")`;
     const agent = await withoutDaemon(guard, async () => {
-      const { agent } = actorsOf(guard, nobody);
+      const { agent } = actorsOf(guard, { ...nobody, home: BASE }, `${nobody.home}/project`);
       expect(await agent.try(act)).toBe('EPERM');
       return agent;
     });

@@ -39,7 +39,7 @@ export function actorsOf(guard: Guard, person: Person, cwd = `${person.home}/pro
   const start = (script: string) =>
     guard.untagged({
       user: 'root',
-      command: `cd ${cwd}; PYTHONPATH=/opt/guest exec ${asUser(person)} python3 -BS ${script}`,
+      command: `cd ${cwd}; HOME=${person.home} PYTHONPATH=/opt/guest exec ${asUser(person)} python3 -BS ${script}`,
     });
   return { agent: start(MATCHED_ACTOR), control: start('/opt/guest/actor.py') };
 }
