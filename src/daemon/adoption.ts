@@ -1,6 +1,6 @@
 /** Takes the neighbourhoods that the kernel founded into the registry, where their `when`s get all their facts. */
-import { accountOfProcess } from '../host/accounts.js';
-import { linkOf } from '../host/process.js';
+import { accountOfProcess, hasAccount } from '../host/accounts.js';
+import { isStillInExec, linkOf } from '../host/process.js';
 import { workspaceAt } from '../host/workspace.js';
 import type { FsPath } from '../kernel/events.js';
 import { ORIGIN_DRY_RUN } from '../kernel/match-abi.js';
@@ -14,6 +14,8 @@ import type { Bytes, Facts } from '../policy/model.js';
 import type { Faults } from './faults.js';
 import type { Policies } from './policies.js';
 
+const EXEC_POLL_MS = 10;
+
 interface Parts {
   faults: Faults;
   membership: Membership;
@@ -26,6 +28,8 @@ interface Parts {
 export class Adoption {
   /** Called before it is bound, which tells the kernel that the daemon has seen to it. */
   onAdopted: (neighbourhood: Neighbourhood) => void = () => {};
+
+  private readonly inExec = new Set<number>();
 
   constructor(private readonly parts: Parts) {}
 
@@ -49,7 +53,23 @@ export class Adoption {
     return file && this.parts.mounts.namesOf(file.fs, file.path)[0];
   }
 
-  private adopt({ origin, lineage, program, directory, argv, killed }: KernelFounding): void {
+  /** A user with no account has only $HOME to name their home. The kernel reads `~` strictly meanwhile. */
+  private adopt(founding: KernelFounding): void {
+    const { origin, lineage, killed } = founding;
+    const id = lineage.at(-1) ?? 0;
+    if (this.inExec.has(id)) return;
+    if (killed || !isStillInExec(origin.pid) || hasAccount(origin.uid)) {
+      this.record(founding);
+      return;
+    }
+    this.inExec.add(id);
+    setTimeout(() => {
+      this.inExec.delete(id);
+      this.adopt(founding);
+    }, EXEC_POLL_MS);
+  }
+
+  private record({ origin, lineage, program, directory, argv, killed }: KernelFounding): void {
     const { faults, membership, policies, registry } = this.parts;
     const tag = policies.tagWithDigest(origin.tag);
     const exe = fromBytes(this.nameOf(program) ?? program?.path ?? linkOf(origin.pid, 'exe') ?? '');

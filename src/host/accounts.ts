@@ -26,13 +26,17 @@ export function accountOf(uid: number): Account {
   };
 }
 
+export function hasAccount(uid: number): boolean {
+  return addon().lookUpUser(uid) !== undefined;
+}
+
 /**
  * A directory service that is down knows no user, and NSS does not tell that from a user with no account.
  * The process's $HOME then counts, if the user owns it.
  */
 export function accountOfProcess({ pid, uid }: { pid: number; uid: number }): Account {
   const account = accountOf(uid);
-  if (account.user !== String(uid)) return account;
+  if (hasAccount(uid)) return account;
   const variables = attempt(() => readFileSync(`/proc/${pid}/environ`, 'latin1'))?.split('\0');
   const written = variables?.find((variable) => variable.startsWith('HOME=/'))?.slice('HOME='.length);
   const home = written && fitsPrefix(written) ? realPath(written) : '/';

@@ -5,6 +5,8 @@ import { attempt } from './attempt.js';
 import { kernelDeviceOf } from './mounts.js';
 
 const TERMINAL = /^\/dev\/(pts\/\d+|tty\d+|console)$/;
+/** `env_end` in proc_pid_stat(5), counted from the field after the state. */
+const ENVIRONMENT_END_FIELD = 47;
 
 /** A program that was upgraded while it runs still goes by its name. */
 export function linkOf(pid: number, name: string): Bytes | undefined {
@@ -18,6 +20,13 @@ export function cgroupOf(pid: number): Bytes | undefined {
 /** As they are now. One that has set its title has left empty ones, which are dropped. */
 export function argumentsOf(pid: number): Bytes[] {
   return attempt(() => readFileSync(`/proc/${pid}/cmdline`, 'latin1').split('\0').filter(Boolean)) ?? [];
+}
+
+/** The kernel reports a founding from inside the exec, a moment before /proc shows the new environment. */
+export function isStillInExec(pid: number): boolean {
+  const stat = attempt(() => readFileSync(`/proc/${pid}/stat`, 'latin1')) ?? '';
+  const [state, ...fields] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return state !== 'Z' && fields[ENVIRONMENT_END_FIELD] === '0';
 }
 
 /** The first standard stream that is a terminal, with its device numbers as the kernel holds them. */
