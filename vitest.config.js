@@ -11,10 +11,18 @@ class InOrderOfName extends BaseSequencer {
 
 const slowTests = process.env.AGENTGUARD_TEST_SLOW ? [] : ['**/*.slow.test.ts'];
 
-// These test user space, and `npm test` shares them out between its two guests. All others run on both.
+// `npm test` runs the core enforcement tests on both of its guests, and shares out these: the tests of
+// user space, and those that take minutes. `npm run test:kernels` runs everything everywhere.
 const ONE_GUEST_ONLY = {
-  6.1: ['commands/**', 'fleet/**', 'way-in/**', 'network/{clients,resolver}.test.ts', 'guest.test.ts'],
-  newest: ['everyday/**'],
+  6.1: [
+    ...['commands/**', 'config/**', 'fleet/**', 'guest.test.ts', 'way-in/**', 'files/many-mounts.test.ts'],
+    ...[
+      'network/{clients,leases,resolver}.test.ts',
+      'recognition/classifier.test.ts',
+      'stress/reloads.test.ts',
+    ],
+  ],
+  newest: ['containers/**', 'everyday/**', 'homes/**'],
 };
 
 const otherGuestsShare = (kernel) =>

@@ -44,6 +44,7 @@ struct match_group {
 	__u32 unused;
 	struct match matches[MAX_GATES];
 	__u32 starts_without_home[MATCH_FIELDS]; /* where any directory counts as `~`, or 0 */
+	__u32 padding;
 };
 
 #define ORIGIN_DECLARED 1

@@ -8,9 +8,9 @@ test('mountinfo is read with its escapes, optional fields and deleted roots', ()
 25 22 0:4 net:[4026532000] /run/netns/a rw - nsfs nsfs rw
 `);
   expect(mounts).toEqual([
-    { device: (259 << 20) + 2, root: '/', point: '/', type: 'ext4' },
-    { device: 31, root: '/@home/a b', point: '/mnt/line\nbreak\\', type: 'btrfs' },
-    { device: 32, root: '/old', point: '/etc/hosts', type: 'tmpfs' },
+    { id: 22, device: (259 << 20) + 2, root: '/', point: '/', type: 'ext4' },
+    { id: 23, device: 31, root: '/@home/a b', point: '/mnt/line\nbreak\\', type: 'btrfs' },
+    { id: 24, device: 32, root: '/old', point: '/etc/hosts', type: 'tmpfs' },
   ]);
 });
 
