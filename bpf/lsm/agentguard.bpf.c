@@ -13,6 +13,8 @@
 #include "maps.h"
 #include "origins.h"
 #include "decision.h"
+#include "slots.h"
+#include "views.h"
 #include "automaton.h"
 #include "paths.h"
 #include "path_findings.h"
@@ -25,6 +27,7 @@
 #include "standing.h"
 #include "address_rules.h"
 #include "matching.h"
+#include "script_argument.h"
 #include "workspace.h"
 #include "founding.h"
 

@@ -131,8 +131,7 @@ static __always_inline bool may_be_container_root(unsigned long magic)
 	return magic == OVERLAYFS_SUPER_MAGIC || magic == FUSE_MAGIC;
 }
 
-/* NFS mounts of one volume share a superblock, but may each have a tree of dentries of their own.
- */
+/* NFS mounts of one volume share a superblock, but each may have its own tree of dentries. */
 static __always_inline __u32 nfs_tree(__u32 device, struct dentry *top)
 {
 	__u64 mixed = ((__u64)top ^ BPF_CORE_READ(top, d_inode, i_ino) << 32 ^ device) *

@@ -24,7 +24,7 @@ import { emptyingCache, VERDICT_INPUTS } from './verdict-cache.js';
 const OBJECT = `${PACKAGE_ROOT}/dist/agentguard.bpf.o`;
 const PINS = `${PIN_DIRECTORY}/v${ABI_VERSION}`;
 const MAPS = `${PINS}/maps`;
-/** As in bpf/lsm/decision.h. */
+/** As in bpf/lsm/decision.h and slots.h. */
 const DECISION_SLOTS = 512;
 const UNTAGGED_SLOTS = 16;
 const DETACH_TIMEOUT_MS = 10_000;

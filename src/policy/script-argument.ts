@@ -1,4 +1,4 @@
-/** Which script an interpreter's arguments name. bpf/lsm/matching.h does the same. */
+/** Which script an interpreter's arguments name. bpf/lsm/script_argument.h does the same. */
 import { posix } from 'node:path';
 import type { Bytes } from './model.js';
 

@@ -1,5 +1,5 @@
 /**
- * Runs a compiled table as bpf/lsm/automaton.h and paths.h do. The reference evaluator would take
+ * Runs a compiled table as bpf/lsm/automaton.h and path_findings.h do. The reference evaluator would take
  * minutes over a day's record, and knows nothing of renames.
  */
 import type { CompiledPolicy } from '../compile/compile.js';

@@ -1,4 +1,4 @@
-/** Reads a compiled table from its bytes alone, the way bpf/lsm/automaton.h and paths.h do. */
+/** Reads a compiled table from its bytes alone, the way bpf/lsm/automaton.h and path_findings.h do. */
 import {
   ADDRESS_FORM,
   CELL_BYTES,

@@ -16,7 +16,7 @@ const SECRET = `${BASE}/secret`;
 const [MATCHED, SCRIPT, UNMATCHED] = [`${BASE}/matched`, `${BASE}/matched.sh`, `${BASE}/unmatched`];
 /** The exit status of the programs above. */
 const [READ_IT, WAS_DENIED, WAS_KILLED] = [0, 1, -9];
-/** As in bpf/lsm/decision.h. */
+/** As in bpf/lsm/slots.h. */
 const [ROOTS_SLOTS, UNTAGGED_SLOTS] = [8, 16];
 
 const probe = await buildProgram('../recognition/first-call', '-nostdlib', `-DSECRET="${SECRET}"`);
