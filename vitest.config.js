@@ -11,33 +11,29 @@ class InOrderOfName extends BaseSequencer {
 
 const slowTests = process.env.AGENTGUARD_TEST_SLOW ? [] : ['**/*.slow.test.ts'];
 
-// `npm test` runs the core enforcement tests on both of its guests, and shares out these: the tests of
-// user space, and those that take minutes. `npm run test:kernels` runs everything everywhere.
-const ONE_GUEST_ONLY = {
-  6.1: [
-    ...['commands/**', 'config/**', 'fleet/**', 'guest.test.ts', 'way-in/**', 'files/many-mounts.test.ts'],
-    ...[
-      'network/{clients,leases,resolver}.test.ts',
-      'recognition/classifier.test.ts',
-      'stress/reloads.test.ts',
-    ],
-  ],
-  newest: ['containers/**', 'everyday/**', 'homes/**'],
-};
+// `npm test` runs the core enforcement tests on both of its guests, and shares the others out so that the
+// two end together. What neither list names runs on 6.1. `npm run test:kernels` runs everything everywhere.
+const CORE = [
+  ...['files/{reading,writing,running,names}', 'guards/*', 'recognition/matches', 'stress/differential'],
+  'network/{addresses,sending,listen,unix-sockets,shared-addresses,lookups}',
+];
+const ON_NEWEST = [
+  ...['containers/*', 'floods/*', 'grants/*', 'receipts/*', 'homes/nfs', 'network/dry-run', 'turning-off'],
+  ...['everyday/{first-policy,sandboxes}', 'files/{file-systems,folded-names}', 'stress/{races,warmed}'],
+  'recognition/tagging',
+];
 
-const otherGuestsShare = (kernel) =>
-  Object.entries(process.env.AGENTGUARD_TEST_SHARED ? ONE_GUEST_ONLY : {})
-    .flatMap(([owner, files]) => (owner === kernel ? [] : files))
-    .map((files) => `test/vm/${files}`);
+const isShared = Boolean(process.env.AGENTGUARD_TEST_SHARED);
+const guestTests = (names) => names.map((name) => `test/vm/${name}.test.ts`);
 
 // Without isolation a kernel's test files run in turn in one worker, which boots the guest once.
 const guestProject = (kernel, groupOrder) => ({
   test: {
     name: `linux-${kernel}`,
-    include: ['test/vm/**/*.test.ts'],
+    include: guestTests(isShared && kernel === 'newest' ? [...CORE, ...ON_NEWEST] : ['**/*']),
     exclude: [
       ...slowTests,
-      ...otherGuestsShare(kernel),
+      ...guestTests(isShared && kernel !== 'newest' ? ON_NEWEST : []),
       ...(process.env.AGENTGUARD_TEST_SERVICE ? [] : ['test/vm/service/**']),
     ],
     env: { AGENTGUARD_TEST_KERNEL: kernel },
