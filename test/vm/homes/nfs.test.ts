@@ -104,8 +104,11 @@ nfs${version}:x:${uid}:${uid}::${home}:/bin/sh' >>/etc/passwd`);
         await guard.root.must('write("/proc/sys/vm/drop_caches", "2")');
         expect(await agent.try(aimed(WRITE_ROUTES[name], closed, open)), name).toBe('EPERM');
         expect(await person.must(`snapshot("${onServer}")`), name).toEqual(before);
-        await person.must(`furnish("${open}")`);
-        expect(await agent.try(aimed(WRITE_ROUTES[name], open, open)), name).toBe('ok');
+        const allowed = `furnish("${open}"); ${aimed(WRITE_ROUTES[name], open, open)}`;
+        // On 6.12, NFSv4 refuses anyone who truncates a file that is open for reading.
+        const control = await person.try(allowed);
+        expect(control, name).toMatch(name.startsWith('O_TRUNC') ? /^(ok|EACCES)$/ : /^ok$/);
+        expect(await agent.try(allowed), name).toBe(control);
       }
     });
   },
