@@ -18,7 +18,7 @@ int BPF_PROG(on_exec, struct linux_binprm *bprm)
 
 	if (!id)
 		return 0;
-	if (BPF_CORE_READ(bprm, interp) != BPF_CORE_READ(bprm, filename))
+	if (runs_interpreter(bprm))
 		verbs |= EVENT_INTERPRETER;
 	return check_path(id, BPF_CORE_READ(bprm, file, f_path.dentry), verbs);
 }

@@ -55,6 +55,11 @@ static __always_inline __u32 current_pid(void)
 	return BPF_CORE_READ(task, tgid);
 }
 
+static __always_inline bool runs_interpreter(struct linux_binprm *bprm)
+{
+	return BPF_CORE_READ(bprm, interp) != BPF_CORE_READ(bprm, filename);
+}
+
 static __always_inline __u32 file_type(struct dentry *dentry)
 {
 	return BPF_CORE_READ(dentry, d_inode, i_mode) & S_IFMT;

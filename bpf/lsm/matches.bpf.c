@@ -16,11 +16,6 @@ MAP(founder_settings, BPF_MAP_TYPE_ARRAY, __u32, struct founder_settings, 1, 0);
  */
 HASH(scripts_scratch, __u64, __u64, MAX_MEMBERS);
 
-static __always_inline bool runs_interpreter(struct linux_binprm *bprm)
-{
-	return BPF_CORE_READ(bprm, interp) != BPF_CORE_READ(bprm, filename);
-}
-
 SEC("lsm/bprm_check_security")
 int BPF_PROG(note_script, struct linux_binprm *bprm)
 {

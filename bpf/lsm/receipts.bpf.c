@@ -141,7 +141,7 @@ int BPF_PROG(identify_script, struct linux_binprm___receipts *bprm)
 	struct file_identity script;
 	__u32 pid;
 
-	if (bprm->buf[0] != '#' || BPF_CORE_READ(bprm, interp) != BPF_CORE_READ(bprm, filename))
+	if (bprm->buf[0] != '#' || runs_interpreter((void *)bprm))
 		return 0;
 	pid = current_pid();
 	identify(&script, BPF_CORE_READ(bprm, file, f_inode));
@@ -283,7 +283,7 @@ static __always_inline int record_exec(struct task_struct___receipts *task,
 	}
 	describe_process(record, task);
 	describe_files(space, task);
-	if (BPF_CORE_READ(bprm, interp) != BPF_CORE_READ(bprm, filename))
+	if (runs_interpreter((void *)bprm))
 		describe_script(record);
 	send_strings(space, task);
 

@@ -1,5 +1,4 @@
 /** Gives a tag to a process tree that already runs, or takes all its tags away. */
-
 import { accountOfProcess } from '../host/accounts.js';
 import { linkOf, terminalOf } from '../host/process.js';
 import { workspaceAt } from '../host/workspace.js';

@@ -1,6 +1,6 @@
 /** The machine's users. */
 import { readFileSync, statSync } from 'node:fs';
-import { addon } from '../kernel/addon.js';
+import { addon, type User } from '../kernel/addon.js';
 import { fitsPrefix } from '../kernel/encoding.js';
 import { toBytes } from '../policy/bytes.js';
 import type { Bytes } from '../policy/model.js';
@@ -16,7 +16,10 @@ export interface Account {
 }
 
 export function accountOf(uid: number): Account {
-  const user = addon().lookUpUser(uid);
+  return describeAccount(uid, addon().lookUpUser(uid));
+}
+
+function describeAccount(uid: number, user: User | undefined): Account {
   const home = user?.home.startsWith('/') ? realPath(toBytes(user.home)) : '/';
   return {
     uid,
@@ -35,8 +38,9 @@ export function hasAccount(uid: number): boolean {
  * The process's $HOME then counts, if the user owns it.
  */
 export function accountOfProcess({ pid, uid }: { pid: number; uid: number }): Account {
-  const account = accountOf(uid);
-  if (hasAccount(uid)) return account;
+  const user = addon().lookUpUser(uid);
+  const account = describeAccount(uid, user);
+  if (user) return account;
   const variables = attempt(() => readFileSync(`/proc/${pid}/environ`, 'latin1'))?.split('\0');
   const written = variables?.find((variable) => variable.startsWith('HOME=/'))?.slice('HOME='.length);
   const home = written && fitsPrefix(written) ? realPath(written) : '/';
