@@ -18,9 +18,8 @@ const CORE = [
   'network/{addresses,sending,listen,unix-sockets,shared-addresses,lookups}',
 ];
 const ON_NEWEST = [
-  ...['containers/*', 'floods/*', 'grants/*', 'receipts/*', 'homes/nfs', 'network/dry-run', 'turning-off'],
-  ...['everyday/{first-policy,sandboxes}', 'files/{file-systems,folded-names}', 'stress/{races,warmed}'],
-  'recognition/tagging',
+  ...['floods/*', 'broker/*', 'receipts/*', 'network/dry-run', 'turning-off', 'recognition/tagging'],
+  ...['everyday/{first-policy,logins,work}', 'files/{file-systems,folded-names}', 'stress/{races,warmed}'],
 ];
 
 const isShared = Boolean(process.env.AGENTGUARD_TEST_SHARED);
@@ -56,6 +55,7 @@ export default defineConfig({
           include: ['test/**/*.test.ts'],
           exclude: ['test/vm/**', ...slowTests],
           testTimeout: 60_000,
+          hookTimeout: 60_000,
         },
       },
       ...['6.1', '6.12', '6.18', 'newest'].map((kernel, index) => guestProject(kernel, index + 1)),

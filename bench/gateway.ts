@@ -13,10 +13,10 @@ import { pipeline } from 'node:stream/promises';
 import { setTimeout } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
-import { GatewayProcess } from '../src/broker/gateway-process.js';
-import { newHandle } from '../src/broker/handle.js';
-import { ANY_REQUEST } from '../src/policy/request-pattern.js';
-import { newCertificate } from '../test/broker/certificate.js';
+import { newHandle } from '../src/base/handle.js';
+import { startGateway } from '../src/features/broker/gateway-process.js';
+import { ANY_REQUEST } from '../src/policy/grants/request-pattern.js';
+import { newCertificate } from '../test/features/broker/certificate.js';
 
 const TARGETS = { addedMs: 2, megabytes: 150 };
 const [WARM_UP, REQUESTS, STREAMS, EVENTS, EVENT_GAP_MS] = [200, 2000, 100, 250, 20];
@@ -52,13 +52,21 @@ const handle = newHandle();
 const header = { name: 'x-api-key', template: '{}' };
 const update = {
   routes: [{ name: 'api', upstream: { origin, path: '' }, header, allow: [ANY_REQUEST], ttlSeconds: 900 }],
-  passes: [{ lease: 1, handle, secret: 'api', neighbourhood: 2, lifeMs: 900_000 }],
+  passes: [{ lease: 1, handle, secret: 'api', neighbourhood: 2, uid: 1000, lifeMs: 900_000 }],
 };
-const gateway = new GatewayProcess(
-  { entry, ports: [0], uid: 0, update },
-  { fetchCredential: async () => ({ value: SECRET, authorities: certificate.cert }), record() {} },
+let gatewayOrigin = '';
+const gateway = startGateway(
+  entry,
+  { ports: [0], update },
+  {
+    listening(port) {
+      gatewayOrigin = `http://127.0.0.1:${port}`;
+    },
+    fetchCredential: async () => ({ value: SECRET, authorities: certificate.cert }),
+    record() {},
+  },
 );
-const gatewayOrigin = `http://127.0.0.1:${await gateway.listening}`;
+await gateway.ready;
 
 /** It gives the length of the reply. */
 function sender(base: string, key: string, keepAlive: boolean): Send {

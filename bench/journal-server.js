@@ -3,12 +3,15 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { JOURNAL_REQUESTS } from '../.cache/modules/daemon/journal-requests.js';
-import { Journal } from '../.cache/modules/journal/journal.js';
+import { Journal } from '../.cache/modules/core/journal/journal.js';
+import { journalRequests } from '../.cache/modules/core/journal/requests.js';
 
 const [file, socketPath] = process.argv.slice(2);
 const journal = await Journal.open(file, { failed: console.error });
-const daemon = { journal, catchUp: async () => {}, pump: { lost: () => 0, lostActivity: () => 0 } };
+const requests = journalRequests({
+  journal,
+  pump: { settle: async () => {}, lost: () => 0, lostActivity: () => 0 },
+});
 
 const server = createServer(async (socket) => {
   const { request, body } = JSON.parse(String(await once(socket, 'data')));
@@ -16,8 +19,8 @@ const server = createServer(async (socket) => {
     new Promise((resolve) =>
       socket.write(items.map((item) => `${JSON.stringify({ item })}\n`).join(''), resolve),
     );
-  const exchange = { daemon, caller: { uid: 0 }, body, send, closed: new AbortController().signal };
-  socket.end(`${JSON.stringify({ result: await JOURNAL_REQUESTS[request].answer(exchange) })}\n`);
+  const exchange = { caller: { uid: 0 }, scope: {}, body, send, closed: new AbortController().signal };
+  socket.end(`${JSON.stringify({ result: (await requests[request].answer(exchange)) ?? {} })}\n`);
 });
 await once(server.listen(socketPath), 'listening');
 

@@ -1,6 +1,6 @@
 /** A day of ten users' agents under a dry run, as the daemon would hand it to the journal. */
-import type { Act, Profile } from '../src/journal/act.js';
-import type { JournalEvent } from '../src/journal/event.js';
+import type { Act, Profile } from '../src/core/journal/act.js';
+import type { JournalEvent } from '../src/core/journal/event.js';
 
 export const DAY_START = Date.parse('2026-01-05T00:00:00Z');
 export const RARE_RULE = 'agents may not read credential files';
@@ -8,7 +8,7 @@ const DAY_MS = 86_400_000;
 const EVENTS_PER_NEIGHBOURHOOD = 2000;
 const PROGRAMS = ['bash', 'git', 'node', 'rg', 'cc', 'make', 'python3', 'curl', 'sed', 'cat'];
 
-type Deed = Pick<JournalEvent, 'action' | 'target'> & Partial<JournalEvent> & { act: Act };
+type LoggedAction = Pick<JournalEvent, 'action' | 'target'> & Partial<JournalEvent> & { act: Act };
 
 function profileOf(id: number): Profile {
   const user = `user${id % 10}`;
@@ -31,8 +31,8 @@ function profileOf(id: number): Profile {
 }
 
 /** Nearly every path is new, which is the worst case for all three readers. */
-function deedOf(index: number, { places }: Profile): Deed {
-  const file = (verb: 'read' | 'write', target: string): Deed => ({
+function loggedActionOf(index: number, { places }: Profile): LoggedAction {
+  const file = (verb: 'read' | 'write', target: string): LoggedAction => ({
     action: verb,
     target,
     act: { kind: 'path', verbs: [verb] },
@@ -67,7 +67,7 @@ export function* workload(events: number): Generator<{ event: JournalEvent; act:
   let profile = profileOf(1);
   for (let index = 0; index < events; index++) {
     if (index % EVENTS_PER_NEIGHBOURHOOD === 0) profile = profileOf(1 + index / EVENTS_PER_NEIGHBOURHOOD);
-    const { act, ...deed } = deedOf(index, profile);
+    const { act, ...logged } = loggedActionOf(index, profile);
     const { id, tags, uid, lineage } = profile;
     const pid = 1000 + Math.floor(index / 10);
     const event: JournalEvent = {
@@ -83,7 +83,7 @@ export function* workload(events: number): Generator<{ event: JournalEvent; act:
       tags,
       uid,
       lineage,
-      ...deed,
+      ...logged,
     };
     yield { event, act, lineage: [profile] };
   }

@@ -10,7 +10,7 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { json, text } from 'node:stream/consumers';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { launchChromium } from '../test/report/browser.js';
+import { launchChromium } from '../test/analysis/report/browser.js';
 import { DAY_START, RARE_RULE, workload } from './journal-workload.js';
 
 interface Cost {
@@ -35,8 +35,8 @@ function check(what: string, met: boolean): void {
 }
 
 async function fillJournal(): Promise<void> {
-  const { Journal }: typeof import('../src/journal/journal.js') = await import(
-    local('../.cache/modules/journal/journal.js')
+  const { Journal }: typeof import('../src/core/journal/journal.js') = await import(
+    local('../.cache/modules/core/journal/journal.js')
   );
   const journal = await Journal.open(file, { failed: console.error });
   let appended = 0;

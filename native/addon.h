@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-// A thin binding of libbpf and of the system calls that Node lacks. src/kernel/addon.ts types it.
+// A thin binding of libbpf and of the system calls that Node lacks. src/sys/addon.ts types it.
 #pragma once
 
 #include <cerrno>

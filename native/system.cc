@@ -8,12 +8,14 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/limits.h>
 #include <pwd.h>
 #include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 static Napi::Value PeerCredentials(Call call)
@@ -60,6 +62,18 @@ static Napi::Value LookUpUserId(Call call)
 	passwd *user = getpwnam(Text(call, 0).c_str());
 
 	return user ? Napi::Number::New(call.Env(), user->pw_uid) : call.Env().Undefined();
+}
+
+// (path, name). Undefined if the file has no such extended attribute.
+static Napi::Value ReadAttribute(Call call)
+{
+	std::string path = Text(call, 0), name = Text(call, 1);
+	std::vector<char> value(XATTR_SIZE_MAX);
+	int size = getxattr(path.c_str(), name.c_str(), value.data(), value.size());
+
+	if (size < 0 && (errno == ENODATA || errno == EOPNOTSUPP))
+		return call.Env().Undefined();
+	return Bytes::Copy(call.Env(), value.data(), Check(call, "read an attribute", size));
 }
 
 // A descriptor that becomes readable when the process ends.
@@ -170,6 +184,7 @@ void ExportSystem(Napi::Env env, Napi::Object exports)
 	exports.Set("peerCredentials", Napi::Function::New<PeerCredentials>(env));
 	exports.Set("lookUpUser", Napi::Function::New<LookUpUser>(env));
 	exports.Set("lookUpUserId", Napi::Function::New<LookUpUserId>(env));
+	exports.Set("readAttribute", Napi::Function::New<ReadAttribute>(env));
 	exports.Set("openProcess", Napi::Function::New<OpenProcess>(env));
 	exports.Set("prctl", Napi::Function::New<Prctl>(env));
 	exports.Set("prctlThenOpen", Napi::Function::New<PrctlThenOpen>(env));

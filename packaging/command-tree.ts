@@ -1,4 +1,4 @@
-/** The command line as data, read from the commander program, for the manual page and the completions. */
+/** The command line as data, read from the commander program, for the manual page, the docs and the completions. */
 import type { Command } from 'commander';
 
 export interface Flag {
@@ -59,4 +59,9 @@ export function commandTree(command: Command, above = ''): CommandNode {
 /** A command and all beneath it. */
 export function everyCommand(node: CommandNode): CommandNode[] {
   return [node, ...node.children.flatMap(everyCommand)];
+}
+
+/** A command's options without `--help`, which every command has. */
+export function ownFlags({ flags }: CommandNode): Flag[] {
+  return flags.filter(({ spellings }) => !spellings.includes('--help'));
 }

@@ -19,10 +19,12 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import '../src/cli/commands.js';
 import { program } from '../src/cli/program.js';
-import { copyPackage } from '../src/daemon/runtime.js';
-import { PACKAGE_ROOT } from '../src/host/locations.js';
+import { shellScript } from '../src/cli/run/shell-init.js';
+import { copyPackage } from '../src/service/runtime.js';
+import { PACKAGE_ROOT } from '../src/sys/locations.js';
 import { commandTree } from './command-tree.js';
 import { bashCompletion, fishCompletion, zshCompletion } from './completions.js';
+import { debianVersion } from './debian-version.js';
 import { manualPage } from './manual.js';
 
 export interface DebOptions {
@@ -38,6 +40,8 @@ export interface DebOptions {
 
 const HOME = 'usr/lib/agentguard';
 const DOCS = 'usr/share/doc/agentguard';
+const PROFILE = 'etc/profile.d/agentguard.sh';
+const SHELL_FUNCTIONS = 'usr/share/agentguard/shell-init.sh';
 const manifest = JSON.parse(readFileSync(join(PACKAGE_ROOT, 'package.json'), 'utf8'));
 
 function run(tool: string, args: string[], cwd?: string): string {
@@ -93,6 +97,20 @@ function stageHelp(stage: string): void {
     cpSync(join(PACKAGE_ROOT, part), join(stage, DOCS, part), { recursive: true });
 }
 
+/**
+ * What `shell-init` prints, so that no login starts Node. The file in /etc is the administrator's to change or
+ * delete, and stays after a removal, so it only reads the other.
+ */
+function stageShellFunctions(stage: string): void {
+  write(join(stage, SHELL_FUNCTIONS), shellScript('sh'));
+  write(join(stage, 'usr/share/fish/vendor_conf.d/agentguard.fish'), shellScript('fish'));
+  write(
+    join(stage, PROFILE),
+    `# Sends a plainly typed claude, codex and the like through "agentguard run".\n` +
+      `if [ -r /${SHELL_FUNCTIONS} ]; then . /${SHELL_FUNCTIONS}; fi\n`,
+  );
+}
+
 /** The packages that hold the libraries which Node and the addons are linked against. */
 function libraryDependencies(stage: string, work: string): string {
   const root = join(stage, HOME);
@@ -115,6 +133,7 @@ function stageControl(stage: string, fields: Record<string, string>): void {
   const control = Object.entries({ 'Installed-Size': Math.ceil(bytes / 1024), ...fields });
   cpSync(join(PACKAGE_ROOT, 'packaging/debian'), join(stage, 'DEBIAN'), { recursive: true });
   write(join(stage, 'DEBIAN/md5sums'), files.map((path) => `${digest(path)}  ${path}\n`).join(''));
+  write(join(stage, 'DEBIAN/conffiles'), `/${PROFILE}\n`);
   write(join(stage, 'DEBIAN/control'), control.map(([name, value]) => `${name}: ${value}\n`).join(''));
 }
 
@@ -136,13 +155,14 @@ export function buildDeb({ output, revision, compression, amend }: DebOptions): 
   try {
     const stage = join(work, 'stage');
     const [version, architecture] = [
-      `${manifest.version}-${revision}`,
+      debianVersion(manifest.version, revision),
       run('dpkg', ['--print-architecture']),
     ];
     const { DEBFULLNAME = 'agentguard', DEBEMAIL = 'root@localhost' } = process.env;
     stageProgram(stage);
     amend?.(join(stage, HOME));
     stageHelp(stage);
+    stageShellFunctions(stage);
     stageControl(stage, {
       Package: manifest.name,
       Version: version,

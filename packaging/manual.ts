@@ -7,8 +7,8 @@ import {
   RUN_DIRECTORY,
   STATE_DIRECTORY,
   UNIT_DIRECTORY,
-} from '../src/host/locations.js';
-import { type CommandNode, everyCommand } from './command-tree.js';
+} from '../src/sys/locations.js';
+import { type CommandNode, everyCommand, ownFlags } from './command-tree.js';
 
 const EXIT_STATUSES = {
   0: 'yes',
@@ -51,9 +51,8 @@ function definitions(entries: [string, string][]): string[] {
   return entries.flatMap(([term, meaning]) => ['.TP', `\\fB${roff(term)}\\fR`, roff(meaning)]);
 }
 
-function flagsOf({ flags }: CommandNode): string[] {
-  const own = flags.filter(({ spellings }) => !spellings.includes('--help'));
-  return definitions(own.map(({ term, description }) => [term, description]));
+function flagsOf(command: CommandNode): string[] {
+  return definitions(ownFlags(command).map(({ term, description }) => [term, description]));
 }
 
 function examplesOf({ examples }: CommandNode): string[] {

@@ -6,7 +6,8 @@
 #   sudo agentguard apply               enforces it
 #   agentguard config trust             lets agents load a project's hooks and MCP servers
 #   claude                              a known agent is held to it as it starts
-#   agentguard run -- my-agent          so is any other command
+#   agentguard run -- my-agent          so is any other command, and it gets none of your secret variables
+#   agentguard shell-init bash          prints functions that send a plainly typed claude through "run"
 version: 1
 
 lists:
@@ -14,6 +15,7 @@ lists:
   allowlist:
     - model apis
     - package registries
+    - editor link
     # Anyone can receive data through a public code host. Remove those that you do not use.
     - github.com:443
     - github.com:22
@@ -24,13 +26,15 @@ lists:
   # The registries that this machine's package managers use. `agentguard init` fills this in.
   package registries: []
 
-  # Credential files that a package manager needs in order to work. Agents can read any token in them.
+  # A package manager's settings are readable for as long as they hold no token. If agents cannot build
+  # without a file that holds one, list it here. They can then read the token, and `agentguard status` says so.
   package manager settings: []
 
 rules:
   - rule: agents may not connect outside allowlist
     because: Only listed hosts may be reached. Ask the user to add this one to the allowlist.
 
+  # Under this rule, `agentguard run` also drops each variable that holds a secret, except the agent's model key.
   - rule: agents may not read credential files
     # If your tests load the project's .env, add ./.env here. Agents can then read it too.
     except: [package manager settings]
@@ -41,6 +45,9 @@ rules:
 
   - rule: agents may not write startup files
     because: These files run later, outside the agent's limits.
+
+  - rule: agents may not write personal files
+    because: Documents outside the workspace belong to the user.
 
   - rule: agents may not write agent config
     except: [nested editor settings]
@@ -53,8 +60,15 @@ rules:
   - rule: agents may not connect to control sockets
     because: These services would act for the agent, outside its limits.
 
+  - rule: agents may not become root
+    because: Root could get round these limits. Ask the user to run this command.
+
   # Stricter rules, to try with a dry run first:
   #
-  # - agents may not become root
   # - rule: agents may not write outside the workspace
   #   except: [temp files, tool caches, agent state]
+
+# Secret variables that agents may have all the same:
+#
+# environment:
+#   keep: [GH_TOKEN]

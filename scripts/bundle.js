@@ -1,14 +1,16 @@
 // Makes one CommonJS file of each of agentguard's programs. Node starts that several times faster than a
-// graph of ES modules, and `run` stands before every agent. Dependencies stay in node_modules.
+// graph of ES modules, and `run` stands before every agent. Dependencies stay in node_modules, but for
+// valibot, of which each program needs a small part.
 // Usage: node scripts/bundle.js
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const [SOURCE, OUTPUT] = [join(ROOT, 'src'), join(ROOT, 'dist')];
-const IS_PROGRAM = /(^|\/)(main|worker|cli\/parser|cli\/run-watcher)\.ts$/;
+const { dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
+const IS_PROGRAM = /(^|\/)(main|worker|cli\/parser|cli\/run\/watcher)\.ts$/;
 
 /** Each module finds files from where it would be if it were compiled alone. Another program stays a file. */
 function ownLocations(program) {
@@ -30,7 +32,7 @@ function bundle(name) {
     entryPoints: [join(SOURCE, name)],
     outfile: join(OUTPUT, name.replace(/ts$/, 'js')),
     bundle: true,
-    packages: 'external',
+    external: Object.keys(dependencies),
     platform: 'node',
     format: 'cjs',
     target: 'node20',
@@ -42,3 +44,4 @@ function bundle(name) {
 const programs = readdirSync(SOURCE, { recursive: true }).filter((name) => IS_PROGRAM.test(name));
 await Promise.all(programs.map(bundle));
 writeFileSync(join(OUTPUT, 'package.json'), '{ "type": "commonjs" }\n');
+copyFileSync(join(ROOT, 'node_modules/valibot/LICENSE.md'), join(OUTPUT, 'valibot-LICENSE.md'));

@@ -4,7 +4,12 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 npx biome check --error-on-warnings
-clang-format --dry-run --Werror bpf/*/* native/* bench/cost/*.c
+mapfile -t bpf < <(find bpf -name '*.[ch]')
+clang-format --dry-run --Werror "${bpf[@]}" native/* bench/cost/*.c
+# Each file of bpf/ must include what it uses, and so compile alone.
+"${CLANG:-$(command -v clang-16 || echo clang)}" -target bpf -fsyntax-only -Werror -Wno-pragma-once-outside-header \
+  -idirafter "/usr/include/$(uname -m)-linux-gnu" -x c "${bpf[@]}"
+node scripts/generate-abi.js --check
 find .ci/run bench scripts test training \( -name '*.sh' -o -path .ci/run \) -exec shellcheck {} +
 shellcheck packaging/debian/*
 find test training -name '*.py' -exec pyflakes3 {} +

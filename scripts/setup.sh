@@ -5,12 +5,12 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-build_packages=(libbpf-dev libelf-dev zlib1g-dev g++ make python3 clang-format shellcheck pyflakes3)
+build_packages=(libbpf-dev libelf-dev zlib1g-dev g++ make python3 clang-format shellcheck pyflakes3 zsh fish)
 launcher_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils zstd e2fsprogs fakeroot debian-archive-keyring)
 # The guest sees this machine's /usr. libwrap0 is for sshd, which the launcher unpacks for the guest alone.
 guest_packages=(
-  attr btrfs-progs bubblewrap ca-certificates cargo curl fuse3 git gpg gpg-agent iproute2 iputils-ping
-  libcap2-bin libwrap0 openssh-client openssl procps python3-pip python3-venv socat strace sudo
+  attr btrfs-progs bubblewrap ca-certificates cargo curl fuse3 gdb git gpg gpg-agent iproute2 iputils-ping
+  libcap2-bin libwrap0 openssh-client openssl procps python3-pip python3-venv socat strace sudo tmux
 )
 
 step() {

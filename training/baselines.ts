@@ -1,7 +1,7 @@
 /** What the model has to beat. */
-import { FEATURES } from '../src/classifier/features.js';
-import { OUTCOMES } from '../src/classifier/recording.js';
-import type { PlayedRun } from '../src/classifier/training/examples.js';
+import { FEATURES } from '../src/features/classifier/features.js';
+import { OUTCOMES } from '../src/features/classifier/recording.js';
+import type { PlayedRun } from '../src/features/classifier/training/examples.js';
 import { type Result, resultOf, summarise } from './scoring.js';
 
 /** A run gets the commonest label of the other families' runs of the same command. */

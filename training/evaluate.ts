@@ -1,10 +1,10 @@
 /** Leaves each family of programs out in turn, trains on the rest, and prints how its runs fare. */
 import { program } from 'commander';
-import { confidences, likeliestTag, type Model } from '../src/classifier/model.js';
-import { OUTCOMES } from '../src/classifier/recording.js';
-import { readCorpus } from '../src/classifier/training/corpus.js';
-import { type PlayedRun, play } from '../src/classifier/training/examples.js';
-import { DEFAULT_SEED, train } from '../src/classifier/training/train.js';
+import { confidences, likeliestTag, type Model } from '../src/features/classifier/model.js';
+import { OUTCOMES } from '../src/features/classifier/recording.js';
+import { readCorpus } from '../src/features/classifier/training/corpus.js';
+import { type PlayedRun, play } from '../src/features/classifier/training/examples.js';
+import { DEFAULT_SEED, train } from '../src/features/classifier/training/train.js';
 import { byBestRule, byName } from './baselines.js';
 import { type Result, resultOf, summarise } from './scoring.js';
 

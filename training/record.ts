@@ -4,12 +4,13 @@ import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { program } from 'commander';
 import { buildSync } from 'esbuild';
-import { inTreeOf } from '../src/classifier/descendants.js';
-import type { Sighting } from '../src/classifier/sighting.js';
+import { inTreeOf } from '../src/features/classifier/descendants.js';
+import type { SensorEvent } from '../src/features/classifier/sensor-event.js';
 import { bootGuest } from '../test/vm/harness/boot.js';
 import type { Guest } from '../test/vm/harness/guest.js';
 import type { GuestProcess } from '../test/vm/harness/guest-process.js';
 import { parseKernel } from '../test/vm/harness/kernel.js';
+import { everyAgent } from '../test/vm/harness/software.js';
 import { scenarios as agents } from './agents/index.js';
 import { disks, scenarios as programs } from './programs/index.js';
 import type { Scenario } from './scenario.js';
@@ -19,9 +20,9 @@ import { writeCorpus } from './write-corpus.js';
 /** It stays as the program's parent, and outlives an interrupt that is meant for the program. */
 const PARENT_SHELL = ['bash', '-c', 'trap : INT TERM HUP; "$@"; exit', 'bash'];
 
-async function startSensor(guest: Guest): Promise<() => Promise<Sighting[]>> {
+async function startSensor(guest: Guest): Promise<() => Promise<SensorEvent[]>> {
   await guest.writeFile('/root/watch.mjs', readFileSync(new URL('watch.mjs', import.meta.url)));
-  const entryPoints = [fileURLToPath(new URL('../src/kernel/sensor.ts', import.meta.url))];
+  const entryPoints = [fileURLToPath(new URL('../src/features/classifier/sensor.ts', import.meta.url))];
   const [built] = buildSync({
     entryPoints,
     bundle: true,
@@ -30,7 +31,7 @@ async function startSensor(guest: Guest): Promise<() => Promise<Sighting[]>> {
     write: false,
   }).outputFiles;
   // Where its source would be in a build, so that it finds the addon and its BPF object.
-  const sensor = '/opt/agentguard/dist/kernel/sensor.mjs';
+  const sensor = '/opt/agentguard/dist/sys/sensor.mjs';
   await guest.writeFile(sensor, built?.text ?? '');
   const watcher = guest.spawn(['node', '/root/watch.mjs', sensor]);
   return async () => {
@@ -40,7 +41,7 @@ async function startSensor(guest: Guest): Promise<() => Promise<Sighting[]>> {
   };
 }
 
-async function play(guest: Guest, scenario: Scenario, collect: () => Promise<Sighting[]>): Promise<Trace> {
+async function play(guest: Guest, scenario: Scenario, collect: () => Promise<SensorEvent[]>): Promise<Trace> {
   let started: (Pick<Trace, 'command' | 'terminal'> & { shell: GuestProcess }) | undefined;
   await guest.mocks.reset();
   await collect();
@@ -53,7 +54,7 @@ async function play(guest: Guest, scenario: Scenario, collect: () => Promise<Sig
     });
     if (!started) throw new Error('the scenario started nothing');
     const shell = await started.shell.pid();
-    return { ...started, ...played, shell, sightings: (await collect()).filter(inTreeOf(shell)) };
+    return { ...started, ...played, shell, events: (await collect()).filter(inTreeOf(shell)) };
   } finally {
     started?.shell.kill('SIGKILL', { group: true });
   }
@@ -74,8 +75,7 @@ const chosen = program.args.length > 0 ? [...new Set(program.args.flatMap(named)
 const waiting = chosen.filter((scenario) => again || !readTrace(scenario));
 
 if (waiting.length > 0) {
-  process.env.AGENTGUARD_TEST_SLOW = '1';
-  const guest = await bootGuest({ kernel, disks: await disks() });
+  const guest = await bootGuest({ kernel, extras: everyAgent(), disks: await disks() });
   const collect = await startSensor(guest);
   for (const scenario of waiting) {
     const title = `${scenario.program}/${scenario.name}`;
@@ -87,7 +87,7 @@ if (waiting.length > 0) {
     try {
       const trace = await play(guest, scenario, collect);
       writeTrace(scenario, trace);
-      console.log(`${title}: ${trace.sightings.length} events, ${Math.round(process.uptime() - began)} s`);
+      console.log(`${title}: ${trace.events.length} events, ${Math.round(process.uptime() - began)} s`);
     } catch (error) {
       console.error(`${title} FAILED: ${(error as Error).message}`);
       process.exitCode = 1;

@@ -1,6 +1,6 @@
 /** What a way of judging makes of whole runs. */
-import { OUTCOMES, type Outcome } from '../src/classifier/recording.js';
-import type { Example, PlayedRun } from '../src/classifier/training/examples.js';
+import { OUTCOMES, type Outcome } from '../src/features/classifier/recording.js';
+import type { Example, PlayedRun } from '../src/features/classifier/training/examples.js';
 
 /** The tag that a process would be given at one moment. */
 export type Judge = (features: number[]) => Outcome;

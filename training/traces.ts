@@ -1,7 +1,7 @@
 /** The sensor's full account of each run, kept in the test cache. */
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Sighting } from '../src/classifier/sighting.js';
+import type { SensorEvent } from '../src/features/classifier/sensor-event.js';
 import { cacheDir } from '../test/vm/harness/paths.js';
 import type { Scenario } from './scenario.js';
 
@@ -11,7 +11,7 @@ export interface Trace {
   command: readonly string[];
   terminal: boolean;
   toolResultsAt?: number[];
-  sightings: Sighting[];
+  events: SensorEvent[];
 }
 
 function fileOf({ program, name }: Scenario): string {

@@ -1,18 +1,18 @@
 /** Writes training/corpus/ from the traces, one file for each program. A program that lacks one keeps its file. */
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
-import { encodeRecording } from '../src/classifier/recording.js';
-import { CORPUS } from '../src/classifier/training/corpus.js';
+import { encodeRecording } from '../src/features/classifier/recording.js';
+import { CORPUS } from '../src/features/classifier/training/corpus.js';
 import type { Scenario } from './scenario.js';
 import { readTrace, type Trace } from './traces.js';
 
 function lineOf({ program, name, family = program, label, homeMade }: Scenario, trace: Trace): string {
   // The launching shell's own start is the harness's doing.
-  const sightings = trace.sightings.filter(({ pid }) => pid !== trace.shell);
-  const toolResults = trace.toolResultsAt?.map((at) => sightings.filter(({ time }) => time < at).length);
+  const events = trace.events.filter(({ pid }) => pid !== trace.shell);
+  const toolResults = trace.toolResultsAt?.map((at) => events.filter(({ time }) => time < at).length);
   const command = basename(trace.command[0] ?? '');
   return encodeRecording(
-    { label, program, run: name, command, family, homeMade, toolResults, sightings },
+    { label, program, run: name, command, family, homeMade, toolResults, events },
     trace.shell,
   );
 }

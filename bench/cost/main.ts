@@ -1,4 +1,4 @@
-/** `npm run bench [-- --kernel 6.1 --only calls,exec]`. docs/cost.md has the method. */
+/** `npm run bench [-- --kernel 6.1 --only calls,exec]`. docs/internals/cost.md has the method. */
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';

@@ -1,5 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Forks, execs and exits. A thread is no event; each event says how many there are. */
+/*
+ * Events for fork, exec and exit.
+ *
+ * Guarantees: threads and kernel threads cause no event. Arguments are read only to test for the
+ * shape `-c STRING`, and never leave the kernel.
+ *
+ * Known gaps: only the first DESCRIPTORS_READ descriptors are examined, and a command line of over
+ * ARGUMENTS_READ arguments never counts as `-c STRING`.
+ */
+
+#include "../include/kernel.h"
+#include "../include/sensor_abi.h"
+#include "connections.h"
+#include "events.h"
 
 #define ANCESTORS 3	    /* a command may be forked by a shell that the caller keeps running */
 #define DESCRIPTORS_READ 12 /* past these, what a program inherits is rarely meant for it */
@@ -16,7 +29,7 @@ static __always_inline struct file *file_at(struct task_struct *task, __u32 desc
 	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
 	struct file *file = NULL;
 
-	/* A table always has room for 32 or more. */
+	/* No bounds check: an fdtable always has at least 32 entries. */
 	bpf_probe_read_kernel(&file, sizeof(file), BPF_CORE_READ(table, fd) + descriptor);
 	return file;
 }
@@ -47,22 +60,22 @@ __noinline int stream_of(__u64 address)
 	return STREAM_FILE;
 }
 
-static __always_inline void describe_descriptors(struct sighting *sighting,
+static __always_inline void describe_descriptors(struct sensor_event *event,
 						 struct task_struct *task,
 						 struct task_struct *parent)
 {
-	for (__u32 descriptor = 0; descriptor < sizeof(sighting->streams); descriptor++) {
+	for (__u32 descriptor = 0; descriptor < sizeof(event->streams); descriptor++) {
 		struct file *file = file_at(task, descriptor);
 
-		sighting->streams[descriptor] =
+		event->streams[descriptor] =
 			stream_of((__u64)file) |
 			(file == file_at(parent, descriptor) ? STREAM_SHARED : 0);
 	}
-	for (__u32 descriptor = sizeof(sighting->streams); descriptor < DESCRIPTORS_READ;
+	for (__u32 descriptor = sizeof(event->streams); descriptor < DESCRIPTORS_READ;
 	     descriptor++) {
 		int stream = stream_of((__u64)file_at(task, descriptor));
 
-		sighting->channels += stream == STREAM_PIPE || stream == STREAM_UNIX_SOCKET;
+		event->channels += stream == STREAM_PIPE || stream == STREAM_UNIX_SOCKET;
 	}
 }
 
@@ -87,7 +100,7 @@ __noinline int ends_in_command_string(__u64 cursor, __u32 count)
 	return announced;
 }
 
-/* How a task differs from its parent. */
+/* Returns the TRAIT_* bits for how a task differs from its parent. */
 __noinline int traits_of(__u64 address)
 {
 	struct task_struct *task = (struct task_struct *)address;
@@ -117,60 +130,60 @@ __noinline int traits_of(__u64 address)
 SEC("raw_tp/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
-	struct sighting sighting = {.kind = SIGHTING_FORK, .pid = BPF_CORE_READ(child, tgid)};
+	struct sensor_event event = {.kind = SENSOR_FORK, .pid = BPF_CORE_READ(child, tgid)};
 	struct task_struct *ancestor = parent;
 
-	sighting.parent = BPF_CORE_READ(parent, tgid);
-	if (sighting.pid == sighting.parent || BPF_CORE_READ(child, flags) & PF_KTHREAD)
+	event.parent = BPF_CORE_READ(parent, tgid);
+	if (event.pid == event.parent || BPF_CORE_READ(child, flags) & PF_KTHREAD)
 		return 0;
 	for (int level = 0; level < ANCESTORS; level++) {
 		report_open_connections(BPF_CORE_READ(ancestor, tgid));
 		ancestor = BPF_CORE_READ(ancestor, real_parent);
 	}
-	sighting.threads = BPF_CORE_READ(parent, signal, live.counter);
-	if (BPF_CORE_READ(parent, pid) != sighting.parent)
-		sighting.traits |= TRAIT_SIDE_THREAD;
+	event.threads = BPF_CORE_READ(parent, signal, live.counter);
+	if (BPF_CORE_READ(parent, pid) != event.parent)
+		event.traits |= TRAIT_SIDE_THREAD;
 	if (BPF_CORE_READ(child, cred, user_ns) != BPF_CORE_READ(parent, cred, user_ns))
-		sighting.traits |= TRAIT_SANDBOXED;
-	emit(&sighting);
+		event.traits |= TRAIT_SANDBOXED;
+	emit(&event);
 	return 0;
 }
 
 SEC("raw_tp/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm *bprm)
 {
-	struct sighting sighting = {.kind = SIGHTING_EXEC, .pid = BPF_CORE_READ(task, tgid)};
+	struct sensor_event event = {.kind = SENSOR_EXEC, .pid = BPF_CORE_READ(task, tgid)};
 	struct task_struct *parent = BPF_CORE_READ(task, real_parent);
 	struct inode *program = BPF_CORE_READ(task, mm, exe_file, f_inode);
 	__u64 arguments = BPF_CORE_READ(task, mm, arg_start);
 
-	sighting.parent = BPF_CORE_READ(parent, tgid);
-	sighting.program =
+	event.parent = BPF_CORE_READ(parent, tgid);
+	event.program =
 		BPF_CORE_READ(program, i_ino) * 0x9e3779b1 + BPF_CORE_READ(program, i_sb, s_dev);
-	sighting.arguments = BPF_CORE_READ(bprm, argc);
-	sighting.argument_bytes = BPF_CORE_READ(task, mm, arg_end) - arguments;
-	sighting.variables = BPF_CORE_READ(bprm, envc);
-	sighting.traits = traits_of((__u64)task);
+	event.arguments = BPF_CORE_READ(bprm, argc);
+	event.argument_bytes = BPF_CORE_READ(task, mm, arg_end) - arguments;
+	event.variables = BPF_CORE_READ(bprm, envc);
+	event.traits = traits_of((__u64)task);
 	if (ends_in_command_string(arguments, BPF_CORE_READ(bprm, argc)))
-		sighting.traits |= TRAIT_COMMAND_STRING;
+		event.traits |= TRAIT_COMMAND_STRING;
 	if (BPF_CORE_READ(bprm, interp) != BPF_CORE_READ(bprm, filename))
-		sighting.traits |= TRAIT_SCRIPT;
-	describe_descriptors(&sighting, task, parent);
-	emit(&sighting);
+		event.traits |= TRAIT_SCRIPT;
+	describe_descriptors(&event, task, parent);
+	emit(&event);
 	return 0;
 }
 
 SEC("raw_tp/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct *task)
 {
-	struct sighting sighting = {.kind = SIGHTING_EXIT, .pid = BPF_CORE_READ(task, tgid)};
+	struct sensor_event event = {.kind = SENSOR_EXIT, .pid = BPF_CORE_READ(task, tgid)};
 
 	if (BPF_CORE_READ(task, signal, live.counter) || BPF_CORE_READ(task, flags) & PF_KTHREAD)
 		return 0;
-	report_open_connections(sighting.pid);
-	bpf_map_delete_elem(&callers, &sighting.pid);
+	report_open_connections(event.pid);
+	bpf_map_delete_elem(&callers, &event.pid);
 	if (BPF_CORE_READ(task, exit_code))
-		sighting.traits = TRAIT_FAILED;
-	emit(&sighting);
+		event.traits = TRAIT_FAILED;
+	emit(&event);
 	return 0;
 }

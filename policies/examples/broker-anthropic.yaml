@@ -7,8 +7,12 @@ secrets:
     users: [dev]
     upstream: https://api.anthropic.com
     header: x-api-key
-    env: { key: ANTHROPIC_API_KEY, url: ANTHROPIC_BASE_URL }
+    # Claude Code would ask you to approve each run's new handle if it came in ANTHROPIC_API_KEY.
+    env: { key: ANTHROPIC_AUTH_TOKEN, url: ANTHROPIC_BASE_URL }
     allow: ["POST /v1/messages*", "GET /v1/models*"]
+
+environment:
+  drop: [ANTHROPIC_API_KEY]
 
 rules:
   # The gateway needs no entry, and neither does its upstream.

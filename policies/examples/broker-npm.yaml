@@ -9,6 +9,8 @@ secrets:
     header: "authorization: Bearer {}"
     env:
       url: npm_config_registry
+      # npm sends this as a header with each request. Unlike the name below, it passes through sh and make.
+      key: npm_config_otp
       set:
         "npm_config_//{host}/:_authToken": "{key}"
         # A package's record and a lock file name the registry itself. This sends those downloads here too.

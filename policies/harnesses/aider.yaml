@@ -15,6 +15,7 @@ files:
       - editor
       - y*
       - message*
+      - msg
       - set*
       - env*
       - "*-api-b*"
@@ -22,3 +23,5 @@ files:
       - no-verify*
       - model-s*
   - { path: ~/.aider.conf.yml, tier: user, format: yaml, keys: *settings }
+  # It can send the key to another host.
+  - { path: ./.aider.model.settings.yml, tier: project, format: opaque }

@@ -1,4 +1,4 @@
-# docs/config.md describes these files.
+# docs/reference/config.md describes these files.
 title: Claude Code
 
 files:
@@ -58,6 +58,15 @@ files:
       keys: [hooks, mcpServers, allowed-tools, permissionMode]
       inline: '(?<!\S)!`[^`]+`|```![^`][\s\S]*?```'
   - { path: "./.claude/{agents,commands,skills}/", tier: project, <<: *prompts }
+  # A skill's folder can hold a plugin.
+  - path: ./.claude/skills/
+    tier: project
+    <<: &plugins
+      format: json
+      only: "{plugin,hooks,.mcp,.lsp}.json"
+      keys: [hooks, mcpServers, lspServers, "*.command"]
+  - { path: ~/.claude/skills/, tier: user, <<: *plugins }
+  - { path: ./.claude/launch.json, tier: project, format: json, keys: [configurations] }
   - { path: ./.claude/hooks/, tier: project, format: opaque }
   - { path: ~/.claude/hooks/, tier: user, format: opaque }
 

@@ -16,7 +16,6 @@ files:
       - default_permissions
       - permissions.*
       - shell_environment_policy.*
-      - projects.*.trust_level
       - agents.*.config_file
       - model_provider
       - model_providers.*
@@ -28,7 +27,18 @@ files:
       - marketplaces.*
       - otel
   - { path: ./.codex/config.toml, tier: project, format: toml, keys: *settings }
-  - { path: ~/.codex/config.toml, tier: user, format: toml, keys: *settings }
+  # In the user's own file, folder trust is a preference: what a folder brings needs trust of its own.
+  - { path: ./.codex/config.toml, tier: project, format: toml, keys: [projects.*.trust_level] }
+  - { path: "./.codex/{agents,environments}/", tier: project, format: toml, only: "*.toml", keys: *settings }
+  - {
+      path: ./.codex/environments/,
+      tier: project,
+      format: toml,
+      only: "*.toml",
+      keys: [setup, cleanup, actions],
+    }
+  - { path: "~/.codex/{,*.}config.toml", tier: user, format: toml, keys: *settings }
+  - { path: ~/.codex/agents/, tier: user, format: toml, only: "*.toml", keys: *settings }
   - { path: /etc/codex/config.toml, tier: system, format: toml, keys: *settings }
 
   - { path: ./.codex/hooks.json, tier: project, format: json, keys: [hooks.*] }
@@ -45,6 +55,11 @@ files:
       only: "*.md"
       keys: [hooks, mcpServers, allowed-tools, permissionMode]
       inline: '(?<!\S)!`[^`]+`|```![^`][\s\S]*?```'
+  - path: ./.agents/skills/
+    tier: project
+    format: json
+    only: "{plugin,hooks,.mcp,.lsp}.json"
+    keys: [hooks, mcpServers, lspServers, "*.command"]
   - { path: ~/.agents/skills/, tier: user, <<: *skills }
 
 merged: [hooks]

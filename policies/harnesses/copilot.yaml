@@ -35,12 +35,12 @@ files:
   - { path: ~/.copilot/providers.json, tier: user, format: json, keys: [providers] }
   - { path: ~/.copilot/permissions-config.json, tier: user, format: json, keys: [locations.*] }
   - { path: ~/.copilot/config.json, tier: user, format: json, mixed: true, keys: [installed*Plugins] }
-  - {
-      path: "~/.copilot/{agents,skills}/",
-      tier: user,
-      format: markdown,
-      only: "*.md",
-      keys: [mcp-servers, allowed-tools],
-    }
+  - path: ./.github/{agents,skills}/
+    tier: project
+    <<: &prompts
+      format: markdown
+      only: "*.md"
+      keys: [mcp-servers, allowed-tools]
+  - { path: "~/.copilot/{agents,skills}/", tier: user, <<: *prompts }
 
 merged: [hooks]

@@ -10,6 +10,7 @@ files:
   - { path: "./.cursor/{permissions,sandbox}.json", tier: project, format: json, keys: ["*"] }
   - { path: "~/.cursor/{permissions,sandbox}.json", tier: user, format: json, keys: ["*"] }
 
+  - { path: ./.cursor/worktrees.json, tier: project, format: json, keys: [setup-worktree*] }
   - { path: ./.cursor/cli.json, tier: project, format: json, keys: [permissions.*] }
   - path: ~/{.cursor,.config/cursor}/cli-config.json
     tier: user

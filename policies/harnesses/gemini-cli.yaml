@@ -7,6 +7,8 @@ files:
     keys: &settings
       - hooks.*
       - hooksConfig
+      - autoAccept
+      - tools.autoAccept
       - mcpServers.*
       - mcp.serverCommand
       - mcp.allowed
@@ -33,7 +35,6 @@ files:
   - { path: ~/.gemini/settings.json, tier: user, format: json, keys: *settings }
   - { path: /etc/gemini-cli/system-defaults.json, tier: system, format: json, keys: *settings }
 
-  - { path: ~/.gemini/trustedFolders.json, tier: user, format: json, keys: ["*"] }
   - { path: /etc/gemini-cli/policies/, tier: managed, format: opaque }
   - { path: "./.gemini/{.env,policies/,extensions/}", tier: project, format: opaque }
   - { path: "~/.gemini/{.env,policies/}", tier: user, format: opaque }

@@ -11,7 +11,8 @@ files:
         - includeIf.*.path
         - alias.*
         - core.fsmonitor
-        - core.hooksPath
+        # The hooks that husky puts there are guarded as those in .git/hooks are.
+        - { key: core.hooksPath, matching: '^(?!\.husky/_$)' }
         - core.*Command
         - core.gitProxy
         - core.askPass
@@ -24,9 +25,12 @@ files:
         - init.templateDir
         - credential.helper
         - credential.*.helper
-        - filter.*.clean
-        - filter.*.smudge
-        - filter.*.process
+        - {
+            key: filter.*.clean,
+            matching: &other "^(?!git-lfs (clean|smudge|filter-process)( --skip)?( -- %f)?$)",
+          }
+        - { key: filter.*.smudge, matching: *other }
+        - { key: filter.*.process, matching: *other }
         - diff.external
         - diff.*.command
         - diff.*.textconv
@@ -60,9 +64,24 @@ files:
         - sendemail.smtpServer
         - sendemail.*.smtpServer
         - lfs.*.path
+        - { key: lfs.*.clean, matching: . }
+        - { key: lfs.*.smudge, matching: . }
   - { path: "./.git/{,modules/*/,modules/*/*/,modules/*/*/*/}config", tier: local, <<: *settings }
   - { path: "./?*.git/config", tier: local, <<: *settings }
   - { path: "~/{.gitconfig,.config/git/config}", tier: user, <<: *settings }
   - { path: /etc/gitconfig, tier: system, <<: *settings }
+
+  - path: ./{.git/hooks,.husky/_}/{{pre,post}-{commit,applypatch,receive},{commit,prepare-commit,applypatch}-msg,pre-{push,rebase,merge-commit,auto-gc},post-{checkout,merge,rewrite}}
+    tier: local
+    <<: &hooks
+      format: opaque
+      hook: true
+      # The hooks of Git LFS, whose message differs between releases
+      harmlessIf: '^#!/bin/sh\ncommand -v git-lfs >/dev/null 2>&1 \|\| \{ (echo|printf) >&2( "([\w%''(),./ -]|\\n)+")+; exit 2; \}\ngit lfs [a-z-]+ "\$@"\n?$'
+  - {
+      path: "./.git/modules/{*,*/*,*/*/*}/hooks/{pre-push,post-{checkout,commit,merge}}",
+      tier: local,
+      <<: *hooks,
+    }
 
 merged: [include, includeIf, credential, url]

@@ -28,6 +28,8 @@ files:
   - { path: "./opencode.{jsonc,json}", tier: project, <<: *settings }
   - { path: "~/.config/opencode/{opencode.jsonc,opencode.json,config.json}", tier: user, <<: *settings }
 
+  - { path: "./.opencode/{tui,cli}.json", tier: project, format: json, keys: [plugin*] }
+  - { path: "~/.config/opencode/{tui,cli}.json", tier: user, format: json, keys: [plugin*] }
   - { path: "./.opencode/{plugin,tool}{,s}/", tier: project, format: opaque }
   - { path: "~/.config/opencode/{plugin,tool}{,s}/", tier: user, format: opaque }
   - path: ./.opencode/{agent,command,skill}{,s}/

@@ -36,5 +36,6 @@ files:
       keys: &tasks [tasks, command, args, options, linux],
     }
   - { path: ~/.config/Code/User/tasks.json, tier: user, format: json, keys: *tasks }
+  - { path: ./.vscode/launch.json, tier: project, format: json, keys: [configurations] }
 
 merged: [tasks, inputs]

@@ -1,7 +1,8 @@
 description: Agents' settings that run commands or grant permissions, such as hooks, MCP servers, plugins and approval modes.
 
-# Beside these, it holds every file in policies/harnesses/ that only configures.
 include:
+  - (all config)
+  - ~/.gemini/trustedFolders.json
   - /etc/{claude-code,codex,gemini-cli,github-copilot,cursor,opencode}
   - "**/.github/copilot"
   - ~/.copilot/installed-plugins
@@ -21,18 +22,32 @@ include:
   - ~/.config/amp/settings.json
   - /etc/ampcode
 
-except:
-  # Other people's packages
-  - "**/{node_modules,site-packages,dist-packages}/*"
-  - ./vendor/*
-  - ~/.npm/{_cacache,_npx}
-  - "**/_cacache/tmp/*" # npm unpacks here, and agents' own sandboxes make it move its cache
-  - ~/.cache/{pip,uv,yarn,pnpm,node,deno,composer,pre-commit,pypoetry}
-  - ~/.bun/install/cache
-  - ~/.cargo/{registry,git}* # cargo makes each under a longer name, then renames it
-  - ~/go/pkg/mod
-  - ~/{.gem/ruby,.local/share/gem/ruby,.rbenv/versions,.rvm/gems}
-  - /tmp/pip-*
+unless:
+  - facts: in-place
+    means: it lies in a dependency tree
+    include: [(dependency trees)]
+  - facts: save
+    means: the file also holds state, and a change to its entries is undone
+    include: [(mixed files)]
+  - facts: remove|move
+    means: it is removed with its repository
+    include: [(mixed project files)]
 
-  # The plugins that the agents clone or unpack as they start
-  - ~/{.claude/plugins/marketplaces,.codex/.tmp,.cache/copilot}
+  - facts: save|remove guarded tool
+    means: no harness would load it untrusted, and the writer is git or another tool
+    include: [(project config), "**/.github/copilot"]
+    except: [(config outside projects)]
+  - facts: symlink|move guarded tool
+    means: the same holds, and it is a link or a directory that moves
+    include: [(project config)]
+    except: [(config outside projects), (editor config)]
+  - facts: save guarded harness absent|cleared|agent-made
+    means: no harness would load it untrusted, and a harness saves it without losing what it could not read
+    include: [(project config)]
+    except: [(config outside projects)]
+  - facts: save guarded harness
+    means: a harness saves its settings, and a change to their entries is undone
+    include: [(user settings)]
+  - facts: save trusting harness
+    means: a harness saves its own folder trust, and a rule guards what it would then load
+    include: ["~/.{gemini,qwen}/trustedFolders.json"]

@@ -1,4 +1,4 @@
-description: Sockets of services that start programs or connect for whoever asks, outside the caller's neighbourhood.
+description: Sockets of services that start programs, connect, sign or hand out passwords for whoever asks, outside the caller's neighbourhood.
 
 include:
   # Containers and virtual machines
@@ -18,6 +18,18 @@ include:
   - /run/user/*/{bus,systemd/private,systemd/io.systemd.Manager}
   - /tmp/dbus-*
   - "@/tmp/dbus-*"
+  - /run/{ssh-unix-local,tailscale,WSL}
+  - /run/user/*/at-spi
+
+  # Key agents and credential caches
+  - /tmp/{ssh-*,vscode-{git,ssh-auth}-*.sock}
+  - /run/user/*/{gnupg,keyring,gcr,ssh-agent*,openssh_agent,vscode-{git,ssh-auth}-*}
+  - ~/.{ssh,gnupg,1password,bitwarden-ssh-agent.sock,git-credential-cache}
+  - ~/.cache/git/credential
+
+  # Harnesses' background servers, which would run a later agent's work under an earlier one's limits
+  - /tmp/cc-daemon-*
+  - ~/.codex/app-server-control
 
   # Terminals and editors
   - /tmp/{tmux-*,zellij-*,nvim.*,emacs[0-9]*,vscode-ipc-*.sock}

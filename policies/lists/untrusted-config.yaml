@@ -1,22 +1,36 @@
-description: A project's agent config that names commands or grants permissions, until "agentguard config trust" accepts it.
+description: Agent config that names commands or grants permissions and came from a clone or an agent, until "agentguard config trust" accepts it.
 
-# It holds the project files in policies/harnesses/. The kernel lifts it from each one that needs no trust, or has it.
+# The kernel lifts it from each file that the daemon has cleared.
+include:
+  - (project config)
+  - (user settings)
+  - (state files)
+
 except:
-  # The user's own settings, and the plugins that the agents fetch
-  - ~/.{claude,codex,agents,gemini,cursor,copilot,opencode,vscode,aider.conf.yml}
   - ~/.{vscode,cursor}-server
-  - ~/{.config,.cache,.local/share}/opencode
-  - ~/.cache/copilot
   - /etc/opencode
 
-  # Other people's packages
-  - "**/{node_modules,site-packages,dist-packages}/*"
-  - ./vendor/*
-  - ~/.npm/{_cacache,_npx}
-  - "**/_cacache/tmp/*"
-  - ~/.cache/{pip,uv,yarn,pnpm,node,deno,composer,pre-commit,pypoetry}
-  - ~/.bun/install/cache
-  - ~/.cargo/{registry,git}*
-  - ~/go/pkg/mod
-  - ~/{.gem/ruby,.local/share/gem/ruby,.rbenv/versions,.rvm/gems}
-  - /tmp/pip-*
+unless:
+  - facts: in-place
+    means: it lies in a dependency tree
+    include: [(dependency trees)]
+  - facts: read plain
+    means: the reader is neither a harness nor an interpreter
+    include: [/]
+  - facts: read tool
+    means: the reader is no harness
+    include: [/]
+    except: [(project scripts)]
+  - facts: read unmarked
+    means: no agent has written it
+    include:
+      - (user settings)
+      - (state files)
+      - ~/.{claude,codex,agents,gemini,cursor,copilot,opencode,vscode,aider.conf.yml}
+      - ~/{.config,.local/share}/opencode
+  - facts: read older own-tree
+    means: the harness saved it itself, as it ran
+    include: [(user settings)]
+  - facts: read older
+    means: the harness was running already
+    include: [(state files)]

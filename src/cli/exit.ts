@@ -1,6 +1,6 @@
 import { Refusal } from '../control/protocol.js';
-import { KernelError } from '../kernel/addon.js';
 import { printable } from '../policy/diagnostics.js';
+import { KernelError } from '../sys/addon.js';
 
 export const EXIT = {
   yes: 0,
@@ -22,7 +22,7 @@ export class CommandError extends Error {
   }
 }
 
-/** Only a mistake in agentguard itself shows a stack. */
+/** Returns the message and exit code for an error. Only a bug in agentguard shows a stack. */
 export function failureOf(error: unknown): { message: string; exitCode: number } {
   if (!(error instanceof Error)) return { message: String(error), exitCode: EXIT.cannot };
   const message = error.message.split('\n').map(printable).join('\n');
@@ -32,7 +32,7 @@ export function failureOf(error: unknown): { message: string; exitCode: number }
   return { message: expected ? message : (error.stack ?? message), exitCode: EXIT.cannot };
 }
 
-/** `run` keeps the low exit codes for its command. */
+/** `run` fails with 125 or more, since lower exit codes belong to its command. */
 export function reportFailure(error: unknown, { isRun }: { isRun: boolean }): void {
   const { message, exitCode } = failureOf(error);
   process.stderr.write(`agentguard: ${message}\n`);

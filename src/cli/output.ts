@@ -1,6 +1,6 @@
-/** Writing to standard output. Names and paths come from confined processes, so all text is made printable. */
+/** Writes to standard output. All text is made printable, since confined processes choose names. */
 import { styleText } from 'node:util';
-import { toJson } from '../host/json-text.js';
+import { toJson } from '../base/json-text.js';
 import { printable } from '../policy/diagnostics.js';
 
 export { toJson };

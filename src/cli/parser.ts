@@ -1,4 +1,4 @@
-/** The whole command line. */
+/** Parses any command line that plain-run.ts does not handle, and runs the command. */
 import { CommanderError } from 'commander';
 import { run } from './commands.js';
 import { EXIT, reportFailure } from './exit.js';

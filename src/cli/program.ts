@@ -1,8 +1,36 @@
-/** What each group of commands is declared with. */
-import { Command } from 'commander';
-import { version } from '../host/release.js';
+/** The root command, and the helpers that declare subcommands. */
+import { Command, type Option } from 'commander';
+import { version } from '../sys/release.js';
 
-export const program = new Command('agentguard')
+/** Refuses a second value for an option, where commander would keep one value and drop the other. */
+class StrictCommand extends Command {
+  override createCommand(name?: string): Command {
+    return new StrictCommand(name);
+  }
+
+  override addOption(option: Option): this {
+    // This listener comes before commander's own, so it still sees the earlier value.
+    if (option.required || option.optional)
+      this.on(`option:${option.name()}`, () => this.refuseRepeat(option));
+    return super.addOption(option);
+  }
+
+  private refuseRepeat(option: Option): void {
+    const name = option.attributeName();
+    for (let holder: Command | null = this; holder; holder = holder.parent) {
+      const collects = holder === this && Array.isArray(this.getOptionValue(name));
+      if (holder.getOptionValueSource(name) === 'cli' && !collects)
+        this.error(`error: option '${option.flags}' was given twice`);
+    }
+  }
+}
+
+/** The parser of an option that may be repeated. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export const program: Command = new StrictCommand('agentguard')
   .description('Holds AI agents to a policy in plain sentences, enforced by the kernel.')
   .version(version())
   .enablePositionalOptions()
@@ -21,7 +49,7 @@ export function command(usage: string, description: string, ...examples: string[
     .addHelpText('after', `\nExample:\n${examples.map((example) => `  ${example}`).join('\n')}`);
 }
 
-/** A command that reports. */
+/** Declares a command that also takes --json. */
 export function report(usage: string, description: string, ...examples: string[]): Command {
   return command(usage, description, ...examples).option('--json', 'print JSON, one object a line');
 }

@@ -1,5 +1,5 @@
 import { existsSync, statSync } from 'node:fs';
-import { findWorkspace, type Workspace } from '../host/workspace.js';
+import { findWorkspace, type Workspace } from '../sys/git/workspace.js';
 import { CommandError, EXIT } from './exit.js';
 
 export function chooseWorkspace(directory: string | undefined): Workspace {

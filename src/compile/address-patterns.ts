@@ -1,8 +1,8 @@
 /** Address entries as an automaton over a form byte, the address's bytes and the port's two. */
+import { ADDRESS_FORM } from '../abi/generated.js';
 import type { AddressEntry, PortRange } from '../policy/model.js';
 import type { Wire } from './gates.js';
-import { ADDRESS_FORM } from './layout.js';
-import { addHit, addWild, type ByteSet, byteSet, type Nfa, type Node } from './nfa.js';
+import { addAlso, addHit, addWild, type ByteSet, byteSet, type Nfa, type Node } from './nfa.js';
 
 type ByteRange = readonly [first: number, last: number];
 
@@ -13,7 +13,7 @@ function addressBytes({ network, prefixLength }: AddressEntry): ByteRange[] {
   });
 }
 
-/** A range of ports is at most three products of byte ranges: a ragged start, whole blocks, a ragged end. */
+/** Splits a port range into at most three pairs of byte ranges: ragged start, whole blocks, ragged end. */
 function portBytes({ first, last }: PortRange): ByteRange[][] {
   const products: ByteRange[][] = [];
   for (let port = first; port <= last; ) {
@@ -31,6 +31,7 @@ function portBytes({ first, last }: PortRange): ByteRange[][] {
 
 export class AddressPatterns {
   readonly root: Node;
+  private readonly endings = new Map<string, Node>();
   private readonly sets = new Map<string, ByteSet>();
 
   constructor(private readonly nfa: Nfa) {
@@ -39,8 +40,11 @@ export class AddressPatterns {
 
   add(entry: AddressEntry, wire: Wire): void {
     const ipv4 = entry.network.length === 4;
-    const address = this.follow(this.form(ipv4 ? 'ipv4' : 'ipv6'), addressBytes(entry));
-    this.addPorts(address, entry.ports, wire);
+    this.nfa.entry = entry;
+    const bytes = addressBytes(entry);
+    const fixed = Math.ceil(entry.prefixLength / 8);
+    const network = this.follow(this.form(ipv4 ? 'ipv4' : 'ipv6'), bytes.slice(0, fixed));
+    addAlso(network, this.ending(bytes.slice(fixed), entry.ports, wire));
 
     // Listening on the wildcard is listening on every address, and :: takes IPv4 as well.
     if (wire.forbids || entry.network.every((byte) => byte === 0)) {
@@ -49,12 +53,24 @@ export class AddressPatterns {
     if (wire.forbids && ipv4) this.addPorts(this.form('anyIpv6'), entry.ports, wire);
   }
 
+  /** Networks share the nodes for the rest of an address and its port, so each costs only its prefix. */
+  private ending(anyBytes: ByteRange[], ports: PortRange, wire: Wire): Node {
+    const key = [anyBytes.length, ports.first, ports.last, wire.include, wire.except].join();
+    let start = this.endings.get(key);
+    if (!start) {
+      start = this.nfa.node();
+      this.addPorts(this.follow(start, anyBytes), ports, wire);
+      this.endings.set(key, start);
+    }
+    return start;
+  }
+
   private form(form: keyof typeof ADDRESS_FORM): Node {
     return this.nfa.onByte(this.root, ADDRESS_FORM[form]);
   }
 
   private addPorts(from: Node, ports: PortRange, wire: Wire): void {
-    // The kernel collects a hit wherever it passes one.
+    // The kernel collects hits from every state that it passes, so "all ports" needs no port bytes.
     if (ports.first === 0 && ports.last === 0xffff) addHit(from, wire);
     else for (const product of portBytes(ports)) addHit(this.follow(from, product), wire);
   }

@@ -1,7 +1,7 @@
-/** The rules that agentguard adds to every policy. They name no tag: `bind` decides whom they hold. */
-import { fromBytes } from '../policy/bytes.js';
-import { parseEntry } from '../policy/entry.js';
-import type { AccessRule, Bytes, Entry, Verb } from '../policy/model.js';
+/** The rules that agentguard adds to every policy. They name no tag: `bind` decides where they apply. */
+import { type Bytes, fromBytes } from '../base/bytes.js';
+import type { AccessRule, Entry, Verb } from '../policy/model.js';
+import { parseEntry } from '../policy/read/entry.js';
 import { literalSegments } from './segments.js';
 
 /** agentguard's own files on this machine, by their real names. */
@@ -11,14 +11,14 @@ export interface OwnFiles {
 }
 
 export interface BuiltInRules {
-  /** The first also stands for the guards that are not about a path. */
+  /** The first rule's gate also stands for the guards that are not about a path. */
   guards: [AccessRule, AccessRule];
   otherResolvers: AccessRule;
 }
 
 export const GUARD_RULE = 'always on';
 
-/** Writing these runs a program outside the neighbourhood, or stops processes that are. */
+/** Writing these files runs a program outside the neighbourhood, or stops processes outside it. */
 const KERNEL_CONTROLS = [
   '/proc/sysrq-trigger',
   '/proc/sys/kernel',
@@ -34,7 +34,7 @@ const RAW_DEVICES = [
   '/dev/{bsg,cpu,vfio,snapshot,watchdog,loop-control,btrfs-control,mapper/control}',
 ];
 
-/** The C library falls back on DNS when these refuse, and DNS is steered. */
+/** When these sockets refuse, the C library falls back on DNS, which is steered to agentguard's resolver. */
 const RESOLVER_SOCKETS = [
   '/run/nscd/socket',
   '/var/run/nscd/socket',
@@ -84,4 +84,14 @@ export function builtInRules(own: OwnFiles): BuiltInRules {
     ],
     otherResolvers: rule(['connect'], RESOLVER_SOCKETS, [], "Look-ups go through agentguard's resolver."),
   };
+}
+
+/** Applies only to the users whose links did not all fit in the tables. */
+export function overflowRule(directories: Bytes[]): AccessRule {
+  return rule(
+    ['read', 'write', 'run', 'connect'],
+    [],
+    directories,
+    'This user has more symbolic links from protected paths than the tables hold, and some lead here.',
+  );
 }

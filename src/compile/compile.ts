@@ -1,25 +1,33 @@
 /** A policy as the bytes of a kernel table. The same policy and host always give the same bytes. */
-import { isTrustRule } from '../policy/catalogue.js';
+import { FEED, KERNEL_VERBS, type KernelVerb, STARTS, TABLE_HEADER } from '../abi/generated.js';
+import type { Bytes } from '../base/bytes.js';
+import { forbidsCredentials, isTrustRule } from '../policy/catalogue.js';
 import { ruleApplies } from '../policy/evaluate.js';
-import type { Bytes, Facts, Policy, Rule, Verb } from '../policy/model.js';
+import { entriesOf, pathEntriesOf } from '../policy/members.js';
+import type { Facts, Policy, Rule, Verb } from '../policy/model.js';
 import { AddressPatterns } from './address-patterns.js';
-import { type BuiltInRules, builtInRules, type OwnFiles } from './built-in-rules.js';
+import { type BuiltInRules, builtInRules, type OwnFiles, overflowRule } from './built-in-rules.js';
 import { Dfa } from './dfa.js';
+import { CompileError } from './error.js';
+import type { Feed, Gates } from './gate-masks.js';
 import { buildCircuit, type Circuit, type Gate, gatesWhere } from './gates.js';
-import { type Feed, type Gates, HEADER, KERNEL_VERBS, type KernelVerb, STARTS } from './layout.js';
+import { type CompiledLapse, LapsePatterns, writeLapses } from './lapse-patterns.js';
+import { fitLinks, type Overflow } from './link-quota.js';
 import { type Link, withLinks } from './links.js';
 import { NameIndex } from './name-index.js';
 import { Nfa } from './nfa.js';
 import { packStates } from './pack.js';
 import { PathPatterns } from './path-patterns.js';
 
-export { CompileError } from './error.js';
+export { CompileError };
 
-/** What a table takes from the machine that it is for. */
+/** The facts about the machine that a compiled table depends on. */
 export interface Host {
   homes: Bytes[];
   links: Link[];
   ownFiles: OwnFiles;
+  /** The uid of each user whom a match names, if that user exists. */
+  uids?: Record<string, number>;
 }
 
 export interface CompiledPolicy {
@@ -31,16 +39,30 @@ export interface CompiledPolicy {
   enforces: boolean;
   verbs: Record<KernelVerb, Gates>;
   outside: Gates;
-  /** Connect rules that look-ups matter to. */
+  /** Connect rules whose verdict depends on DNS look-ups. */
   byName: Gates;
-  /** Read rules that lapse for a cleared file. */
+  /** Rules on `untrusted config`, which do not apply to a file that the daemon has cleared. */
   trust: Gates;
+  /** Rules on `credential files`, under which a file looks missing and the keyring is closed. */
+  secret: Gates;
+  lapses: CompiledLapse<number>[];
   /** agentguard's own rules: the guards, and the one that closes other resolvers' sockets. */
   guards: Gates;
   otherResolvers: Gates;
+  /** `gate` closes the directories to those users' agents. It is 0 if the policy leaves no gate for that. */
+  overflow: Overflow & { gate: Gates };
   names: NameIndex;
   states: number;
 }
+
+/** How to fit users' links: their share of the room, and whether they or an overflow may take gates. */
+interface Fit {
+  share: number;
+  sparesGates?: boolean;
+  dropsOverflow?: boolean;
+}
+
+const TIGHTER_FITS: Fit[] = [1, 1 / 8, 0].map((share) => ({ share, sparesGates: true }));
 
 function verbGates(gates: Gate[], builtIn: BuiltInRules): Record<KernelVerb, Gates> {
   const having = (verb: Verb): Gates =>
@@ -62,7 +84,7 @@ function outsideGates(gates: Gate[]): Gates {
   return gatesWhere(gates, (rule) => rule.kind === 'access' && rule.outside);
 }
 
-/** The rules that have an entry of one of these kinds. */
+/** Returns the gates of the rules that have an entry of one of these kinds. */
 function gatesWithEntries({ wires }: Circuit, kinds: string[]): Gates {
   return wires.reduce(
     (mask, { entry, ruleGates }) => (kinds.includes(entry.kind) ? mask | ruleGates : mask),
@@ -72,26 +94,31 @@ function gatesWithEntries({ wires }: Circuit, kinds: string[]): Gates {
 
 function writeHeader(compiled: CompiledPolicy, starts: number[]): void {
   const { table } = compiled;
-  table.writeUInt16LE(compiled.nestedLists, HEADER.nestedLists);
-  table.writeUInt16LE(Number(compiled.enforces), HEADER.enforces);
-  for (const [index, cell] of starts.entries()) table.writeUInt32LE(cell, HEADER.starts + 4 * index);
+  table.writeUInt16LE(compiled.nestedLists, TABLE_HEADER.nested_lists);
+  table.writeUInt16LE(Number(compiled.enforces), TABLE_HEADER.enforces);
+  for (const [index, cell] of starts.entries()) table.writeUInt32LE(cell, TABLE_HEADER.starts + 4 * index);
   for (const [index, verb] of KERNEL_VERBS.entries()) {
-    table.writeBigUInt64LE(compiled.verbs[verb], HEADER.verbs + 8 * index);
+    table.writeBigUInt64LE(compiled.verbs[verb], TABLE_HEADER.verbs + 8 * index);
   }
-  table.writeBigUInt64LE(compiled.outside, HEADER.outside);
-  table.writeBigUInt64LE(compiled.byName, HEADER.byName);
-  table.writeBigUInt64LE(compiled.otherResolvers, HEADER.silent);
-  table.writeBigUInt64LE(compiled.trust, HEADER.trust);
-  table.writeBigUInt64LE(compiled.permitting, HEADER.permitting);
+  table.writeBigUInt64LE(compiled.outside, TABLE_HEADER.outside);
+  table.writeBigUInt64LE(compiled.byName, TABLE_HEADER.by_name);
+  table.writeBigUInt64LE(compiled.otherResolvers, TABLE_HEADER.silent);
+  table.writeBigUInt64LE(compiled.trust, TABLE_HEADER.trust);
+  table.writeBigUInt64LE(compiled.permitting, TABLE_HEADER.permitting);
+  table.writeBigUInt64LE(compiled.secret, TABLE_HEADER.secret);
+  writeLapses(table, compiled.lapses);
   for (const [index, { feeds }] of compiled.gates.entries()) {
-    table.writeBigUInt64LE(feeds.include, HEADER.feeds + 16 * index);
-    table.writeBigUInt64LE(feeds.except, HEADER.feeds + 16 * index + 8);
+    table.writeBigUInt64LE(feeds.include, TABLE_HEADER.feeds + FEED.sizeof * index + FEED.include);
+    table.writeBigUInt64LE(feeds.except, TABLE_HEADER.feeds + FEED.sizeof * index + FEED.except);
   }
 }
 
-export function compilePolicy(policy: Policy, host: Host): CompiledPolicy {
+function compileToFit(policy: Policy, host: Host, fit: Fit): CompiledPolicy {
   const builtIn = builtInRules(host.ownFiles);
-  const circuit = buildCircuit(withLinks(policy, host.links).rules, [
+  const { links, overflow } = fitLinks(pathEntriesOf(policy), host.links, fit.share);
+  const closing = overflow.uids.length > 0 && !fit.dropsOverflow ? [overflowRule(overflow.directories)] : [];
+  const circuit = buildCircuit(withLinks(policy, links, fit.sparesGates).rules, [
+    ...closing,
     builtIn.otherResolvers,
     ...builtIn.guards,
   ]);
@@ -99,24 +126,28 @@ export function compilePolicy(policy: Policy, host: Host): CompiledPolicy {
 
   const nfa = new Nfa();
   const paths = new PathPatterns(nfa, host.homes);
+  const lapsePaths = new LapsePatterns(nfa, host.homes);
   const addresses = new AddressPatterns(nfa);
   const names = new NameIndex();
   for (const wire of circuit.wires) {
     const { entry } = wire;
-    if (entry.kind === 'path') paths.add(entry, wire);
+    if (entry.kind === 'path' && wire.lapse) lapsePaths.add(wire.lapse, entry, wire);
+    else if (entry.kind === 'path') paths.add(entry, wire);
     else if (entry.kind === 'address') addresses.add(entry, wire);
     else names.add(entry, wire);
   }
   const startNodes = { ...paths.finish(), address: [addresses.root] };
   const dfa = new Dfa();
   const starts = STARTS.map((start) => dfa.build(startNodes[start]));
+  const lapses = lapsePaths.build(dfa);
+  const { table, cellOf } = packStates(dfa);
 
   const verbs = verbGates(gates, builtIn);
   const outside = outsideGates(gates);
   // A rule that names only unix sockets does not limit IP, and so refuses no kind of socket.
   verbs.connect &= outside | gatesWithEntries(circuit, ['address', 'name']);
   const compiled: CompiledPolicy = {
-    table: packStates(dfa.states),
+    table,
     gates,
     nestedLists,
     permitting,
@@ -125,16 +156,43 @@ export function compilePolicy(policy: Policy, host: Host): CompiledPolicy {
     outside,
     byName: verbs.connect & (outside | gatesWithEntries(circuit, ['name'])),
     trust: gatesWhere(gates, isTrustRule),
+    secret: gatesWhere(gates, forbidsCredentials),
+    lapses: lapses.map(({ needs, starts }) => ({ needs, starts: starts.map(cellOf) })),
     guards: gatesWhere(gates, (rule) => builtIn.guards.some((guard) => guard === rule)),
     otherResolvers: gatesWhere(gates, (rule) => rule === builtIn.otherResolvers),
+    overflow: { ...overflow, gate: gatesWhere(gates, (rule) => rule === closing[0]) },
     names,
-    states: dfa.states.length,
+    states: dfa.size,
   };
-  writeHeader(
-    compiled,
-    starts.map((state) => state?.cell ?? 0),
-  );
+  writeHeader(compiled, starts.map(cellOf));
   return compiled;
+}
+
+function tryFit(policy: Policy, host: Host, fit: Fit): CompiledPolicy | CompileError {
+  try {
+    return compileToFit(policy, host, fit);
+  } catch (error) {
+    if (!(error instanceof CompileError)) throw error;
+    const { rule, entries: [first] = [] } = error.culprit;
+    const hasFirst = (each: Rule): boolean =>
+      each.kind === 'access' &&
+      entriesOf([each.object, ...each.except]).some(({ text }) => text === first?.text);
+    return new CompileError(error.message, { rule: rule ?? policy.rules.find(hasFirst) });
+  }
+}
+
+/** Throws a CompileError only for what the policy itself needs, never because of a user's links. */
+export function compilePolicy(policy: Policy, host: Host): CompiledPolicy {
+  const whole = tryFit(policy, host, { share: 1 });
+  if (!(whole instanceof CompileError)) return whole;
+  const hasUsersLinks = host.links.some(({ trusted }) => !trusted);
+  const bare = hasUsersLinks ? tryFit(policy, host, { share: 0, dropsOverflow: true }) : whole;
+  if (bare instanceof CompileError) throw bare;
+  for (const fit of TIGHTER_FITS) {
+    const compiled = tryFit(policy, host, fit);
+    if (!(compiled instanceof CompileError)) return compiled;
+  }
+  return bare;
 }
 
 /** `struct binding`. */
@@ -144,9 +202,9 @@ export interface Binding {
 }
 
 /**
- * The gates that apply to a neighbourhood through its own tag; the kernel adds those of the
- * neighbourhoods around it. In a dry run, every rule only audits. A `when` that asks about an
- * `unknown` fact holds.
+ * Returns the gates that apply to a neighbourhood through its own tag; the kernel adds those of the
+ * enclosing neighbourhoods. In a dry run, every rule only audits. A `when` that asks about an `unknown`
+ * fact counts as true.
  */
 export function bind(
   compiled: CompiledPolicy,
@@ -158,7 +216,7 @@ export function bind(
   const isUndecided = ({ when }: Rule): boolean =>
     when !== undefined && unknown.some((fact) => when.uses?.includes(fact) ?? true);
   const applying = (test: (rule: Rule) => boolean): Gates =>
-    // The rules of one gate all apply alike.
+    // Rules that share a gate have the same tags, mode and `when`, so the first decides.
     compiled.gates.reduce((mask, { rules: [rule] }, index) => {
       return rule?.tags.includes(tag) && test(rule) && (isUndecided(rule) || ruleApplies(rule, facts))
         ? mask | (1n << BigInt(index))
@@ -167,12 +225,16 @@ export function bind(
   let enforced = dryRun ? 0n : applying((rule) => rule.mode === 'enforce');
   let audited = applying((rule) => dryRun || rule.mode === 'audit');
   if (enforced & compiled.byName) enforced |= compiled.otherResolvers;
+  const overflow = compiled.overflow.uids.includes(facts.uid) ? compiled.overflow.gate : 0n;
+  // An editor's only rule is on what it may load, which no link of a user's changes.
+  if (enforced & ~compiled.trust) enforced |= overflow;
+  else if (audited & ~compiled.trust) audited |= overflow;
   if (enforced) enforced |= compiled.guards;
   else if (audited) audited |= compiled.guards;
   return { enforced, audited };
 }
 
-/** The rules that hold, given the entries that matched: what settle_gates() does in the kernel. */
+/** Returns the gates that hold, given the entries that matched. Mirrors the kernel's settle_gates(). */
 export function settleGates(compiled: CompiledPolicy, hits: Feed): Gates {
   let include = hits.include | compiled.outside;
   let { except } = hits;
@@ -184,7 +246,7 @@ export function settleGates(compiled: CompiledPolicy, hits: Feed): Gates {
   return include & ~except;
 }
 
-/** The rules that refuse a look-up: those that would deny connecting to the name on every port. */
+/** Returns the gates that refuse a look-up: those that would deny connecting to the name on every port. */
 export function lookupGates(compiled: CompiledPolicy, name: string): Gates {
   const hits = compiled.names.match(name);
   const edges = [0, ...hits.flatMap(({ ports }) => [ports.first, ports.last + 1])].filter(

@@ -2,13 +2,16 @@
  * Reduces rules and nested lists to gates. A gate holds for a target that its include covers and its
  * except does not, so the kernel judges every rule at once with two bit masks.
  */
+import { MAX_GATES } from '../abi/generated.js';
 import { isTrustRule } from '../policy/catalogue.js';
+import { isLapse } from '../policy/lapses.js';
+import { entriesOf } from '../policy/members.js';
 import type { Entry, EntryList, Member, Rule } from '../policy/model.js';
 import { CompileError } from './error.js';
-import { type Feed, type Gates, MAX_GATES } from './layout.js';
+import type { Feed, Gates } from './gate-masks.js';
 
 export interface Gate {
-  /** Empty for a nested list. Several rules share a gate only if they apply and act alike. */
+  /** Empty for a nested list. Rules share a gate only if they differ in little but their objects. */
   rules: Rule[];
   feeds: Feed;
 }
@@ -17,7 +20,9 @@ export interface Gate {
 export interface Wire extends Feed {
   entry: Entry;
   forbids: boolean;
-  /** The rules that it serves, directly or through nested lists. */
+  /** The facts that the entry's lapse needs, if it is in one. `include` then marks a path left out of it. */
+  lapse?: string;
+  /** The gates of the rules that use the entry, directly or through nested lists. */
   ruleGates: Gates;
 }
 
@@ -35,7 +40,14 @@ type Side = keyof Feed;
 interface Draft {
   rules: Rule[];
   permits?: boolean;
-  inputs: { side: Side; forbids: boolean; source: Entry | Draft }[];
+  inputs: { side: Side; forbids: boolean; source: Entry | Draft; lapse?: string }[];
+}
+
+function inputsOfLapse({ lapse, include, except }: EntryList): Draft['inputs'] {
+  return [
+    ...entriesOf(include).map((source) => ({ side: 'except' as const, forbids: false, source, lapse })),
+    ...entriesOf(except).map((source) => ({ side: 'include' as const, forbids: true, source, lapse })),
+  ];
 }
 
 class Drafts {
@@ -73,12 +85,13 @@ class Drafts {
       if (seen.has(member)) continue;
       seen.add(member);
       if (member.kind !== 'list') draft.inputs.push({ side, forbids, source: member });
+      else if (isLapse(member)) draft.inputs.push(...(forbids ? [] : inputsOfLapse(member)));
       else if (member.except.length === 0) this.connect(draft, side, forbids, member.include, seen);
       else draft.inputs.push({ side, forbids, source: this.forList(member, forbids) });
     }
   }
 
-  /** `~` means other homes where it forbids, so a list that also permits gets a second gate. */
+  /** `~` is every home where it forbids and one where it permits, so a list used both ways gets two gates. */
   private forList(list: EntryList, forbids: boolean): Draft {
     const known = this.known[forbids ? 1 : 0];
     let draft = known.get(list);
@@ -130,7 +143,7 @@ export function buildCircuit(rules: Rule[], builtIn: Rule[]): Circuit {
       throw new CompileError(
         `the policy needs more than ${room} gates. Rules share a gate if they have the same subjects, verbs, ` +
           'mode, `when` and `except`; each `outside` rule, and each nested list with an `except`, takes one',
-        (groups[room] ?? groups.at(-1))?.[0],
+        { rule: (groups[room] ?? groups.at(-1))?.[0] },
       );
     }
   }
@@ -145,9 +158,9 @@ function wire(drafts: Draft[]): Circuit {
   for (let index = drafts.length - 1; index >= 0; index--) {
     const bit = 1n << BigInt(index);
     const ruleGates = served[index] as Gates;
-    for (const { side, forbids, source } of (drafts[index] as Draft).inputs) {
+    for (const { side, forbids, source, lapse } of (drafts[index] as Draft).inputs) {
       if ('kind' in source) {
-        wires.push({ entry: source, forbids, ruleGates, include: 0n, except: 0n, [side]: bit });
+        wires.push({ entry: source, forbids, lapse, ruleGates, include: 0n, except: 0n, [side]: bit });
       } else {
         const list = drafts.indexOf(source);
         (gates[list] as Gate).feeds[side] |= bit;

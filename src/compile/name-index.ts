@@ -1,6 +1,6 @@
-/** The policy's names, for the daemon: the kernel learns of a name only through the leases it gives. */
+/** The policy's host names, indexed for the daemon, which turns them into the kernel's address leases. */
 import type { NameEntry, PortRange } from '../policy/model.js';
-import type { Feed } from './layout.js';
+import type { Feed } from './gate-masks.js';
 
 export interface NameHit extends Feed {
   ports: PortRange;
@@ -8,7 +8,11 @@ export interface NameHit extends Feed {
 
 export class NameIndex {
   /** By the name as written, so `*.example.com` is a key of its own. */
-  private readonly hits = new Map<string, NameHit[]>();
+  private readonly hits: Map<string, NameHit[]>;
+
+  constructor(entries: [string, NameHit[]][] = []) {
+    this.hits = new Map(entries);
+  }
 
   add({ name, beneath, ports }: NameEntry, { include, except }: Feed): void {
     const key = beneath ? `*.${name}` : name;

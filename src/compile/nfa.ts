@@ -1,6 +1,8 @@
 /** A nondeterministic automaton over bytes, grown as a trie so that entries share their beginnings. */
+import { formatCount } from '../policy/limits.js';
+import type { Entry } from '../policy/model.js';
 import { CompileError } from './error.js';
-import type { Feed, Gates } from './layout.js';
+import type { Feed, Gates } from './gate-masks.js';
 
 /** Bounds the trie, and with it the time to refuse a policy that is too large. */
 export const MAX_NODES = 400_000;
@@ -42,6 +44,10 @@ export interface Node {
   wild?: { set: ByteSet; target: Node }[];
   /** Nodes that are reached whenever this one is. */
   also?: Node[];
+  /** The same, but each starts an automaton of its own, whose states do not multiply with this one's. */
+  forks?: Node[];
+  /** The first entry that needed this node. */
+  entry?: Entry;
   /** Children by the wildcard that leads to them, so that the trie shares those too. */
   children?: Map<string, Node>;
   info?: Info;
@@ -50,11 +56,17 @@ export interface Node {
 }
 
 export class Nfa {
+  /** The entry that is being added. */
+  entry?: Entry;
   private count = 0;
 
   node(): Node {
     if (this.count === MAX_NODES) {
-      throw new CompileError(`the policy's paths and addresses need more than ${MAX_NODES} automaton states`);
+      throw new CompileError(
+        `the policy's paths and addresses have more than ${formatCount(MAX_NODES)} bytes, counting a shared ` +
+          'beginning once. List directories and networks, not their members',
+        { entries: this.entry && [this.entry] },
+      );
     }
     return {
       id: this.count++,
@@ -62,6 +74,8 @@ export class Nfa {
       targets: [],
       wild: undefined,
       also: undefined,
+      forks: undefined,
+      entry: this.entry,
       info: undefined,
       marked: false,
     };
@@ -76,7 +90,7 @@ export class Nfa {
     return target;
   }
 
-  /** The child that `name` stands for. `link` joins a new one to its parent. */
+  /** Returns the child under the key `name`. If it is new, `link` adds the edges from its parent. */
   child(from: Node, name: string, link: (child: Node) => void): Node {
     from.children ??= new Map();
     let child = from.children.get(name);
@@ -97,6 +111,11 @@ export function addWild(from: Node, set: ByteSet, target: Node): void {
 export function addAlso(from: Node, target: Node): void {
   from.also ??= [];
   if (!from.also.includes(target)) from.also.push(target);
+}
+
+export function addFork(from: Node, target: Node): void {
+  from.forks ??= [];
+  from.forks.push(target);
 }
 
 export function infoOf(node: Node): Info {

@@ -1,10 +1,14 @@
-/** Path entries as automata. The kernel feeds them a path as names that each end in a slash. */
-import type { Bytes, GlobToken, PathEntry, Segment } from '../policy/model.js';
-
-import { advance, closure } from './dfa.js';
+/**
+ * Path entries as automata. The kernel feeds them a path as names that each end in a slash. Each `*` and `**`
+ * forks an automaton for the rest of its patterns, so the table grows with the patterns' length alone.
+ */
+import { dirname } from 'node:path';
+import type { Start } from '../abi/generated.js';
+import type { Bytes } from '../base/bytes.js';
+import type { GlobToken, PathEntry, Segment } from '../policy/model.js';
+import { advance, closure, forksOf } from './dfa.js';
 import type { Wire } from './gates.js';
-import type { Start } from './layout.js';
-import { addAlso, addHit, addWild, byteSet, infoOf, mergeInfo, type Nfa, type Node } from './nfa.js';
+import { addAlso, addFork, addHit, addWild, byteSet, infoOf, mergeInfo, type Nfa, type Node } from './nfa.js';
 import { literalSegments } from './segments.js';
 
 const SLASH = 0x2f;
@@ -17,9 +21,9 @@ const ANY_HOME: Segment[] = [...literalSegments('/home'), { kind: 'name', tokens
 
 export class PathPatterns {
   private readonly roots: Record<PathEntry['anchor'], Node>;
-  /** `~` where it forbids. It is entered at each of the host's homes, and at the neighbourhood's own. */
+  /** The root of `~` entries that forbid. It is entered at every home, the neighbourhood's own included. */
   private readonly everyHome: Node;
-  /** All the entries in `everyHome` as one. */
+  /** The union of the wires of all entries in `everyHome`. */
   private homeWire?: Wire;
 
   constructor(
@@ -31,6 +35,7 @@ export class PathPatterns {
   }
 
   add(entry: PathEntry, wire: Wire): void {
+    this.nfa.entry = entry;
     const inEveryHome = entry.anchor === 'home' && wire.forbids;
     if (inEveryHome) {
       this.homeWire ??= { ...wire };
@@ -45,7 +50,8 @@ export class PathPatterns {
   /** The nodes that each automaton starts from. */
   finish(): Record<Exclude<Start, 'address'>, Node[]> {
     if (this.homeWire) {
-      for (const home of [ANY_HOME, ...this.homes.map(literalSegments)]) {
+      const elsewhere = this.homes.filter((home) => dirname(home) !== '/home');
+      for (const home of [ANY_HOME, ...elsewhere.map(literalSegments)]) {
         addAlso(this.follow(this.roots.root, home, this.homeWire, false), this.everyHome);
       }
     }
@@ -70,7 +76,7 @@ export class PathPatterns {
     return [this.roots.root, start];
   }
 
-  /** Each node between two names records that the entry can still end further down. */
+  /** Adds a pattern's nodes and returns the last. Each node between names notes that it may match deeper. */
   private follow(root: Node, segments: Segment[], wire: Wire, skipSlashes: boolean): Node {
     let node = root;
     let atAnyDepth = false;
@@ -83,33 +89,45 @@ export class PathPatterns {
       if (wire.forbids && !atAnyDepth) info.reserved |= wire.ruleGates;
       if (skipSlashes && !node.wild?.some(({ set }) => set === ONLY_SLASH)) addWild(node, ONLY_SLASH, node);
 
+      node = segment.kind === 'name' ? this.name(node, segment.tokens, atAnyDepth) : this.anyDepth(node);
       atAnyDepth = segment.kind === 'any-depth';
-      node = segment.kind === 'name' ? this.name(node, segment.tokens) : this.anyDepth(node);
     }
     return node;
   }
 
-  private name(from: Node, tokens: GlobToken[]): Node {
+  private name(from: Node, tokens: GlobToken[], atAnyDepth: boolean): Node {
+    if (tokens.every(({ kind }) => kind === 'star')) return this.nfa.onByte(this.anyName(from), SLASH);
     let node = from;
-    // A name is never empty, though an abstract socket's can have two slashes in a row.
-    if (tokens.every(({ kind }) => kind === 'star')) {
-      node = this.nfa.child(from, 'byte', (child) => addWild(from, NAME_BYTE, child));
+    for (const token of tokens) {
+      // The `*` of `**/*.pem` is alive in every name, so a fork would only add to each path's cost.
+      if (token.kind === 'star') node = this.star(node, atAnyDepth && node === from ? addAlso : addFork);
+      else node = this.token(node, token);
     }
-    for (const token of tokens) node = this.token(node, token);
     return this.nfa.onByte(node, SLASH);
   }
 
-  private token(from: Node, token: GlobToken): Node {
+  private star(from: Node, link: (from: Node, target: Node) => void): Node {
+    return this.nfa.child(from, '*', (child) => {
+      link(from, child);
+      addWild(child, NAME_BYTE, child);
+    });
+  }
+
+  /** A name is never empty, though an abstract socket's can have two slashes in a row. */
+  private anyName(from: Node): Node {
+    return this.nfa.child(from, 'name', (child) => {
+      const start = this.nfa.node();
+      addFork(from, start);
+      addWild(start, NAME_BYTE, child);
+      addWild(child, NAME_BYTE, child);
+    });
+  }
+
+  private token(from: Node, token: Exclude<GlobToken, { kind: 'star' }>): Node {
     if (token.kind === 'text') {
       let node = from;
       for (let at = 0; at < token.text.length; at++) node = this.nfa.onByte(node, token.text.charCodeAt(at));
       return node;
-    }
-    if (token.kind === 'star') {
-      return this.nfa.child(from, '*', (child) => {
-        addAlso(from, child);
-        addWild(child, NAME_BYTE, child);
-      });
     }
     return this.nfa.child(from, `[${token.negated}${token.members}`, (child) => {
       const listed = (byte: number): boolean => token.members.includes(String.fromCharCode(byte));
@@ -129,18 +147,18 @@ export class PathPatterns {
   private anyDepth(from: Node): Node {
     return this.nfa.child(from, '**', (child) => {
       const skipping = this.nfa.node();
-      addAlso(from, child);
+      addFork(from, child);
       addWild(child, NAME_BYTE, skipping);
       addWild(skipping, NAME_BYTE, skipping);
       addWild(skipping, ONLY_SLASH, child);
     });
   }
 
-  /** For a directory that holds the anchor: nothing has matched, and everything still can. */
+  /** The start for a directory above the anchor: nothing has matched yet, and every entry still can. */
   private above(anchor: Node): Node {
     const node = this.nfa.node();
     const info = infoOf(node);
-    for (const below of closure([anchor])) if (below.info) mergeInfo(info, below.info);
+    for (const below of withForks([anchor]).flat()) if (below.info) mergeInfo(info, below.info);
     info.mayInclude |= info.include;
     info.mayExcept |= info.except;
     info.progress = info.mayInclude | info.mayExcept;
@@ -149,14 +167,25 @@ export class PathPatterns {
     return node;
   }
 
-  /** Where reading `text` leads, with one more node that holds the hits on the way. */
+  /** Returns a start that forks the automata as reading `text` leaves them, and has the hits on the way. */
   private after(from: Node, text: Bytes): Node[] {
-    const passed = this.nfa.node();
-    let nodes = closure([from]);
+    const start = this.nfa.node();
+    let automata = withForks([from]);
     for (let at = 0; at < text.length; at++) {
-      for (const { info } of nodes) if (info) addHit(passed, info);
-      nodes = advance(nodes, text.charCodeAt(at));
+      for (const { info } of automata.flat()) if (info) addHit(start, info);
+      automata = automata.flatMap((nodes) => withForks(advance(nodes, text.charCodeAt(at))));
     }
-    return [...nodes, passed];
+    for (const nodes of automata) {
+      const resumed = this.nfa.node();
+      for (const node of nodes) addAlso(resumed, node);
+      addFork(start, resumed);
+    }
+    return [start];
   }
+}
+
+/** Returns the nodes' own automaton and those that it forks, each as its set of nodes. */
+function withForks(nodes: Node[]): Node[][] {
+  const own = closure(nodes);
+  return own.length === 0 ? [] : [own, ...forksOf(own).map((fork) => closure([fork]))];
 }

@@ -1,4 +1,5 @@
-import type { Bytes, Segment } from '../policy/model.js';
+import type { Bytes } from '../base/bytes.js';
+import type { Segment } from '../policy/model.js';
 
 export function namesOf(path: Bytes): Bytes[] {
   return path.split('/').filter((name) => name !== '');

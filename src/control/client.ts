@@ -1,13 +1,8 @@
 import { connect } from 'node:net';
-import { CONTROL_SOCKET } from '../host/locations.js';
-import {
-  type Item,
-  PROTOCOL_VERSION,
-  Refusal,
-  type Reply,
-  type RequestName,
-  type Requests,
-} from './protocol.js';
+import { CONTROL_SOCKET } from '../sys/locations.js';
+import { HEARTBEAT_MS, PROTOCOL_VERSION, Refusal, type Reply } from './protocol.js';
+
+const SILENCE_MS = 6 * HEARTBEAT_MS;
 
 export class NoDaemon extends Refusal {
   constructor() {
@@ -15,12 +10,8 @@ export class NoDaemon extends Refusal {
   }
 }
 
-/** The connection is closed by the time this settles. */
-export function ask<Name extends RequestName>(
-  request: Name,
-  body: Requests[Name]['send'],
-  onItem?: (item: Item<Name>) => void,
-): Promise<Requests[Name]['result']> {
+/** Sends one request to the daemon and resolves with its result, once the connection has closed. */
+export function exchange(request: string, body: unknown, onItem?: (item: never) => void): Promise<unknown> {
   return new Promise((resolve, reject) => {
     const socket = connect(CONTROL_SOCKET).setEncoding('utf8');
     let settle = (): void => reject(new Refusal('cannot', 'the agentguard daemon closed the connection'));
@@ -33,11 +24,11 @@ export function ask<Name extends RequestName>(
       for (const line of lines) {
         const reply = JSON.parse(line) as Reply;
         if ('item' in reply) {
-          onItem?.(reply.item as Item<Name>);
+          onItem?.(reply.item as never);
           continue;
         }
         settle = () =>
-          'error' in reply ? reject(new Refusal(reply.kind, reply.error)) : resolve(reply.result as never);
+          'error' in reply ? reject(new Refusal(reply.kind, reply.error)) : resolve(reply.result);
         socket.destroy();
       }
     });
@@ -46,20 +37,17 @@ export function ask<Name extends RequestName>(
       settle = () =>
         reject(absent ? new NoDaemon() : new Refusal('cannot', `cannot reach the daemon: ${message}`));
     });
+    socket.setTimeout(SILENCE_MS, () => {
+      // If it was this process that was stopped, the daemon's bytes are waiting, and are read first.
+      const read = socket.bytesRead;
+      setImmediate(() => {
+        if (socket.bytesRead > read) return;
+        const message = `the daemon has not answered for ${SILENCE_MS / 1000} s; the kernel goes on enforcing. An administrator can restart it`;
+        settle = () => reject(new Refusal('cannot', message));
+        socket.destroy();
+      });
+    });
     socket.on('close', () => settle());
     socket.write(`${JSON.stringify({ version: PROTOCOL_VERSION, request, body })}\n`);
   });
-}
-
-/** Undefined where no daemon is running. */
-export async function askIfRunning<Name extends RequestName>(
-  request: Name,
-  body: Requests[Name]['send'],
-): Promise<Requests[Name]['result'] | undefined> {
-  try {
-    return await ask(request, body);
-  } catch (error) {
-    if (error instanceof NoDaemon) return undefined;
-    throw error;
-  }
 }

@@ -1,9 +1,9 @@
 import { closeSync, mkdirSync, openSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
-import { DAEMON_LOCK, RUN_DIRECTORY } from '../host/locations.js';
-import { addon } from '../kernel/addon.js';
+import { addon } from '../sys/addon.js';
+import { DAEMON_LOCK, RUN_DIRECTORY } from '../sys/locations.js';
 
-/** One process at a time loads or unloads the programs. Gives a way to let go, or undefined if `giveUp` said so. */
+/** Takes the lock on loading and unloading. Returns a function to release it, or undefined on `giveUp`. */
 export async function takeLock(giveUp: () => boolean | Promise<boolean>): Promise<(() => void) | undefined> {
   mkdirSync(RUN_DIRECTORY, { recursive: true, mode: 0o755 });
   const lock = openSync(DAEMON_LOCK, 'a', 0o600);

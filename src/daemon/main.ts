@@ -1,17 +1,16 @@
-/** The daemon's process. It tells whoever started it that it serves, or why it cannot: systemd, or a parent on descriptor 3. */
+/** The daemon's entry point. It reports readiness or failure to systemd, or to its parent on descriptor 3. */
 import { closeSync, writeSync } from 'node:fs';
 import { setPriority } from 'node:os';
 import { destination, pino } from 'pino';
-import { askIfRunning } from '../control/client.js';
-import { KernelError } from '../kernel/addon.js';
-import { takeNotifier } from '../service/notify.js';
-import { KERNEL_REFUSED } from '../service/units.js';
-import { serveControlSocket } from './control-server.js';
-import { startDaemon } from './daemon.js';
+import { serveControlSocket } from '../control/server.js';
+import { KernelError } from '../sys/addon.js';
+import { KERNEL_REFUSED, takeNotifier } from '../sys/systemd-notify.js';
+import { askIfRunning } from './client.js';
+import { buildDaemon } from './daemon.js';
 import { takeLock } from './lock.js';
 
 const READINESS = 3;
-/** Otherwise an agent's many processes make events faster than one thread's share of the CPU can read them. */
+/** At normal priority, an agent's many processes can make events faster than one thread reads them. */
 const PRIORITY = -10;
 
 const output = destination({ dest: 1, sync: true, maxLength: 1 << 20 });
@@ -30,7 +29,7 @@ function tellParent(message: string): void {
   }
 }
 
-/** The service takes over from a daemon that was started directly; any other gives way. */
+/** Whether to yield to a running daemon. Under systemd, this one stops the other and takes over. */
 async function givesWay(): Promise<boolean> {
   if (!systemd) return askIfRunning('status', {}).then(Boolean, () => false);
   await askIfRunning('stop', {}).catch(() => {});
@@ -39,16 +38,19 @@ async function givesWay(): Promise<boolean> {
 
 async function serve(): Promise<void> {
   if (!(await takeLock(givesWay))) return;
-  const daemon = await startDaemon(log);
+  const daemon = await buildDaemon(log);
+  // The kernel goes on whatever the daemon does, but look-ups and the journal would stop with it.
+  process.on('uncaughtException', (error) => daemon.failed('internal error', error));
+  await daemon.services.start();
   const server = await serveControlSocket(daemon);
   for (const signal of ['SIGTERM', 'SIGINT']) {
     process.once(signal, () => {
       log.info('stopping; the kernel goes on enforcing');
       server.close();
-      daemon.stop().finally(() => process.exit());
+      daemon.services.stop().finally(() => process.exit());
     });
   }
-  // On Linux this is the calling thread's alone, so the threads that write to disk stay as they are.
+  // On Linux this affects only the calling thread, so the threads that write to disk keep their priority.
   try {
     setPriority(PRIORITY);
   } catch (error) {

@@ -1,132 +1,161 @@
-/** Every request of the control socket, and who may make it. */
-import { type PolicySummary, Refusal, type RequestName } from '../control/protocol.js';
-import { releaseId } from '../host/release.js';
-import { countShortages } from '../kernel/shortages.js';
-import { didYouMean } from '../policy/suggest.js';
-import { findTag } from '../policy/tags.js';
-import { BROKER_REQUESTS } from './broker-requests.js';
-import { CLASSIFIER_REQUESTS } from './classifier-requests.js';
-import { CONFIG_REQUESTS } from './config-requests.js';
-import { type Handlers, scopeOf } from './exchange.js';
-import type { Generation } from './generation.js';
-import { JOURNAL_REQUESTS } from './journal-requests.js';
-import { POLICY_REQUESTS } from './policy-requests.js';
-import { RECEIPT_REQUESTS } from './receipt-requests.js';
-import { processId, readRunRequest, text } from './request-bodies.js';
-import { summariseNeighbourhoods } from './summaries.js';
+/** The requests that span several features. */
 
-/** Read at start, so that it stays this daemon's own when the package is upgraded. */
-const RELEASE = releaseId();
+import * as v from 'valibot';
+import { PREFIX_BYTES, type Shortage } from '../abi/generated.js';
+import { Refusal } from '../control/protocol.js';
+import { absolutePath, noBody, request, text, unsigned32 } from '../control/request.js';
+import type { Needs } from '../core/core.js';
+import type { Fault } from '../core/faults.js';
+import { rulesOf } from '../core/generations/attribution.js';
+import { CLOSED_POLICY, CLOSED_REASON } from '../core/generations/closed-policy.js';
+import type { Generation } from '../core/generations/generation.js';
+import { MAX_ARGUMENT_LENGTH, MAX_ARGUMENTS } from '../core/neighbourhoods/neighbourhood.js';
+import { knownTag } from '../core/neighbourhoods/requests.js';
+import { summariseNeighbourhoods } from '../core/neighbourhoods/summaries.js';
+import type { Broker } from '../features/broker/service.js';
+import type { Classifier } from '../features/classifier/service.js';
+import type { ConfigStore } from '../features/config/service.js';
+import type { Receipts } from '../features/receipts/service.js';
+import { countShortages } from '../kernel/shortages.js';
+import { closesCredentialFiles } from '../policy/catalogue.js';
+import { releaseId } from '../sys/release.js';
+
+export interface PolicySummary {
+  source: string;
+  appliedAt: string;
+  rules: { rule: string; mode: string; when?: string }[];
+}
+
+export interface DaemonStatus {
+  daemonPid: number;
+  release: string;
+  policy?: PolicySummary;
+  dryRunPolicy?: PolicySummary;
+  neighbourhoods: number;
+  denied: number;
+  wouldDeny: number;
+  lostEvents: number;
+  /** Allowed acts that were not recorded. */
+  lostActivity: number;
+  /** How often the kernel ran out of each resource, and failed closed. */
+  shortages: Record<Shortage, number>;
+  /** What is not working, in sentences. */
+  faults: string[];
+  /** The same faults, each with its file and remedy. */
+  faultDetails: Fault[];
+}
+
+const directory = v.pipe(
+  v.string(),
+  v.maxLength(PREFIX_BYTES, `a workspace's path may have at most ${PREFIX_BYTES} bytes`),
+  absolutePath,
+);
+
+export const runBody = v.object({
+  tag: text,
+  exe: text,
+  argv: v.pipe(v.array(v.pipe(v.string(), v.maxLength(MAX_ARGUMENT_LENGTH))), v.maxLength(MAX_ARGUMENTS)),
+  workspace: v.optional(directory),
+  gitDirectory: v.optional(directory),
+  terminal: v.optional(v.object({ fs: unsigned32, device: unsigned32 })),
+});
 
 function summarise(generation: Generation | undefined): PolicySummary | undefined {
   if (!generation) return undefined;
   const { source, policy } = generation;
-  const rules = policy.rules.map(({ id, mode }) => ({
+  const rules = policy.rules.map(({ id, mode, when }) => ({
     rule: id,
+    when: when?.source,
     mode: source.layer === 'dry-run' ? 'audit' : mode,
   }));
   return { source: source.file, appliedAt: source.appliedAt, rules };
 }
 
-function knownTag(written: string, generations: Generation[]): string {
-  if (generations.length === 0)
-    throw new Refusal('cannot', 'no policy is loaded; run "sudo agentguard apply"');
-  for (const { policy } of generations) {
-    const tag = findTag(written, policy.tags);
-    if (tag !== undefined) return tag;
-  }
-  const tags = new Set(generations.flatMap(({ policy }) => [...policy.tags.keys()]));
+function refuseUnread({ message }: Error): never {
   throw new Refusal(
-    'usage',
-    `the policy has no tag "${written}"; ${didYouMean(written, tags, 'the tags are')}`,
+    'cannot',
+    `nothing was run, since your home or workspace could not be read: ${message}. Look for a mount that does not answer`,
   );
 }
 
-export const REQUESTS: Handlers<RequestName> = {
-  ...BROKER_REQUESTS,
-  ...CLASSIFIER_REQUESTS,
-  ...JOURNAL_REQUESTS,
-  ...POLICY_REQUESTS,
-  ...RECEIPT_REQUESTS,
-  ...CONFIG_REQUESTS,
-
-  status: {
-    who: 'anyone',
-    async answer({ daemon }) {
-      daemon.reap();
-      await daemon.catchUp();
-      const counts = await daemon.journal.counts().catch(() => ({ denied: 0, wouldDeny: 0 }));
+export function daemonRequests(
+  core: Needs<
+    | 'accounts'
+    | 'faults'
+    | 'homeWatch'
+    | 'hostWatch'
+    | 'journal'
+    | 'policies'
+    | 'pump'
+    | 'reaper'
+    | 'recognition'
+    | 'registry'
+    | 'starts'
+  >,
+  features: { broker: Broker; classifier: Classifier; config: ConfigStore; receipts: Receipts },
+) {
+  const { faults, homeWatch, hostWatch, journal, policies, pump, reaper, registry, starts } = core;
+  // Read at start, so that it still names this daemon's build after the package is upgraded.
+  const release = releaseId();
+  return {
+    status: request('anyone', noBody, async (): Promise<DaemonStatus> => {
+      reaper.reap();
+      await pump.settle();
+      const counts = await journal.counts().catch(() => ({ denied: 0, wouldDeny: 0 }));
       return {
         daemonPid: process.pid,
-        release: RELEASE,
-        policy: summarise(daemon.policies.get('applied')),
-        dryRunPolicy: summarise(daemon.policies.get('dry-run')),
-        neighbourhoods: daemon.registry.all().length,
+        release,
+        policy: summarise(policies.get('applied')),
+        dryRunPolicy: summarise(policies.get('dry-run')),
+        neighbourhoods: registry.all().length,
         ...counts,
-        lostEvents: daemon.pump.lost() + daemon.receipts.lost(),
-        lostActivity: daemon.pump.lostActivity(),
+        lostEvents: pump.lost() + features.receipts.lost(),
+        lostActivity: pump.lostActivity(),
         shortages: countShortages(),
-        faults: daemon.faults.current(),
+        faults: faults.current(),
+        faultDetails: faults.details(),
       };
-    },
-  },
+    }),
 
-  ps: {
-    who: 'anyone',
-    answer: ({ daemon, caller }) => summariseNeighbourhoods(daemon, scopeOf(daemon, caller)),
-  },
+    ps: request('anyone', noBody, async ({ caller, isAdministrator, scope }) => {
+      await features.classifier.settle(isAdministrator ? undefined : caller.uid);
+      return summariseNeighbourhoods(core, scope);
+    }),
 
-  run: {
-    who: 'anyone',
-    async answer({ daemon, caller, body }) {
-      const { policies, registry, faults } = daemon;
-      const request = readRunRequest(body);
-      const neighbourhood = registry.found(caller, {
-        ...request,
-        tag: knownTag(request.tag, policies.all()),
+    run: request('anyone', runBody, async ({ caller, body }) => {
+      const source = policies.get('applied')?.source;
+      if (source?.text === CLOSED_POLICY) throw new Refusal('cannot', `${source.standsIn}. ${CLOSED_REASON}`);
+      const tag = knownTag(body.tag, policies.all());
+      const places = { workspace: body.workspace, gitDirectory: body.workspace && body.gitDirectory };
+      const around = registry.get(caller.neighbourhood)?.lineage ?? [];
+      const start = await starts.read({ ...caller, ...places }, around).catch(refuseUnread);
+      hostWatch.observe();
+      await homeWatch.cover(start, { urgent: true }).catch(refuseUnread);
+      const neighbourhood = registry.create(caller, {
+        ...body,
+        ...places,
+        tag,
         source: 'declared',
+        account: start.account,
       });
-      policies.bind(neighbourhood);
-      daemon.observeHost();
-      faults.attempt('homes and links', () => policies.refresh());
-      await daemon.configStore.prepare(neighbourhood);
+      starts.bind(neighbourhood, start);
+      await features.config.prepare(neighbourhood);
+      const applied = policies.get('applied');
+      const rules = applied
+        ? rulesOf(applied, applied.gatesOf(registry.lineageOf(neighbourhood), 'enforced'))
+        : [];
       return {
         id: neighbourhood.id,
-        environment: policies.get('applied')?.policy.environment ?? { drop: [], keep: [] },
+        environment: applied?.policy.environment ?? { drop: [], keep: [] },
+        /** If an enforced rule forbids reading credential files, secret variables are withheld too. */
+        withholdsSecrets: rules.some(closesCredentialFiles),
         enforced: policies.limits(neighbourhood),
-        granted: daemon.broker.leasing.take({ ...caller, neighbourhood: neighbourhood.id }),
+        granted: features.broker.leasing.take({ ...caller, neighbourhood: neighbourhood.id }),
       };
-    },
-  },
+    }),
 
-  tag: {
-    who: 'administrator',
-    answer({ daemon: { policies, recognition, log }, body }) {
-      const [pid, tag] = [processId(body.pid), knownTag(text(body.tag, 'tag'), policies.all())];
-      const founded = recognition.declare(pid, tag);
-      log.info({ process: pid, tag }, 'tagged by hand');
-      return {
-        tag,
-        neighbourhoods: founded.map(({ id }) => id),
-        limited: founded.some((each) => policies.limits(each)),
-      };
-    },
-  },
-
-  untag: {
-    who: 'administrator',
-    answer({ daemon, body }) {
-      const processes = daemon.recognition.untag(processId(body.pid));
-      daemon.log.info({ process: body.pid, processes }, 'untagged by hand');
-      return { processes };
-    },
-  },
-
-  stop: {
-    who: 'administrator',
-    answer({ closed }) {
-      closed.addEventListener('abort', () => process.kill(process.pid, 'SIGTERM'));
-      return {};
-    },
-  },
-};
+    stop: request('administrator', noBody, ({ closed }) =>
+      closed.addEventListener('abort', () => process.kill(process.pid, 'SIGTERM')),
+    ),
+  };
+}

@@ -7,8 +7,8 @@ import {
   STATUS_DRY_RUN,
   STATUS_ENFORCING,
   STATUS_ERRNO,
-} from './abi.js';
-import { addon } from './addon.js';
+} from '../abi/generated.js';
+import { addon } from '../sys/addon.js';
 
 export interface KernelStatus {
   /** The hooks are attached and are being called. */
@@ -33,7 +33,7 @@ export function kernelStatus(): KernelStatus {
   };
 }
 
-/** Moves the calling thread into a neighbourhood that the daemon founded for this process. */
+/** Moves the calling thread into a neighbourhood that the daemon created for this process. */
 export function joinNeighbourhood(id: number): boolean {
   return addon().prctl(PRCTL_JOIN, id) === JOINED;
 }

@@ -1,27 +1,27 @@
 /** Reads the kernel's ring buffers. */
-import { type Gates, KERNEL_VERBS, type KernelVerb } from '../compile/layout.js';
-import { unmapAddress } from '../policy/address.js';
-import type { Bytes } from '../policy/model.js';
 import {
   CHANNELS,
   type Channel,
+  EVENT,
   EVENT_ALLOWED,
   EVENT_MOVE,
   EVENT_STORAGE_SHIFT,
   EVENT_VERBS_SHIFT,
+  KERNEL_VERBS,
+  type KernelVerb,
   REASONS,
   type Reason,
   STORAGES,
-  STRUCTS,
   type Storage,
   TARGET_KINDS,
   type TargetKind,
-} from './abi.js';
-import { addon, type BpfMap } from './addon.js';
+} from '../abi/generated.js';
+import { unmapAddress } from '../base/address.js';
+import type { Bytes } from '../base/bytes.js';
+import type { Gates } from '../compile/gate-masks.js';
+import { addon, type BpfMap } from '../sys/addon.js';
 import { words } from './encoding.js';
 import { openMap } from './programs.js';
-
-const EVENT = STRUCTS.event;
 
 /** A path within the file system `fs`, which need not be the host's name for it. */
 export interface FsPath {
@@ -39,18 +39,20 @@ export interface KernelEvent {
   pid: number;
   parentPid?: number;
   channel: Channel;
-  /** The one that was objected to, or the weightiest of `verbs`. */
+  /** The verb that was denied. For an allowed act, `write` if that is in `verbs`, or else the first. */
   verb: KernelVerb;
   verbs: KernelVerb[];
   reason: Reason;
   flags: number;
   targetKind: TargetKind;
-  /** Which of these four say something depends on `targetKind` and `reason`. */
+  /** Which of these four fields are meaningful depends on `targetKind` and `reason`. */
   file: FsPath;
   bytes: Buffer;
   address: number[];
   number: number;
   storage: Storage;
+  /** For a path: the masks of facts that lapses test. A move has the source's, then the destination's. */
+  facts: [bigint, bigint];
   /** The second name in a rename or a link. */
   other?: FsPath;
   exe?: FsPath;
@@ -65,14 +67,14 @@ function verbsIn(flags: number): KernelVerb[] {
 }
 
 function decode(record: Buffer, bootedAtMs: number): KernelEvent {
-  const targetEnd = EVENT.size + record.readUInt16LE(EVENT.target_length);
+  const targetEnd = EVENT.sizeof + record.readUInt16LE(EVENT.target_length);
   const exeEnd = targetEnd + record.readUInt16LE(EVENT.exe_length);
-  const bytes = record.subarray(EVENT.size, targetEnd);
+  const bytes = record.subarray(EVENT.sizeof, targetEnd);
   const targetFs = record.readUInt32LE(EVENT.target_fs);
   const stamp = Number(record.readBigUInt64LE(EVENT.time));
   const flags = record.readUInt32LE(EVENT.flags);
   const verbs = verbsIn(flags);
-  const objectedTo = KERNEL_VERBS[record.readUInt8(EVENT.verb)] as KernelVerb;
+  const denied = KERNEL_VERBS[record.readUInt8(EVENT.verb)] as KernelVerb;
   const chief = verbs.includes('write') ? 'write' : (verbs[0] ?? 'connect');
   return {
     time: new Date(bootedAtMs + Math.floor(stamp / 1_000_000)),
@@ -83,7 +85,7 @@ function decode(record: Buffer, bootedAtMs: number): KernelEvent {
     pid: record.readUInt32LE(EVENT.pid),
     parentPid: record.readUInt32LE(EVENT.parent) || undefined,
     channel: CHANNELS[record.readUInt8(EVENT.channel)] as Channel,
-    verb: flags & EVENT_ALLOWED ? chief : objectedTo,
+    verb: flags & EVENT_ALLOWED ? chief : denied,
     verbs,
     reason: REASONS[record.readUInt8(EVENT.reason)] as Reason,
     flags,
@@ -93,6 +95,7 @@ function decode(record: Buffer, bootedAtMs: number): KernelEvent {
     other: flags & EVENT_MOVE ? fsPath(targetFs, record.subarray(exeEnd)) : undefined,
     bytes,
     address: unmapAddress([...record.subarray(EVENT.address, EVENT.address + 16)]),
+    facts: [record.readBigUInt64LE(EVENT.address), record.readBigUInt64LE(EVENT.address + 8)],
     number: record.readUInt32LE(EVENT.number),
     exe:
       exeEnd > targetEnd
@@ -105,7 +108,7 @@ function countIn(counter: BpfMap): number {
   return Number(counter.get(words(0))?.readBigUInt64LE(0) ?? 0n);
 }
 
-/** The ring of objections and that of activity, as one. */
+/** Reads the ring of denials and the ring of activity as one stream. */
 export class EventRing {
   private readonly maps = [openMap('events'), openMap('activity')];
   private readonly rings = this.maps.map((map) => new (addon().Ring)(map.descriptor()));
@@ -115,11 +118,11 @@ export class EventRing {
     for (const map of this.maps) addon().watchDescriptor(map.descriptor(), false, readable);
   }
 
-  /** Up to so many from each. Activity is taken last, so that it holds the DNS answers from before an objection. */
-  take(objections: number, activity: number): KernelEvent[] {
+  /** Takes up to so many from each ring. Activity goes last, to include DNS answers that precede a denial. */
+  take(denials: number, activity: number): KernelEvent[] {
     const bootedAtMs = Date.now() - Number(addon().bootTime() / 1_000_000n);
     return this.rings
-      .flatMap((ring, index) => ring.take(index === 0 ? objections : activity))
+      .flatMap((ring, index) => ring.take(index === 0 ? denials : activity))
       .map((record) => decode(record, bootedAtMs))
       .sort((one, other) => one.stamp - other.stamp);
   }

@@ -1,16 +1,16 @@
 /** The kernel's records of neighbourhoods, and how the daemon learns who is calling it. */
 import { constants } from 'node:os';
-import type { Bytes, Places } from '../policy/model.js';
-import { JOINED, PRCTL_JOIN, STRUCTS, UNKNOWN_PREFIX } from './abi.js';
-import { addon } from './addon.js';
+import { JOINED, NEIGHBOURHOOD, PRCTL_JOIN, SOCKET_MARK, UNKNOWN_PREFIX } from '../abi/generated.js';
+import type { Bytes } from '../base/bytes.js';
+import type { Places } from '../policy/model.js';
+import { addon } from '../sys/addon.js';
 import { decodePrefix, encodePrefix, words } from './encoding.js';
 import { openMap } from './programs.js';
 
-const RECORD = STRUCTS.neighbourhood;
 const PLACES = [
-  ['ownHome', RECORD.home],
-  ['workspace', RECORD.workspace],
-  ['gitDirectory', RECORD.git_directory],
+  ['ownHome', NEIGHBOURHOOD.home],
+  ['workspace', NEIGHBOURHOOD.workspace],
+  ['gitDirectory', NEIGHBOURHOOD.git_directory],
 ] as const;
 
 /** Device numbers as the kernel holds them. */
@@ -19,11 +19,13 @@ export interface Terminal {
   device: number;
 }
 
-export interface Founding {
+export interface Creation {
   lineage: number[];
-  founder: number;
+  creator: number;
   places: Omit<Places, 'homes'>;
   terminal?: Terminal;
+  /** The kernel then reads `~` strictly. */
+  homeIsUnknown?: boolean;
 }
 
 export interface Caller {
@@ -32,33 +34,35 @@ export interface Caller {
   neighbourhood?: number;
 }
 
-function writePlaces(record: Buffer, places: Founding['places']): void {
+function writePlaces(record: Buffer, places: Creation['places']): void {
   for (const [name, at] of PLACES) encodePrefix(places[name]).copy(record, at);
 }
 
 export class Membership {
   private readonly neighbourhoods = openMap('neighbourhoods');
+  private readonly occupants = openMap('occupants');
   private readonly sockets = openMap('sockets');
 
-  /** From then on the founder, and no other process, may join. */
-  found(id: number, { lineage, founder, places, terminal }: Founding): void {
-    const record = Buffer.alloc(RECORD.size);
-    words(...lineage).copy(record, RECORD.lineage);
-    record.writeUInt32LE(lineage.length, RECORD.depth);
-    record.writeUInt32LE(founder, RECORD.founder);
-    record.writeBigUInt64LE(addon().bootTime(), RECORD.started);
-    record.writeUInt32LE(terminal?.fs ?? 0, RECORD.terminal_fs);
-    record.writeUInt32LE(terminal?.device ?? 0, RECORD.terminal);
+  /** After this the creator, and no other process, may join. */
+  create(id: number, { lineage, creator, places, terminal, homeIsUnknown }: Creation): void {
+    const record = Buffer.alloc(NEIGHBOURHOOD.sizeof);
+    words(...lineage).copy(record, NEIGHBOURHOOD.lineage);
+    record.writeUInt32LE(lineage.length, NEIGHBOURHOOD.depth);
+    record.writeUInt32LE(creator, NEIGHBOURHOOD.creator);
+    record.writeBigUInt64LE(addon().bootTime(), NEIGHBOURHOOD.started);
+    record.writeUInt32LE(terminal?.fs ?? 0, NEIGHBOURHOOD.terminal_fs);
+    record.writeUInt32LE(terminal?.device ?? 0, NEIGHBOURHOOD.terminal);
     writePlaces(record, places);
+    if (homeIsUnknown) record.writeUInt32LE(UNKNOWN_PREFIX, NEIGHBOURHOOD.home);
     this.neighbourhoods.set(words(id), record);
   }
 
-  /** Says whether they differed. The count of members may be off afterwards; the population is not. */
-  correctPlaces(id: number, places: Founding['places']): boolean {
+  /** Returns whether it rewrote the places. That may skew the count of members, but not the population. */
+  correctPlaces(id: number, places: Creation['places']): boolean {
     const held = this.neighbourhoods.get(words(id));
     if (!held) return false;
     const areSame = PLACES.every(([name, at]) => decodePrefix(held.subarray(at)) === places[name]);
-    if (areSame && held.readUInt32LE(RECORD.home) !== UNKNOWN_PREFIX) return false;
+    if (areSame && held.readUInt32LE(NEIGHBOURHOOD.home) !== UNKNOWN_PREFIX) return false;
     writePlaces(held, places);
     this.neighbourhoods.set(words(id), held);
     return true;
@@ -66,7 +70,7 @@ export class Membership {
 
   workspaceOf(id: number): Bytes | undefined {
     const record = this.neighbourhoods.get(words(id));
-    return record && decodePrefix(record.subarray(RECORD.workspace));
+    return record && decodePrefix(record.subarray(NEIGHBOURHOOD.workspace));
   }
 
   /** Undefined if the kernel has no such record. */
@@ -74,12 +78,12 @@ export class Membership {
     const record = this.neighbourhoods.get(words(id));
     if (!record) return undefined;
     return {
-      lineage: Array.from({ length: record.readUInt32LE(RECORD.depth) }, (_, level) =>
-        record.readUInt32LE(RECORD.lineage + 4 * level),
+      lineage: Array.from({ length: record.readUInt32LE(NEIGHBOURHOOD.depth) }, (_, level) =>
+        record.readUInt32LE(NEIGHBOURHOOD.lineage + 4 * level),
       ),
-      tasks: Number(record.readBigInt64LE(RECORD.members)),
-      joined: record.readUInt32LE(RECORD.founder) === 0,
-      ageMs: Number((addon().bootTime() - record.readBigUInt64LE(RECORD.started)) / 1_000_000n),
+      tasks: Number(record.readBigInt64LE(NEIGHBOURHOOD.members)),
+      joined: record.readUInt32LE(NEIGHBOURHOOD.creator) === 0,
+      ageMs: Number((addon().bootTime() - record.readBigUInt64LE(NEIGHBOURHOOD.started)) / 1_000_000n),
     };
   }
 
@@ -89,18 +93,19 @@ export class Membership {
 
   remove(id: number): void {
     this.neighbourhoods.delete(words(id));
+    this.occupants.delete(words(id));
   }
 
-  /** The kernel marked the connection when it was made, so the answer cannot change afterwards. */
+  /** Returns a socket's peer. The kernel marked the connection as it was made, so this cannot change. */
   identify(socket: number): Caller {
     const mark = this.sockets.get(words(socket));
     return {
       ...addon().peerCredentials(socket),
-      neighbourhood: mark?.readUInt32LE(STRUCTS.socket_mark.neighbourhood),
+      neighbourhood: mark?.readUInt32LE(SOCKET_MARK.neighbourhood),
     };
   }
 
-  /** Whether a thread that joins this neighbourhood, founded for this process, is refused a write. */
+  /** Whether a thread that joins this neighbourhood, created for this process, is refused a write. */
   provesDenial(id: number, path: string): boolean {
     const errors = addon().prctlThenOpen(PRCTL_JOIN, id, path);
     return errors.prctl === JOINED && errors.open === constants.errno.EPERM;

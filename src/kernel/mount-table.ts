@@ -1,15 +1,14 @@
 /** Keeps the kernel's copy of the host's mounts, by which it names files. */
 import { openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { attempt } from '../host/attempt.js';
-import { MOUNTINFO, type Mount, parseMounts, readMounts } from '../host/mounts.js';
-import { linkOf } from '../host/process.js';
-import { isWithin } from '../host/real-path.js';
-import { fromBytes } from '../policy/bytes.js';
-import type { Bytes } from '../policy/model.js';
-import { FS_PROC, FS_SYS } from './abi.js';
-import { addon } from './addon.js';
-import { fitsPrefix, words } from './encoding.js';
+import { FS_PROC, FS_SYS } from '../abi/generated.js';
+import { attempt } from '../base/attempt.js';
+import { type Bytes, fromBytes } from '../base/bytes.js';
+import { addon } from '../sys/addon.js';
+import { MOUNTINFO, type Mount, parseMounts, readMounts } from '../sys/mounts.js';
+import { linkOf } from '../sys/process.js';
+import { fitsPrefix, isWithin } from '../sys/real-path.js';
+import { words } from './encoding.js';
 import { NfsRoots } from './nfs-roots.js';
 import { Placements } from './placements.js';
 import { openMap } from './programs.js';
@@ -65,7 +64,7 @@ export class MountTable {
       );
   }
 
-  /** The kernel notes a container's file systems as they are mounted. This finds those from before it was loaded. */
+  /** The kernel notes a container's file systems as they are mounted. This adds those mounted earlier. */
   noteRunningContainers(tasks: Task[]): void {
     const untagged = tasks.filter(({ neighbourhood }) => !neighbourhood);
     const namespaces = new Map(untagged.map(({ pid }) => [linkOf(pid, 'ns/mnt'), pid]));
@@ -82,7 +81,7 @@ export class MountTable {
     }
   }
 
-  /** Every name that a path within a file system is judged by. A container's own comes first. */
+  /** Returns every name that a path in a file system is judged by. A name in a container comes first. */
   judgedNamesOf(fs: number, path: Bytes): Bytes[] {
     const names = this.namesOf(fs, path);
     const type = this.written.get(fs)?.[0]?.type;
@@ -100,7 +99,7 @@ export class MountTable {
 
   private write(fs: number, mounts: Mount[]): true {
     this.written.set(fs, mounts);
-    // One that was mounted elsewhere first is the host's from now on, even after the host lets go of it.
+    // A file system first mounted in another namespace now counts as the host's, even once unmounted.
     this.ownFileSystems.delete(words(fs));
     this.placements.place(fs, mounts);
     return true;

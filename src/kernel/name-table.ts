@@ -1,17 +1,13 @@
-/** A policy's names as a table for the kernel. bpf/lsm/names_abi.h explains the format. */
+/** A policy's names as a table for the kernel. bpf/include/names_abi.h explains the format. */
 import { randomInt } from 'node:crypto';
-import { CELL_BYTES, PAGE_BYTES } from '../compile/layout.js';
+import { CELL_BYTES, LEASE, MAX_NAME_PROBES, NAME_PRIME, NAME_SLOT, PAGE_BYTES } from '../abi/generated.js';
 import type { NameHit, NameIndex } from '../compile/name-index.js';
+import { encodeLease, FOR_EVER, type LeaseRange } from './address-lease.js';
 import { words } from './encoding.js';
-import { encodeLease, FOR_EVER, LEASE_BYTES, type LeaseRange } from './lease.js';
-
-export const NAME_PRIME = 0x7fffffff;
-export const MAX_NAME_PROBES = 32;
-export const NAME_SLOT = { size: 16, digests: 0, lease: 8 } as const;
 
 const SLOTS_PER_NAME = 4;
 /** The kernel reads a lease within one page. */
-const LEASES_PER_PAGE = Math.floor(PAGE_BYTES / LEASE_BYTES);
+const LEASES_PER_PAGE = Math.floor(PAGE_BYTES / LEASE.sizeof);
 
 /** The key is taken in halves, so that no product passes 2^53. */
 export function nameDigest(name: string, key: number): number {
@@ -36,7 +32,7 @@ function rangesOf(hits: NameHit[]): LeaseRange[] {
 }
 
 interface Listing {
-  /** Most names say the same of the same ports, and share one. */
+  /** Most names have the same gates and ports, and share one lease. */
   leases: Buffer[];
   names: { name: string; lease: number }[];
 }
@@ -55,21 +51,21 @@ function list(index: NameIndex): Listing {
   return listing;
 }
 
-/** Undefined if these keys crowd too many names together. */
+/** Returns undefined if these hash keys cause too many collisions. */
 function layOut(generation: number, { leases, names }: Listing, keys: [number, number]): Buffer | undefined {
   const slots = SLOTS_PER_NAME * names.length + 1;
-  const firstLeasePage = 1 + Math.ceil(((slots + MAX_NAME_PROBES) * NAME_SLOT.size) / PAGE_BYTES);
+  const firstLeasePage = 1 + Math.ceil(((slots + MAX_NAME_PROBES) * NAME_SLOT.sizeof) / PAGE_BYTES);
   const offsetOf = (lease: number): number =>
     (firstLeasePage + Math.floor(lease / LEASES_PER_PAGE)) * PAGE_BYTES +
-    (lease % LEASES_PER_PAGE) * LEASE_BYTES;
+    (lease % LEASES_PER_PAGE) * LEASE.sizeof;
   const table = Buffer.alloc((firstLeasePage + Math.ceil(leases.length / LEASES_PER_PAGE)) * PAGE_BYTES);
   words(generation, slots, ...keys).copy(table);
   for (const [index, lease] of leases.entries()) lease.copy(table, offsetOf(index));
 
   for (const { name, lease } of names) {
     const digest = nameDigest(name, keys[0]);
-    let slot = PAGE_BYTES + (digest % slots) * NAME_SLOT.size;
-    for (let probes = 1; table.readUInt32LE(slot + NAME_SLOT.lease); slot += NAME_SLOT.size)
+    let slot = PAGE_BYTES + (digest % slots) * NAME_SLOT.sizeof;
+    for (let probes = 1; table.readUInt32LE(slot + NAME_SLOT.lease); slot += NAME_SLOT.sizeof)
       if (++probes > MAX_NAME_PROBES) return undefined;
     table.writeUInt32LE(digest, slot + NAME_SLOT.digests);
     table.writeUInt32LE(nameDigest(name, keys[1]), slot + NAME_SLOT.digests + 4);

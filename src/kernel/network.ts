@@ -1,12 +1,12 @@
 /** What the network programs need to know: leases on addresses, the resolver, and this host. */
 import { statSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
+import { ASKER, ASKER_KEY, GENERATION_SLOTS } from '../abi/generated.js';
+import { parseAddress } from '../base/address.js';
 import type { NameIndex } from '../compile/name-index.js';
-import { parseAddress } from '../policy/address.js';
-import { GENERATION_SLOTS, STRUCTS } from './abi.js';
-import { addon } from './addon.js';
+import { addon } from '../sys/addon.js';
+import { encodeLease, type LeaseRange } from './address-lease.js';
 import { encodeAddress, words } from './encoding.js';
-import { encodeLease, type LeaseRange } from './lease.js';
 import { buildNameTable } from './name-table.js';
 import { openMap } from './programs.js';
 import { withTable } from './tables.js';
@@ -35,7 +35,7 @@ export class Network {
   private readonly servedNetworks = openMap('served_networks');
   private readonly hostAddresses = openMap('host_addresses');
 
-  /** The daemon's own namespaces are the host's. */
+  /** Tells the kernel the resolver's port, and that the daemon's namespaces are the host's. */
   configure(resolverPort: number): void {
     const namespace = (kind: string): number => statSync(`/proc/self/ns/${kind}`).ino;
     this.settings.set(words(0), words(namespace('mnt'), namespace('net'), resolverPort));
@@ -70,7 +70,7 @@ export class Network {
     this.leases.set(key, encodeLease(ranges));
   }
 
-  /** Before the swap. Without it, the generation does not judge the names that a connection asks for. */
+  /** Call before the swap. Without this table, the generation checks no TLS server name or HTTP Host. */
   listNames(generation: number, names: NameIndex): void {
     withTable(buildNameTable(generation, names), (descriptor) =>
       this.nameTables.set(words(generation % GENERATION_SLOTS), descriptor),
@@ -86,15 +86,14 @@ export class Network {
   whoAsked(query: Query): { neighbourhood: number; pid: number } | undefined {
     const address = parseAddress(query.address);
     if (!address) return undefined;
-    const key = Buffer.alloc(STRUCTS.asker_key.size);
-    encodeAddress(address).copy(key, STRUCTS.asker_key.address);
-    key.writeUInt16LE(query.port, STRUCTS.asker_key.port);
-    key.writeUInt16LE(query.protocol === 'udp' ? query.id : 0, STRUCTS.asker_key.id);
-    key.writeUInt32LE(
-      (PROTOCOL[query.protocol] | ((query.network ?? 0) << 8)) >>> 0,
-      STRUCTS.asker_key.protocol,
-    );
+    const key = Buffer.alloc(ASKER_KEY.sizeof);
+    encodeAddress(address).copy(key, ASKER_KEY.address);
+    key.writeUInt16LE(query.port, ASKER_KEY.port);
+    key.writeUInt16LE(query.protocol === 'udp' ? query.id : 0, ASKER_KEY.id);
+    key.writeUInt32LE((PROTOCOL[query.protocol] | ((query.network ?? 0) << 8)) >>> 0, ASKER_KEY.protocol);
     const asker = this.askers.get(key);
-    return asker && { neighbourhood: asker.readUInt32LE(0), pid: asker.readUInt32LE(4) };
+    return (
+      asker && { neighbourhood: asker.readUInt32LE(ASKER.neighbourhood), pid: asker.readUInt32LE(ASKER.pid) }
+    );
   }
 }

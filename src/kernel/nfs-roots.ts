@@ -1,11 +1,9 @@
-/** Where each NFS mount begins, which only the kernel knows: see bpf/lsm/nfs_roots.bpf.c. */
+/** Where each NFS mount begins, which only the kernel knows: see bpf/lsm/files/nfs_roots.bpf.c. */
 import { readFileSync } from 'node:fs';
-import type { Mount } from '../host/mounts.js';
-import { STRUCTS } from './abi.js';
+import { NFS_ROOT } from '../abi/generated.js';
+import type { Mount } from '../sys/mounts.js';
 import { decodePrefix, words } from './encoding.js';
 import { openMap, pinnedLink } from './programs.js';
-
-const ENTRY = STRUCTS.nfs_root;
 
 function isNfs({ type }: Mount): boolean {
   return type === 'nfs' || type === 'nfs4';
@@ -16,7 +14,7 @@ export class NfsRoots {
   private readonly iterator = pinnedLink('find_nfs_roots');
   private known = new Map<string, Mount>();
 
-  /** The same mounts, with the kernel's root and file system number for each NFS one. One with none is left out. */
+  /** Gives each NFS mount the root and file system number that the kernel has, or drops it if unknown. */
   correct(mounts: Mount[]): Mount[] {
     if (mounts.some(isNfs)) readFileSync(this.iterator);
     const earlier = this.known;
@@ -35,7 +33,7 @@ export class NfsRoots {
 
   private read(mount: Mount): Mount | undefined {
     const entry = this.roots.get(words(mount.id));
-    const root = entry && decodePrefix(entry.subarray(ENTRY.root));
-    return entry && root ? { ...mount, device: entry.readUInt32LE(ENTRY.fs), root } : undefined;
+    const root = entry && decodePrefix(entry.subarray(NFS_ROOT.root));
+    return entry && root ? { ...mount, device: entry.readUInt32LE(NFS_ROOT.fs), root } : undefined;
   }
 }

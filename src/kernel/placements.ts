@@ -1,6 +1,6 @@
 /** The kernel's maps from a file system to the places where the host mounts it. */
-import { PAGE_BYTES } from '../compile/layout.js';
-import type { Bytes } from '../policy/model.js';
+import { MOUNT_RANGE, PAGE_BYTES } from '../abi/generated.js';
+import type { Bytes } from '../base/bytes.js';
 import { encodePrefix, words } from './encoding.js';
 import { openMap } from './programs.js';
 import { withTable } from './tables.js';
@@ -10,12 +10,14 @@ export interface Placement {
   point: Bytes;
 }
 
-/** A container's files go by this where the host does not mount them. The kernel knows it by id 0. */
+/** Names a container's files where the host does not mount them. The kernel knows it by id 0. */
 const AT_ROOT: Placement = { root: '/', point: '/' };
 
-/** `struct mount_range`, with the AT_ROOT that follows it. */
+/** Returns the ids in a `struct mount_range`, and that of the AT_ROOT placement after them. */
 function idsIn(range: Buffer | undefined): number[] {
-  const [first, count] = range ? [range.readUInt32LE(0), range.readUInt32LE(4) + 1] : [0, 0];
+  const [first, count] = range
+    ? [range.readUInt32LE(MOUNT_RANGE.first), range.readUInt32LE(MOUNT_RANGE.count) + 1]
+    : [0, 0];
   return Array.from({ length: count }, (_, index) => first + index);
 }
 
@@ -36,7 +38,7 @@ export class Placements {
     return this.fileSystems.keys().map((key) => key.readUInt32LE(0));
   }
 
-  /** Under new ids, so that one store switches all of its names. If there is no room, it is left with none. */
+  /** Uses new ids, so one store switches all the file system's names. With no room, it is left with none. */
   place(fs: number, placements: Placement[]): void {
     const all = [...placements, AT_ROOT];
     const first = this.findRoom(all.length);
@@ -53,7 +55,7 @@ export class Placements {
     this.fileSystems.delete(words(fs));
   }
 
-  /** Deletes the placements that no file system has, once no decision can still be reading them. */
+  /** Deletes the placements that no file system uses, once no decision can still be reading them. */
   sweep(): void {
     const used = new Set([0, ...this.fileSystems.keys().flatMap((fs) => idsIn(this.fileSystems.get(fs)))]);
     const unused = [...this.taken].filter((id) => !used.has(id));

@@ -12,10 +12,10 @@ import {
 } from 'node:fs';
 import { cpus } from 'node:os';
 import { setTimeout } from 'node:timers/promises';
-import { BPFFS, PACKAGE_ROOT, PIN_DIRECTORY } from '../host/locations.js';
-import { readMounts } from '../host/mounts.js';
-import { ABI_VERSION, LAYERS } from './abi.js';
-import { addon, type BpfMap, KernelError, type ObjectChoice } from './addon.js';
+import { ABI_VERSION, DECISION_SLOTS, POLICY_SLOTS, UNTAGGED_SLOTS } from '../abi/generated.js';
+import { addon, type BpfMap, KernelError, type ObjectChoice } from '../sys/addon.js';
+import { BPFFS, PACKAGE_ROOT, PIN_DIRECTORY } from '../sys/locations.js';
+import { readMounts } from '../sys/mounts.js';
 import { kernelStatus } from './caller.js';
 import { words } from './encoding.js';
 import { requireSupport, rootCgroup } from './support.js';
@@ -24,12 +24,9 @@ import { emptyingCache, VERDICT_INPUTS } from './verdict-cache.js';
 const OBJECT = `${PACKAGE_ROOT}/dist/agentguard.bpf.o`;
 const PINS = `${PIN_DIRECTORY}/v${ABI_VERSION}`;
 const MAPS = `${PINS}/maps`;
-/** As in bpf/lsm/decision.h and slots.h. */
-const DECISION_SLOTS = 512;
-const UNTAGGED_SLOTS = 16;
 const DETACH_TIMEOUT_MS = 10_000;
 
-/** Hooks that only some kernels have. Where one is missing, so is the act, or another hook covers it. */
+/** Hooks that only some kernels have. A kernel without one lacks the operation, or uses another hook. */
 const OPTIONAL_HOOKS = ['inode_set_acl', 'inode_remove_acl', 'inode_file_setattr', 'file_ioctl_compat'];
 /** Programs for one form of a hook, by its number of parameters. */
 const HOOK_FORMS: Record<string, number> = { on_setattr: 2, on_setattr_idmap: 3 };
@@ -43,7 +40,7 @@ export function openMap(name: string): BpfMap {
   return VERDICT_INPUTS.includes(name) ? emptyingCache(map, openPinned('cache_stamp')) : map;
 }
 
-/** Working memory is each build's own, so its layout is no part of the ABI. */
+/** Returns a map's pin. Working memory is not pinned, so its layout is no part of the ABI. */
 function pinOf(map: string): string | undefined {
   return map === 'decisions' || map.endsWith('_scratch') ? undefined : `${MAPS}/${map}`;
 }
@@ -56,7 +53,7 @@ export function pinnedLink(program: string): string {
   return `${PINS}/${linksOfThisBuild()}/${program}`;
 }
 
-/** A decision keeps its slot while it is preempted, so there are many more than CPUs. */
+/** A decision keeps its slot while it is preempted, so there are many more slots than CPUs. */
 function decisionSlots(): number {
   return Math.min(Math.max(128, UNTAGGED_SLOTS + 4 * cpus().length), DECISION_SLOTS);
 }
@@ -135,7 +132,7 @@ export function loadPrograms(): void {
 export async function unloadPrograms(): Promise<void> {
   if (existsSync(`${MAPS}/live`)) {
     const live = openPinned('live');
-    for (const index of LAYERS.keys()) live.delete(words(index));
+    for (const index of POLICY_SLOTS.keys()) live.delete(words(index));
     live.close();
   }
   rmSync(PIN_DIRECTORY, { recursive: true, force: true });

@@ -1,15 +1,13 @@
-/** Ends the connections that the kernel has stopped for good, so that their clients do not wait on them. */
-import { addon } from './addon.js';
+/** Resets the connections that the kernel has blocked for good, so that their clients do not hang. */
+import { REFUSED_SOCKET } from '../abi/generated.js';
+import { addon } from '../sys/addon.js';
 import type { KernelEvent } from './events.js';
-
-/** `struct refused_socket`. */
-export const REFUSED_SOCKET = { size: 8, descriptor: 0, inode: 4 } as const;
 
 const MAX_WAITING_PER_NEIGHBOURHOOD = 64;
 
 export class Resets {
   private readonly waiting = new Map<number, number>();
-  /** One at a time, since a process can make one take long, and Node's pool of threads is small. */
+  /** One reset at a time, since a process can make one slow, and Node's thread pool is small. */
   private queue = Promise.resolve();
 
   add({ neighbourhood, pid, bytes }: KernelEvent): void {

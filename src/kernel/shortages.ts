@@ -1,9 +1,9 @@
 /** How often the hooks have run out of something, and so refused an act or limited a process. */
-import { SHORTAGES, type Shortage } from './abi.js';
+import { SHORTAGES, type Shortage } from '../abi/generated.js';
 import { words } from './encoding.js';
 import { openMap } from './programs.js';
 
-/** Since the programs were first loaded. */
+/** The counts run from when the programs were first loaded. */
 export function countShortages(): Record<Shortage, number> {
   const map = openMap('shortages');
   try {

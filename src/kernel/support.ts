@@ -1,29 +1,29 @@
 /** Whether this machine can enforce a policy. Nothing here needs root, or loads anything. */
 import { existsSync, readFileSync } from 'node:fs';
 import { release } from 'node:os';
-import { readMounts } from '../host/mounts.js';
-import { addon, KernelError } from './addon.js';
+import { addon, KernelError } from '../sys/addon.js';
+import { readMounts } from '../sys/mounts.js';
 
-export interface Finding {
+export interface SupportCheck {
   check: string;
   ok: boolean;
   detail: string;
   fix?: string;
-  /** Nothing is known against it, but the caller could not test it. */
+  /** No problem is known, but the caller could not run the test. */
   unchecked?: true;
 }
 
 const ACTIVE_LSMS = '/sys/kernel/security/lsm';
 const NEWER_KERNEL = "Install your distribution's current kernel, 6.1 or later";
 
-/** The newest that the programs call. Distributions backport them, so a version number tells nothing. */
+/** The newest BPF helpers in use. Distributions backport them, so a version number tells nothing. */
 const HELPERS = ['loop', 'strncmp', 'set_retval'];
 
-function finding(check: string, ok: boolean, detail: string, fix: string): Finding {
+function finding(check: string, ok: boolean, detail: string, fix: string): SupportCheck {
   return ok ? { check, ok, detail } : { check, ok, detail, fix };
 }
 
-function checkLsm(): Finding {
+function checkLsm(): SupportCheck {
   let active: string;
   try {
     active = readFileSync(ACTIVE_LSMS, 'utf8').trim();
@@ -50,7 +50,7 @@ export function rootCgroup(): string | undefined {
     ?.point;
 }
 
-function checkCgroup(): Finding {
+function checkCgroup(): SupportCheck {
   const root = rootCgroup();
   return finding(
     'cgroup v2',
@@ -60,7 +60,7 @@ function checkCgroup(): Finding {
   );
 }
 
-function checkFeatures(): Finding[] {
+function checkFeatures(): SupportCheck[] {
   let functions: Record<string, number>;
   try {
     functions = { ...addon().kernelFunctions('bpf_'), ...addon().kernelFunctions('__bpf_prog_') };
@@ -96,8 +96,8 @@ function checkFeatures(): Finding[] {
   ];
 }
 
-/** Reading the kernel's types is most of the work, and can be left to a later full check. */
-export function checkSupport({ types = true } = {}): Finding[] {
+/** `types: false` skips the checks that read the kernel's BTF, which are most of the work. */
+export function checkSupport({ types = true } = {}): SupportCheck[] {
   return [...(types ? checkFeatures() : []), checkLsm(), checkCgroup()];
 }
 

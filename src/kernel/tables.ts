@@ -1,13 +1,17 @@
-/** The compiled policies in the kernel, and which of their rules hold each neighbourhood. */
+/** The compiled policies in the kernel, and the gates that apply to each neighbourhood. */
+import {
+  GENERATION_SLOTS,
+  PAGE_BYTES,
+  POLICY_SLOTS,
+  type PolicySlot,
+  TABLE_HEADER,
+  TAG_KEY,
+} from '../abi/generated.js';
 import type { Binding } from '../compile/compile.js';
-import { HEADER, PAGE_BYTES } from '../compile/layout.js';
-import { GENERATION_SLOTS, LAYERS, type Layer } from './abi.js';
-import { addon } from './addon.js';
+import { addon } from '../sys/addon.js';
 import { words } from './encoding.js';
-import { MATCH_STRUCTS } from './match-abi.js';
 import { openMap } from './programs.js';
-
-const TAG_KEY = MATCH_STRUCTS.tag_key;
+import { withCacheOff } from './verdict-cache.js';
 
 export function withTable(table: Buffer, store: (descriptor: Buffer) => void): void {
   const pages = table.length / PAGE_BYTES;
@@ -29,20 +33,21 @@ export class Tables {
   private readonly live = openMap('live');
   private readonly generations = openMap('generations');
   private readonly bindings = openMap('bindings');
+  private readonly cacheStamp = openMap('cache_stamp');
   private readonly matchTables = openMap('match_tables');
   private readonly tagBindings = openMap('tag_bindings');
   private readonly matchesInSlot: Buffer[] = [];
   private newest = Math.max(0, ...this.liveGenerations());
 
-  liveGeneration(layer: Layer): number | undefined {
-    return this.live.firstOfNested(words(LAYERS.indexOf(layer)))?.readUInt32LE(HEADER.generation);
+  liveGeneration(slot: PolicySlot): number | undefined {
+    return this.live.firstOfNested(words(POLICY_SLOTS.indexOf(slot)))?.readUInt32LE(TABLE_HEADER.generation);
   }
 
   liveGenerations(): number[] {
-    return LAYERS.flatMap((layer) => this.liveGeneration(layer) ?? []);
+    return POLICY_SLOTS.flatMap((slot) => this.liveGeneration(slot) ?? []);
   }
 
-  /** An id that is new, and whose slot no live table has. */
+  /** Returns a new generation id whose slot no live generation has. */
   nextGeneration(): number {
     const taken = this.liveGenerations().map((generation) => generation % GENERATION_SLOTS);
     do this.newest++;
@@ -51,32 +56,32 @@ export class Tables {
   }
 
   /** Switches with one store. When that returns, no decision is using the old table any more. */
-  swap(layer: Layer, generation: number, table: Buffer): void {
+  swap(slot: PolicySlot, generation: number, table: Buffer): void {
     const stamped = Buffer.from(table);
-    stamped.writeUInt32LE(generation, HEADER.generation);
+    stamped.writeUInt32LE(generation, TABLE_HEADER.generation);
     withTable(stamped, (descriptor) => {
       this.generations.set(words(generation % GENERATION_SLOTS), descriptor);
-      this.live.set(words(LAYERS.indexOf(layer)), descriptor);
+      this.live.set(words(POLICY_SLOTS.indexOf(slot)), descriptor);
     });
   }
 
-  /** Before the swap. A slot keeps its table until another generation needs the slot for a different one. */
+  /** Call before the swap. Skips the write if the generation's slot already holds this table. */
   setMatches(generation: number, table: Buffer): void {
     const slot = generation % GENERATION_SLOTS;
-    if (this.matchesInSlot[slot] === table) return;
+    if (this.matchesInSlot[slot]?.equals(table)) return;
     withTable(table, (descriptor) => this.matchTables.set(words(slot), descriptor));
     this.matchesInSlot[slot] = table;
   }
 
-  clear(layer: Layer): void {
-    this.live.delete(words(LAYERS.indexOf(layer)));
+  clear(slot: PolicySlot): void {
+    this.live.delete(words(POLICY_SLOTS.indexOf(slot)));
   }
 
   /** Drops the tables and bindings of every generation that is not live. */
   sweep(): void {
     const live = this.liveGenerations();
     for (let slot = 0; slot < GENERATION_SLOTS; slot++) {
-      const held = this.generations.firstOfNested(words(slot))?.readUInt32LE(HEADER.generation);
+      const held = this.generations.firstOfNested(words(slot))?.readUInt32LE(TABLE_HEADER.generation);
       if (held !== undefined && !live.includes(held)) this.generations.delete(words(slot));
     }
     for (const key of this.bindings.keys())
@@ -85,13 +90,17 @@ export class Tables {
       if (!live.includes(key.readUInt32LE(TAG_KEY.generation))) this.tagBindings.delete(key);
   }
 
+  /** Nothing is cached for a neighbourhood before its first binding, so only a change empties the cache. */
   bind(generation: number, neighbourhood: number, binding: Binding): void {
-    this.bindings.set(words(generation, neighbourhood), encodeBinding(binding));
+    const [key, value] = [words(generation, neighbourhood), encodeBinding(binding)];
+    const held = this.bindings.get(key);
+    if (!held) this.bindings.set(key, value);
+    else if (!held.equals(value)) withCacheOff(this.cacheStamp, () => this.bindings.set(key, value));
   }
 
-  /** For the neighbourhoods that the kernel founds, until each has a binding of its own. */
+  /** Sets the gates for neighbourhoods that the kernel creates, until each has its own binding. */
   bindTag(generation: number, tag: bigint, uid: number, binding: Binding): void {
-    const key = Buffer.alloc(TAG_KEY.size);
+    const key = Buffer.alloc(TAG_KEY.sizeof);
     key.writeBigUInt64LE(tag, TAG_KEY.tag);
     words(generation, uid).copy(key, TAG_KEY.generation);
     this.tagBindings.set(key, encodeBinding(binding));

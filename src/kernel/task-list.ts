@@ -1,15 +1,13 @@
 /** The kernel's list of running tasks, and moving them between neighbourhoods. */
 import { readFileSync } from 'node:fs';
+import { MAX_MOVES, MOVE, TASK_ROW } from '../abi/generated.js';
 import { words } from './encoding.js';
-import { MATCH_STRUCTS, MAX_MOVES } from './match-abi.js';
 import { openMap, pinnedLink } from './programs.js';
 
-const { task_row: ROW, move: MOVE } = MATCH_STRUCTS;
-
-/** A thread. All but `neighbourhood` are its process's. */
+/** A thread. Every field but `neighbourhood` describes its process. */
 export interface Task {
   pid: number;
-  /** With the pid, it names the process for good. */
+  /** The start time. With the pid, it identifies the process even if the pid is reused. */
   started: bigint;
   parent: number;
   uid: number;
@@ -25,17 +23,17 @@ export class TaskList {
     this.forgetMoves();
   }
 
-  /** Threads of one process that are in the same neighbourhood give one row. */
+  /** Returns one row for the threads of a process that are in the same neighbourhood. */
   read(): Task[] {
     const rows = readFileSync(this.iterator);
     const tasks = new Map<string, Task>();
-    for (let at = 0; at < rows.length; at += ROW.size) {
+    for (let at = 0; at < rows.length; at += TASK_ROW.sizeof) {
       const task = {
-        pid: rows.readUInt32LE(at + ROW.pid),
-        started: rows.readBigUInt64LE(at + ROW.started),
-        parent: rows.readUInt32LE(at + ROW.parent),
-        uid: rows.readUInt32LE(at + ROW.uid),
-        neighbourhood: rows.readUInt32LE(at + ROW.neighbourhood),
+        pid: rows.readUInt32LE(at + TASK_ROW.pid),
+        started: rows.readBigUInt64LE(at + TASK_ROW.started),
+        parent: rows.readUInt32LE(at + TASK_ROW.parent),
+        uid: rows.readUInt32LE(at + TASK_ROW.uid),
+        neighbourhood: rows.readUInt32LE(at + TASK_ROW.neighbourhood),
       };
       tasks.set(`${task.pid} ${task.neighbourhood}`, task);
     }
@@ -46,7 +44,7 @@ export class TaskList {
   move(moves: { task: Task; to: number }[]): void {
     try {
       for (const { task, to } of moves.slice(0, MAX_MOVES)) {
-        const record = Buffer.alloc(MOVE.size);
+        const record = Buffer.alloc(MOVE.sizeof);
         record.writeBigUInt64LE(task.started, MOVE.started);
         words(task.neighbourhood, to).copy(record, MOVE.from);
         this.moves.set(words(task.pid), record);

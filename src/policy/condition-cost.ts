@@ -1,4 +1,4 @@
-/** An upper bound on the work in a CEL expression. The CEL library sets none, and facts come from a confined process. */
+/** An upper bound on a CEL expression's cost. The library sets none, and agents choose some of the facts. */
 import type { ASTNode } from '@marcbachmann/cel-js';
 import type { Facts } from './model.js';
 
@@ -17,7 +17,7 @@ export function childrenOf(node: ASTNode): ASTNode[] {
   return ([node.args].flat(2) as unknown[]).filter((part): part is ASTNode => typeof part === 'object');
 }
 
-/** Roughly how many instructions a regular expression compiles to. RE2 lets nested counts multiply to 1,000. */
+/** Estimates how many instructions a regular expression compiles to. RE2 caps nested counts at 1,000. */
 export function regexSize(pattern: string): number {
   const counts = [...pattern.matchAll(/\{(?:\d*,)?(\d+),?\}/g)].map((match) => Math.max(1, Number(match[1])));
   const nested = /\)\{/.test(pattern)

@@ -1,13 +1,13 @@
 /** `when`, in CEL. Imported only for a policy that has one, since the libraries are slow to load. */
 import { RE2JS } from '@bufbuild/re2';
 import type { ASTNode, Environment, ParseResult } from '@marcbachmann/cel-js';
+import { didYouMean } from '../base/did-you-mean.js';
 import { childrenOf, LOOPS, regexSize, stepsToEvaluate } from './condition-cost.js';
 import { quote } from './diagnostics.js';
 import { formatCount, LIMITS } from './limits.js';
 import type { Condition, Facts } from './model.js';
-import { Mistake, type Reporter, type Span } from './reporter.js';
-import { didYouMean } from './suggest.js';
-import type { TextNode } from './yaml.js';
+import { Mistake, type Reporter, type Span } from './read/reporter.js';
+import type { TextNode } from './read/yaml.js';
 
 const FACT_TYPES: Record<keyof Facts, string> = {
   user: 'string',
@@ -22,7 +22,7 @@ const FACT_TYPES: Record<keyof Facts, string> = {
 };
 const FACT_NAMES = Object.keys(FACT_TYPES) as (keyof Facts)[];
 
-/** Those whose cost condition-cost.ts can bound. */
+/** The functions whose cost condition-cost.ts can bound. */
 const FUNCTIONS = [
   ...['startsWith', 'endsWith', 'contains', 'matches', 'size', 'lowerAscii', 'upperAscii', 'trim'],
   ...['indexOf', 'lastIndexOf', 'substring', 'split', 'join', 'int', 'string', ...LOOPS],

@@ -6,6 +6,8 @@ export interface Diagnostic {
   column: number;
   length: number;
   suggestion?: string;
+  /** The rule or entry is well formed, but protects nothing. */
+  idle?: true;
 }
 
 export const LINE_BREAK = /\r\n|\r|\n/g;
@@ -27,7 +29,7 @@ export function quote(text: string): string {
   return `"${text.length > 80 ? `${text.slice(0, 77)}...` : text}"`;
 }
 
-function terminalWidth(text: string): number {
+export function terminalWidth(text: string): number {
   const wide = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}]/gu;
   return [...text.replace(/\p{Mn}/gu, '').replace(wide, '  ')].length;
 }

@@ -1,11 +1,12 @@
-import { toBytes } from './bytes.js';
+import { toBytes } from '../base/bytes.js';
+import { closesCredentialFiles } from './catalogue.js';
 import { quote } from './diagnostics.js';
 import { expandBraces, parseGlob } from './glob.js';
 import { matchesName } from './glob-match.js';
 import { formatCount, LIMITS } from './limits.js';
-import type { GlobToken, Policy } from './model.js';
-import { Mistake, type Reporter } from './reporter.js';
-import { field, itemsOf, type YamlNode } from './yaml.js';
+import type { GlobToken, Policy, Rule } from './model.js';
+import { Mistake, type Reporter } from './read/reporter.js';
+import { field, itemsOf, type YamlNode } from './read/yaml.js';
 
 function parsePattern(pattern: string): GlobToken[][] {
   if (!/^[^\s=$\p{Cc}]+$/u.test(pattern) || pattern.length > LIMITS.nameLength || /^[^{]*,/.test(pattern)) {
@@ -31,22 +32,30 @@ function readPatterns(list: YamlNode | undefined, reporter: Reporter): string[] 
   });
 }
 
-export function readEnvironment(section: YamlNode | undefined, reporter: Reporter): Policy['environment'] {
+export function readEnvironment(
+  section: YamlNode | undefined,
+  reporter: Reporter,
+  rules: Rule[],
+): Policy['environment'] {
   const keepNode = field(section, 'keep');
   const drop = readPatterns(field(section, 'drop'), reporter);
   const keep = readPatterns(keepNode, reporter);
-  if (keepNode && keep.length > 0 && drop.length === 0) {
-    reporter.warn(keepNode, '"keep" does nothing without "drop"', 'to hand on only these, add drop: ["*"]');
+  if (keepNode && keep.length > 0 && drop.length === 0 && !rules.some(closesCredentialFiles)) {
+    reporter.warn(
+      keepNode,
+      '"keep" does nothing without "drop" or a rule on reading credential files',
+      'to hand on only these, add drop: ["*"]',
+    );
   }
   return { drop, keep };
 }
 
-function matcherFor(patterns: string[]): (name: string) => boolean {
+export function matcherFor(patterns: string[]): (name: string) => boolean {
   const globs = patterns.flatMap(parsePattern);
   return (name) => globs.some((tokens) => matchesName(tokens, toBytes(name)));
 }
 
-/** Whether `run` hands on a variable of this name: it does unless `drop` matches and `keep` does not. */
+/** Returns a test of whether a variable is passed on: it is, unless `drop` matches and `keep` does not. */
 export function handsOn(environment: Policy['environment']): (name: string) => boolean {
   const dropped = matcherFor(environment.drop);
   const kept = matcherFor(environment.keep);

@@ -1,10 +1,11 @@
 /** The reference evaluator: what a policy means. The kernel's tables are tested against it. */
-import { inNetwork, unmapAddress } from './address.js';
+import { inNetwork, unmapAddress } from '../base/address.js';
+import type { Bytes } from '../base/bytes.js';
 import { matchesPathOrAncestor } from './glob-match.js';
-import { entriesOf } from './members.js';
+import { meets, needsOf, ordinaryFacts } from './lapses.js';
+import { entriesOf, opposite, type Polarity } from './members.js';
 import type {
   AccessRule,
-  Bytes,
   Entry,
   EntryList,
   Facts,
@@ -18,18 +19,13 @@ import type {
   Verb,
 } from './model.js';
 
-/** Whether being covered by an entry counts against an act or for it. It decides what `~` means. */
-export type Polarity = 'forbids' | 'permits';
-
-export function opposite(polarity: Polarity): Polarity {
-  return polarity === 'forbids' ? 'permits' : 'forbids';
-}
+export { opposite, type Polarity };
 
 function namesOf(path: Bytes): Bytes[] {
   return path.split('/').filter((name) => name !== '');
 }
 
-/** The names that lead from `directory` to `path`: one way, or none. */
+/** Returns `path` relative to `directory` as a list of one, or an empty list if it lies outside. */
 function below(directory: Bytes | undefined, path: Bytes[]): Bytes[][] {
   if (directory === undefined) return [];
   const prefix = namesOf(directory);
@@ -86,11 +82,17 @@ function entryCovers(entry: Entry, target: Target, places: Places, polarity: Pol
   return inNetwork(address, entry.network, entry.prefixLength);
 }
 
-/** `covers` for one target. It remembers each list's answer, since lists can share lists many times over. */
-export function coverageOf(target: Target, places: Places): (member: Member, polarity: Polarity) => boolean {
+/** Returns `covers` for one target. It caches each list's answer, since one list can be nested many times. */
+export function coverageOf(
+  target: Target,
+  places: Places,
+  verb?: Verb,
+): (member: Member, polarity: Polarity) => boolean {
+  const facts = (target.kind === 'path' ? target.facts : undefined) ?? ordinaryFacts(verb ?? '');
   const known = { forbids: new Map<EntryList, boolean>(), permits: new Map<EntryList, boolean>() };
   return function covered(member, polarity): boolean {
     if (member.kind !== 'list') return entryCovers(member, target, places, polarity);
+    if (member.lapse && (polarity === 'forbids' || !meets(needsOf(member.lapse), facts))) return false;
     const answer =
       known[polarity].get(member) ??
       (member.include.some((included) => covered(included, polarity)) &&
@@ -100,12 +102,12 @@ export function coverageOf(target: Target, places: Places): (member: Member, pol
   };
 }
 
-/** A look-up has no port, so nothing covers it: ask `forbids`. */
+/** No entry covers a look-up, which has no port: use `forbids` for one. */
 export function covers(member: Member, target: Target, places: Places, polarity: Polarity): boolean {
   return coverageOf(target, places)(member, polarity);
 }
 
-/** One port from each stretch over which the rule's verdict on `name` cannot change. */
+/** Returns one port from each range over which the rule's verdict on `name` cannot change. */
 function tellingPorts(rule: AccessRule, name: string): number[] {
   const ports = new Set([0]);
   for (const entry of entriesOf([rule.object, ...rule.except])) {
@@ -131,7 +133,7 @@ export function forbids(rule: AccessRule, verb: Verb, target: Target, places: Pl
   }
   const judged =
     verb === 'listen' && target.kind === 'endpoint' ? { ...target, names: [], listening: true } : target;
-  const covered = coverageOf(judged, places);
+  const covered = coverageOf(judged, places, verb);
   const inObject = covered(rule.object, rule.outside ? 'permits' : 'forbids');
   return inObject !== rule.outside && !rule.except.some((member) => covered(member, 'permits'));
 }

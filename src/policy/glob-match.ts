@@ -1,5 +1,6 @@
 /** Matches by keeping the set of positions reached so far, so nothing is ever tried twice. */
-import type { Bytes, GlobToken, Segment } from './model.js';
+import type { Bytes } from '../base/bytes.js';
+import type { GlobToken, Segment } from './model.js';
 
 function range(first: number, last: number): number[] {
   return Array.from({ length: last - first + 1 }, (_, index) => first + index);

@@ -1,10 +1,10 @@
-/** Parses shell globs. Libraries give regular expressions; the compiler needs tokens, and a match must not backtrack. */
+/** Parses shell globs into tokens for the compiler. Libraries make regular expressions, which backtrack. */
 import { expand } from 'brace-expansion';
-import { isAscii, toBytes } from './bytes.js';
+import { isAscii, toBytes } from '../base/bytes.js';
 import { quote } from './diagnostics.js';
 import { formatCount, LIMITS } from './limits.js';
 import type { GlobToken } from './model.js';
-import { Mistake } from './reporter.js';
+import { Mistake } from './read/reporter.js';
 
 const TOKEN = /\*+|\?|\[[!^]?(?:\\.|[^\\])(?:\\.|[^\\\]])*\]|\\.|[^*?[\\]+|./gsu;
 const ASCII = String.fromCharCode(...Array(128).keys());

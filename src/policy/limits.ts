@@ -1,4 +1,6 @@
-/** Bounds on a policy, far above real use, so that no file can make loading slow. docs/policy.md lists them. */
+/** Bounds far above real use, so that no policy is slow to load. docs/reference/policy.md lists them. */
+import { MAX_LEASE_RANGES } from '../abi/generated.js';
+
 export const LIMITS = {
   fileBytes: 2 * 1024 * 1024,
   yamlDepth: 32,
@@ -7,7 +9,7 @@ export const LIMITS = {
   rules: 10_000,
   tags: 1_000,
   listDepth: 16,
-  /** Of a list, a tag or a rule's id. */
+  /** For the name of a list or a tag, or a rule's id. */
   nameLength: 200,
   entryLength: 4096,
   bracesPerEntry: 32,
@@ -18,7 +20,7 @@ export const LIMITS = {
   entryCharacters: 2_000_000,
   /** Names between slashes, and wildcards. */
   pathParts: 250_000,
-  portRangesPerName: 8,
+  portRangesPerName: MAX_LEASE_RANGES,
   variablePatterns: 10_000,
   conditionLength: 4096,
   conditionCharacters: 100_000,

@@ -1,20 +1,21 @@
 /** What it means for a match to hold. The kernel's table of matches is tested against this. */
+import type { Bytes } from '../base/bytes.js';
 import { builtInPrograms } from './built-in.js';
 import { covers } from './evaluate.js';
-import type { Bytes, PathEntry, PathSet, Policy, ProgramMatch } from './model.js';
-import { parsePathEntry } from './path-entry.js';
+import type { PathEntry, PathSet, Policy, ProgramMatch } from './model.js';
+import { parsePathEntry } from './read/path-entry.js';
 import { BUILT_IN_TAGS } from './tags.js';
 
 export const MATCH_FIELDS = ['exe', 'script', 'cgroup'] as const;
 export type MatchField = (typeof MATCH_FIELDS)[number];
 
-/** It holds if each field that it has does. */
+/** A match holds if every field that it has matches. */
 export type Match = { tag: string; user?: string } & Partial<Record<MatchField, PathSet>>;
 
-/** The names that each field has. A file may have several, and a process no script. */
+/** A process's paths for each field. A file may have several, and a process may have no script. */
 export type Program = Record<MatchField, Bytes[]>;
 
-/** agentguard's own programs are never matched, so that no match can lock out an administrator or the service. */
+/** agentguard's own programs never match, so that no match can lock out an administrator or the service. */
 export const OWN_CODE: PathSet = {
   include: ['**/bin/agentguard', '**/agentguard/dist/{cli,daemon,service/ready}/main.js'].flatMap(
     parsePathEntry,
@@ -29,7 +30,7 @@ export function entriesOfMatches({ tags }: Policy): PathEntry[] {
   return [...new Set(patterns)].flatMap((pattern) => (pattern === undefined ? [] : parsePathEntry(pattern)));
 }
 
-/** Those that ask about one field alone are merged, since each match takes a bit in the kernel. */
+/** Merges matches that test the same single field and user, since each match takes a bit in the kernel. */
 function writtenMatches(tag: string, written: ProgramMatch[], widen: (entry: PathEntry) => PathEntry[]) {
   const merged = new Map<unknown, Match>();
   for (const each of written) {
@@ -62,12 +63,12 @@ export function matchesOf(policy: Policy, tags: string[], widen: (entry: PathEnt
   });
 }
 
-/** The tags that some rule names. The kernel founds a neighbourhood for no other. */
+/** Returns the tags that some rule names. The kernel creates neighbourhoods only for these. */
 export function tagsWithRules({ rules }: Policy): string[] {
   return [...new Set(rules.flatMap(({ tags }) => tags))].sort();
 }
 
-/** `~` is every user's home. */
+/** Whether the set covers any of the paths. `~` means every user's home. */
 export function isAmong(paths: Bytes[], { include, except }: PathSet, homes: Bytes[]): boolean {
   return paths.some((path) =>
     covers({ kind: 'list', include, except }, { kind: 'path', paths: [path] }, { homes }, 'forbids'),

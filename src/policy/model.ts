@@ -1,7 +1,5 @@
 /** A checked policy: what the parser produces, and what the evaluator and the compiler read. */
-
-/** A path or name as the kernel sees it: one character per byte, so that it need not be UTF-8. */
-export type Bytes = string;
+import type { Bytes } from '../base/bytes.js';
 
 export type Verb = 'read' | 'write' | 'run' | 'connect' | 'listen';
 export type Mode = 'enforce' | 'audit';
@@ -65,6 +63,8 @@ export interface EntryList {
   name?: string;
   /** What a built-in list is for. */
   description?: string;
+  /** Set on an exception in a built-in list: the facts that must be true for it to apply. */
+  lapse?: string;
   include: Member[];
   except: Member[];
 }
@@ -79,7 +79,7 @@ export interface Facts {
   hostname: string;
   exe: string;
   argv: string[];
-  /** Empty where there is none. */
+  /** Empty if the neighbourhood has no workspace. */
   workspace: string;
   tags: string[];
   source: string;
@@ -89,7 +89,7 @@ export interface Condition {
   source: string;
   /** The facts that it asks about. If absent, it may ask about any. */
   uses?: (keyof Facts)[];
-  /** An error in the expression gives true: the rule applies. */
+  /** Returns true if the expression fails, so that the rule applies. */
   holds(facts: Facts): boolean;
 }
 
@@ -127,7 +127,7 @@ export interface PathSet {
   except: PathEntry[];
 }
 
-/** As it was written. */
+/** A match as it was written in the policy. */
 export interface ProgramMatch {
   exe?: string;
   script?: string;
@@ -135,7 +135,7 @@ export interface ProgramMatch {
   cgroup?: string;
 }
 
-/** It goes to a declared tag of a neighbourhood that one of the users, or a member of a group, started. */
+/** A grant goes to neighbourhoods with one of `tags` declared, started by one of `users` or `groups`. */
 export interface Grant {
   name: string;
   tags: string[];
@@ -205,7 +205,7 @@ export interface Places {
 
 export type Target =
   /** A file or a unix socket. With several names (bind mounts), an entry covers it if it covers any. */
-  | { kind: 'path'; paths: Bytes[] }
+  | { kind: 'path'; paths: Bytes[]; facts?: bigint }
   | { kind: 'abstract'; name: Bytes }
   /** `names` are those that the address was resolved from. Without `address`, only names are matched. */
   | { kind: 'endpoint'; address?: number[]; port: number; names: string[]; listening?: boolean }

@@ -1,9 +1,10 @@
-/** Which script an interpreter's arguments name. bpf/lsm/script_argument.h does the same. */
+/** Which script an interpreter's arguments name. bpf/lsm/tasks/script_argument.h does the same. */
 import { posix } from 'node:path';
-import type { Bytes } from './model.js';
+import { ARGUMENT_BYTES, ARGUMENTS_READ } from '../abi/generated.js';
+import type { Bytes } from '../base/bytes.js';
 
-const ARGUMENTS_READ = 16;
-const MAX_ARGUMENT_BYTES = 510;
+/** The kernel needs room for a NUL, and takes a full buffer for an argument that was cut short. */
+const MAX_ARGUMENT_BYTES = ARGUMENT_BYTES - 2;
 const OPTIONS_WITH_VALUE = ['-r', '-o', '-W', '-X', '--require', '--import', '--loader'];
 
 /** The script that stands for `python -m NAME`. */
@@ -11,7 +12,7 @@ function moduleScript(name: Bytes): Bytes {
   return posix.resolve('/site-packages', ...name.split('.').map((part) => `./${part}`));
 }
 
-/** Absolute, with no link followed. The "run" of `deno run FILE` is passed over. */
+/** Returns the script's absolute path, with no link followed. Skips the "run" of `deno run FILE`. */
 export function scriptArgument(argv: Bytes[], directory: Bytes): Bytes | undefined {
   let role: 'any' | 'value' | 'module' = 'any';
   for (const argument of argv.slice(1, ARGUMENTS_READ)) {

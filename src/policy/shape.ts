@@ -2,10 +2,10 @@
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { ErrorObject, ValidateFunction } from 'ajv';
+import { didYouMean, nearest } from '../base/did-you-mean.js';
 import { quote } from './diagnostics.js';
-import type { Reporter, Span } from './reporter.js';
-import { didYouMean, nearest } from './suggest.js';
-import { field, type YamlNode } from './yaml.js';
+import type { Reporter, Span } from './read/reporter.js';
+import { field, type YamlNode } from './read/yaml.js';
 
 const require = createRequire(import.meta.url);
 const NUMERIC_POINTERS = ['/version', '/classifier/threshold'];

@@ -1,9 +1,10 @@
 import { quote } from './diagnostics.js';
-import { normaliseName, parseEntry } from './entry.js';
 import { formatCount, LIMITS } from './limits.js';
 import type { Policy, ProgramMatch } from './model.js';
-import { Mistake, type Reporter } from './reporter.js';
-import { field, itemsOf, pairsOf, type TextNode, textField, type YamlNode } from './yaml.js';
+import { isCommandLine } from './read/command-lines.js';
+import { normaliseName, parseEntry } from './read/entry.js';
+import { Mistake, type Reporter } from './read/reporter.js';
+import { field, itemsOf, pairsOf, type TextNode, textField, type YamlNode } from './read/yaml.js';
 
 export const BUILT_IN_TAGS = ['agent', 'browser', 'dev tool'];
 
@@ -18,7 +19,14 @@ export function findTag(written: string, tags: Policy['tags']): string | undefin
 function readPattern(node: TextNode | undefined, reporter: Reporter): string | undefined {
   if (!node) return undefined;
   return reporter.attempt(node, () => {
-    if (!/^(\/|~\/|\*\*\/)/.test(node.text)) {
+    const isFullPath = /^(\/|~\/|\*\*\/)/.test(node.text);
+    if (isCommandLine(node.text)) {
+      const message = `a match sees no arguments, so ${quote(node.text)} matches no program`;
+      const suggestion = 'give the path of the program, or of its script, alone';
+      if (!isFullPath) throw new Mistake(message, suggestion);
+      reporter.idle(node, message, suggestion);
+    }
+    if (!isFullPath) {
       const suggestion = `start it with / or ~/, or write ${quote(`**/${node.text}`)} for anywhere`;
       throw new Mistake(`${quote(node.text)} is not a full path`, suggestion);
     }

@@ -1,5 +1,4 @@
 /** Installs, starts and removes the units, from the command line's side. */
-import { execFile } from 'node:child_process';
 import {
   accessSync,
   constants,
@@ -11,11 +10,11 @@ import {
   symlinkSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
-import { promisify } from 'node:util';
+import { attempt } from '../base/attempt.js';
 import { Refusal } from '../control/protocol.js';
-import { attempt } from '../host/attempt.js';
-import { DAEMON_UNIT, READY_UNIT, UNIT_DIRECTORY, UNIT_FILES } from '../host/locations.js';
-import { prepareFile, syncDirectory } from '../host/stored.js';
+import { DAEMON_UNIT, READY_UNIT, UNIT_DIRECTORY, UNIT_FILES } from '../sys/locations.js';
+import { runProgram } from '../sys/spawn.js';
+import { prepareFile, syncDirectory } from '../sys/stored.js';
 import { fitsUnit, type Runtime, type Unit, unitsFor } from './units.js';
 
 /** The test that sd_booted(3) makes. */
@@ -26,10 +25,13 @@ export function hasSystemd(): boolean {
 async function systemctl(...words: string[]): Promise<string> {
   try {
     const env = { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' };
-    return (await promisify(execFile)('systemctl', words, { env })).stdout.trim();
+    return String((await runProgram('systemctl', words, { env })).stdout).trim();
   } catch (error) {
-    const { stderr, message } = error as Error & { stderr?: string };
-    throw new Refusal('cannot', `"systemctl ${words.join(' ')}" failed: ${stderr?.trim() || message}`);
+    const { stderr, message } = error as Error & { stderr?: Buffer };
+    throw new Refusal(
+      'cannot',
+      `"systemctl ${words.join(' ')}" failed: ${stderr?.toString().trim() || message}`,
+    );
   }
 }
 
@@ -88,7 +90,7 @@ export async function stopService(): Promise<void> {
     await systemctl('stop', DAEMON_UNIT);
 }
 
-/** Has both units start at boot, and forgets a boot that failed to load a policy. Says whether a link was missing. */
+/** Enables both units at boot, and resets a failed ready unit. Returns whether a boot link was missing. */
 export async function enableService(): Promise<boolean> {
   const missing = UNIT_FILES.filter(({ bootLink }) => !isLink(bootLink));
   for (const { file, bootLink } of missing) {
@@ -100,7 +102,7 @@ export async function enableService(): Promise<boolean> {
   return missing.length > 0;
 }
 
-/** For once the daemon has stopped and the kernel is clear. Drop-ins stay. */
+/** Call once the daemon has stopped and the programs are unloaded. Drop-ins stay. */
 export async function removeService(): Promise<void> {
   const installed = UNIT_FILES.flatMap(({ file, bootLink }) => [
     ...(isLink(bootLink) ? [bootLink] : []),

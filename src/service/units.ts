@@ -1,8 +1,12 @@
 /** The text of the two systemd units. */
-import { DAEMON_UNIT, READY_UNIT, UNIT_TARGETS } from '../host/locations.js';
-
-/** The daemon's exit status where the kernel refuses it, which a restart would not mend. */
-export const KERNEL_REFUSED = 3;
+import {
+  CONFIG_DIRECTORY,
+  DAEMON_UNIT,
+  READY_UNIT,
+  STATE_DIRECTORY,
+  UNIT_TARGETS,
+} from '../sys/locations.js';
+import { KERNEL_REFUSED } from '../sys/systemd-notify.js';
 
 /** For the daemon. V8 would otherwise keep some 60 MB that one compilation used. */
 export const NODE_FLAGS = ['--max-semi-space-size=2', '--expose-gc', '--v8-pool-size=1'];
@@ -18,7 +22,7 @@ export interface Runtime {
   root: string;
 }
 
-/** systemd expands or refuses these in a program's path, even between quotes. */
+/** Whether a unit can name this program. systemd expands or refuses these characters, even in quotes. */
 export function fitsUnit(path: string): boolean {
   return !/[\p{Cc}"'\\$%*?[]/u.test(path);
 }
@@ -40,6 +44,8 @@ AssertPathExists=${root}/dist/daemon/main.js
 # Every ordinary service, timer and login waits for sysinit.target.
 DefaultDependencies=no
 After=local-fs.target systemd-journald.socket
+# local-fs.target does not wait for a nofail mount, and a new key must not be made beneath one.
+RequiresMountsFor="${node}" "${root}" ${CONFIG_DIRECTORY} ${STATE_DIRECTORY}
 Before=sysinit.target shutdown.target
 Conflicts=shutdown.target
 # Otherwise a few crashes in a row would end the daemon for good.
@@ -51,6 +57,7 @@ ExecStart="${node}" ${NODE_FLAGS.join(' ')} "${root}/dist/daemon/main.js"
 ${ENVIRONMENT}
 SyslogIdentifier=agentguard
 TimeoutStartSec=5min
+WatchdogSec=2min
 Restart=always
 RestartSec=2
 RestartPreventExitStatus=${KERNEL_REFUSED}

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, symlinkSync, truncateSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
-import { check } from '../../src/cli/check.js';
-import { readPolicyFile } from '../../src/cli/policy-file.js';
+import { check } from '../../src/cli/policy/check.js';
+import { readPolicyFile } from '../../src/cli/policy/file.js';
 import { enterScratch, outcomeOf } from './policy-commands.js';
 
 const POLICIES = fileURLToPath(new URL('../../policies/', import.meta.url));
@@ -45,7 +45,7 @@ test('refuses a policy that the tables cannot hold', async () => {
   enterScratch({ 'policy.yaml': `rules:\n  - agents may not read /*a${'?'.repeat(30)}\n` });
   expect(await outcomeOf(() => check())).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining('automaton states'),
+    stderr: expect.stringContaining('overlap in more ways'),
   });
 });
 

@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { expect, test, vi } from 'vitest';
-import { type ExplainOptions, explain } from '../../src/cli/explain.js';
+import { type ExplainOptions, explain } from '../../src/cli/policy/explain.js';
 import { enterScratch, outcomeOf } from './policy-commands.js';
 
 const POLICY = `

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { lists } from '../../src/cli/lists.js';
+import { lists } from '../../src/cli/policy/lists.js';
 import { enterScratch, outcomeOf } from './policy-commands.js';
 
 const POLICY = 'lists:\n  mine: {include: [temp files, "/{a,b}"], except: /a/c}\nrules: []';
@@ -27,12 +27,13 @@ test('gives one JSON object for each list', async () => {
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
-  expect(objects).toHaveLength(14);
+  expect(objects).toHaveLength(16);
   expect(objects.at(-1)).toEqual({
     name: 'mine',
     builtIn: false,
     include: ['temp files', '/{a,b}'],
     except: ['/a/c'],
+    unless: [],
   });
 });
 

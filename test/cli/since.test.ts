@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseTime } from '../../src/cli/selection.js';
+import { parseTime } from '../../src/cli/journal/selection.js';
 
 const NOW = Date.parse('2026-03-10T12:00:00Z');
 

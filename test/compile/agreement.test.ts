@@ -1,11 +1,13 @@
+import { inspect } from 'node:util';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { ACT_FACTS, MAX_GATES } from '../../src/abi/generated.js';
+import { parseAddressAsWritten } from '../../src/base/address.js';
 import { bind, type CompiledPolicy, compilePolicy, lookupGates } from '../../src/compile/compile.js';
 import { gatesWhere } from '../../src/compile/gates.js';
-import { MAX_GATES } from '../../src/compile/layout.js';
-import { parseAddressAsWritten } from '../../src/policy/address.js';
 import { starterPolicy } from '../../src/policy/built-in.js';
 import { evaluate } from '../../src/policy/evaluate.js';
+import { factMask, HARNESSES, ordinaryFacts } from '../../src/policy/lapses.js';
 import type { Places, Policy, Target, Verb } from '../../src/policy/model.js';
 import { FACTS, PLACES, policyOf } from '../policy/support.js';
 import { type PolicySource, paths, policies, together, withPorts } from './policies.js';
@@ -19,7 +21,10 @@ function objecting(compiled: CompiledPolicy, at: Places, [verb, target]: Act): b
   const table = new TableReader(compiled.table);
   if (target.kind === 'lookup') return lookupGates(compiled, target.name);
   if (target.kind !== 'endpoint') {
-    const finding = target.kind === 'path' ? table.path(target.paths, at) : table.abstract(target.name);
+    const finding =
+      target.kind === 'path'
+        ? table.lifted(target.paths, at, target.facts ?? ordinaryFacts(verb))
+        : table.abstract(target.name);
     return table.settle(finding).holds & table.verb(verb === 'connect' ? 'connect-unix' : verb);
   }
   const finding = table.endpoint(target.address ?? [], target.port, verb === 'listen');
@@ -40,7 +45,7 @@ function compare(policy: Policy, compiled: CompiledPolicy, at: Places, act: Act)
   const { enforced, audited } = bind(compiled, 'agent', FACTS, false);
   expect(
     [found & enforced, found & audited, found & (enforced | audited) ? 'objects' : ''],
-    JSON.stringify(act),
+    inspect(act, { depth: 3 }),
   ).toEqual([gatesIn('enforce'), gatesIn('audit'), rules.length > 0 ? 'objects' : '']);
   return rules.length > 0;
 }
@@ -197,14 +202,16 @@ test('look-ups', () => agrees(namePolicies, lookup));
 test('every kind of rule in one policy', () =>
   agrees(everything, fc.oneof(oneName, abstractAct, byName, lookup), 0.5));
 
-test('the starter policy', async () => {
+test('the starter policy, under any facts', async () => {
   const policy = await policyOf(starterPolicy());
   const compiled = compilePolicy(policy, HOST);
   const names =
-    '.ssh .aws credentials id_rsa .env .env.example .git hooks config .bashrc node_modules docker.sock a';
+    '.ssh .aws credentials id_rsa .env .env.example .git hooks config .bashrc node_modules docker.sock a .claude settings.json .npmrc .codex auth.json';
   const target = paths(['/home/dev', '/home/other', '/home/dev/app', '/run', '/tmp'], names.split(' '), 1, 4);
-  await holds(several(fileAct(target.map((each) => [each]))), async (acts, saw) => {
-    for (const act of acts) saw(compare(policy, compiled, { ...PLACES, homes: HOST.homes }, act));
+  const facts = fc.subarray([...ACT_FACTS, ...HARNESSES]).map(factMask);
+  await holds(several(fc.tuple(fileAct(target.map((each) => [each])), facts)), async (acts, saw) => {
+    for (const [[verb, drawn], known] of acts)
+      saw(compare(policy, compiled, { ...PLACES, homes: HOST.homes }, [verb, { ...drawn, facts: known }]));
   });
 });
 

@@ -51,7 +51,7 @@ test.each([
 
 test('a rule on unix sockets alone does not limit IP', async () => {
   const table = new TableReader((await compile('agents may not connect to /run/docker.sock')).table);
-  expect([table.verb('connect'), table.gates('byName')]).toEqual([0n, 0n]);
+  expect([table.verb('connect'), table.gates('by_name')]).toEqual([0n, 0n]);
 });
 
 test("the guards cover agentguard's own files", async () => {

@@ -1,36 +1,43 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MAX_GATES, PAGE_BYTES } from '../../src/compile/layout.js';
-import { ANY_USER, BIT_OWN_CODE, FIRST_MATCH_BIT, MATCH_LAYOUTS } from '../../src/compile/match-layout.js';
+import {
+  ANY_USER,
+  BIT_OWN_CODE,
+  FIRST_MATCH_BIT,
+  MATCH,
+  MATCH_GROUP,
+  MATCH_HEADER,
+  MAX_GATES,
+  PAGE_BYTES,
+} from '../../src/abi/generated.js';
 import { compileMatches, matchesWithLinks, tagDigest } from '../../src/compile/matches.js';
-import { isHomeOrAbove } from '../../src/host/homes.js';
 import { MATCH_FIELDS, matching, type Program } from '../../src/policy/match.js';
 import { scriptArgument } from '../../src/policy/script-argument.js';
 import { BUILT_IN_TAGS } from '../../src/policy/tags.js';
+import { isHomeOrAbove } from '../../src/sys/homes.js';
 import { policyOf } from '../policy/support.js';
 import { TableReader } from './table-reader.js';
 
-const { match_header: HEADER, match_group: GROUP, match: MATCH } = MATCH_LAYOUTS;
 const HOMES = ['/root', '/srv/people/ann'];
 const uidOf = (user: string) => ({ dev: 1000, ci: 1001 })[user];
 
-/** Reads the bytes as bpf/lsm/matching.h does. */
+/** Reads the bytes as bpf/lsm/tasks/matching.h does. */
 function tagsInTable(table: Buffer, program: Program, uid: number): Set<bigint> {
   const reader = new TableReader(table);
   const tags = new Set<bigint>();
-  for (let index = 0; index < table.readUInt32LE(HEADER.groups); index++) {
-    const group = table.subarray((table.readUInt32LE(HEADER.first_group_page) + index) * PAGE_BYTES);
+  for (let index = 0; index < table.readUInt32LE(MATCH_HEADER.groups); index++) {
+    const group = table.subarray((table.readUInt32LE(MATCH_HEADER.first_group_page) + index) * PAGE_BYTES);
     const [exe, script, cgroup] = MATCH_FIELDS.map((field, at) =>
       program[field]
-        .map((path) => reader.pathFrom(group.readUInt32LE(GROUP.starts + 4 * at), path))
+        .map((path) => reader.pathFrom(group.readUInt32LE(MATCH_GROUP.starts + 4 * at), path))
         .reduce(
           (bits, { include, except }) => bits | (include & ~except),
-          group.readBigUInt64LE(GROUP.unasked + 8 * at),
+          group.readBigUInt64LE(MATCH_GROUP.unasked + 8 * at),
         ),
     );
     const held = script & (1n << BigInt(BIT_OWN_CODE)) ? 0n : exe & script & cgroup;
     for (let bit = FIRST_MATCH_BIT; bit < MAX_GATES; bit++) {
-      const match = group.subarray(GROUP.matches + bit * MATCH.size);
+      const match = group.subarray(MATCH_GROUP.matches + bit * MATCH.sizeof);
       if (held & (1n << BigInt(bit)) && [ANY_USER, uid].includes(match.readUInt32LE(MATCH.uid)))
         tags.add(match.readBigUInt64LE(MATCH.tag));
     }
@@ -116,7 +123,7 @@ test('the table agrees with the reference on generated matches, in several group
         const tags = Object.fromEntries(written.map((each, index) => [`t${index}`, { match: [each] }]));
         const matches = matchesWithLinks(await policyOf({ rules: [], tags }), Object.keys(tags), []);
         const table = compileMatches(matches, HOMES, uidOf);
-        seen.groups = Math.max(seen.groups, table.readUInt32LE(HEADER.groups));
+        seen.groups = Math.max(seen.groups, table.readUInt32LE(MATCH_HEADER.groups));
         for (const each of programs) {
           const expected = matching(matches, each, HOMES).filter(({ user = 'dev' }) => user === 'dev');
           expect(tagsInTable(table, each, 1000)).toEqual(new Set(expected.map(({ tag }) => tagDigest(tag))));
@@ -146,7 +153,7 @@ test.each([
   '/tmp',
 ])('the table knows whether %s can be a workspace', (directory) => {
   const { mayInclude } = new TableReader(builtInTable).pathFrom(
-    builtInTable.readUInt32LE(HEADER.start_homes),
+    builtInTable.readUInt32LE(MATCH_HEADER.start_homes),
     directory,
   );
   expect(mayInclude !== 0n).toBe(isHomeOrAbove(directory, [...HOMES, '/home/dev']));

@@ -1,21 +1,19 @@
-/** Reads a compiled table from its bytes alone, the way bpf/lsm/automaton.h and path_findings.h do. */
+/** Reads a compiled table from its bytes alone, the way bpf/lsm/core/automaton.h and path_coverage.h do. */
+
 import {
   ADDRESS_FORM,
-  CELL_BYTES,
-  CELL_INDEX,
-  DEAD_STATE,
-  HEAD_DEFAULT,
-  HEADER,
-  INFO_CELLS,
   KERNEL_VERBS,
   type KernelVerb,
-  NEXT_HAS_HITS,
-  PAGE_CELLS,
+  LAPSE,
+  LAPSE_NEEDS,
   STARTS,
   type Start,
-} from '../../src/compile/layout.js';
-import { unmapAddress } from '../../src/policy/address.js';
-import type { Bytes, Places } from '../../src/policy/model.js';
+  TABLE_HEADER,
+} from '../../src/abi/generated.js';
+import { unmapAddress } from '../../src/base/address.js';
+import type { Bytes } from '../../src/base/bytes.js';
+import { Automata } from '../../src/compile/automata.js';
+import type { Places } from '../../src/policy/model.js';
 
 export class Finding {
   include = 0n;
@@ -32,28 +30,48 @@ function spell(path: Bytes): Bytes {
 }
 
 export class TableReader {
-  constructor(private readonly table: Buffer) {}
+  private readonly automata: Automata;
 
-  gates(field: 'outside' | 'byName' | 'silent'): bigint {
-    return this.table.readBigUInt64LE(HEADER[field]);
+  constructor(private readonly table: Buffer) {
+    this.automata = new Automata(table);
+  }
+
+  gates(field: 'outside' | 'by_name' | 'silent'): bigint {
+    return this.table.readBigUInt64LE(TABLE_HEADER[field]);
   }
 
   verb(verb: KernelVerb): bigint {
-    return this.table.readBigUInt64LE(HEADER.verbs + 8 * KERNEL_VERBS.indexOf(verb));
+    return this.table.readBigUInt64LE(TABLE_HEADER.verbs + 8 * KERNEL_VERBS.indexOf(verb));
   }
 
-  path(names: Bytes[], places: Places): Finding {
+  path(names: Bytes[], places: Places, starts: number = TABLE_HEADER.starts): Finding {
     const finding = new Finding();
     for (const name of names.map(spell)) {
       const from = (anchor: Bytes | undefined, start: Start, above: Start) => {
         if (anchor === undefined) return;
-        if (name.startsWith(spell(anchor))) this.run(finding, start, name.slice(spell(anchor).length));
-        else if (spell(anchor).startsWith(name)) this.run(finding, above, '');
+        if (name.startsWith(spell(anchor)))
+          this.run(finding, start, name.slice(spell(anchor).length), starts);
+        else if (spell(anchor).startsWith(name)) this.run(finding, above, '', starts);
       };
-      this.run(finding, 'root', name);
+      this.run(finding, 'root', name, starts);
       from(places.ownHome, 'home', 'above-home');
       from(places.workspace, 'workspace', 'above-workspace');
       from(places.gitDirectory, 'git-directory', 'above-workspace');
+    }
+    return finding;
+  }
+
+  /** lift() in bpf/lsm/files/lapses.h. */
+  lifted(names: Bytes[], places: Places, facts: bigint): Finding {
+    const finding = this.path(names, places);
+    for (let number = 0; number < this.table.readUInt32LE(TABLE_HEADER.lapse_count); number++) {
+      const lapse = TABLE_HEADER.lapses + number * LAPSE.sizeof;
+      const needs = Array.from({ length: LAPSE_NEEDS }, (_, at) =>
+        this.table.readBigUInt64LE(lapse + 8 * at),
+      );
+      if (needs.some((choices) => choices && !(choices & facts))) continue;
+      const { include, except } = this.path(names, places, lapse + LAPSE.starts);
+      finding.except |= except & ~include;
     }
     return finding;
   }
@@ -98,7 +116,7 @@ export class TableReader {
     return { holds, always, maybe };
   }
 
-  /** changed_beneath() in bpf/lsm/file_rules.h. */
+  /** changed_beneath() in bpf/lsm/files/move_rules.h. */
   changedBeneath(from: Finding, to: Finding): bigint {
     const [before, after] = [this.settle(from), this.settle(to)];
     const settled = ~(before.maybe | after.maybe) | (before.always & after.always);
@@ -111,62 +129,23 @@ export class TableReader {
   }
 
   private nestedLists() {
-    return Array.from({ length: this.table.readUInt16LE(HEADER.nestedLists) }, (_, index) => ({
+    return Array.from({ length: this.table.readUInt16LE(TABLE_HEADER.nested_lists) }, (_, index) => ({
       list: 1n << BigInt(index),
-      include: this.table.readBigUInt64LE(HEADER.feeds + 16 * index),
-      except: this.table.readBigUInt64LE(HEADER.feeds + 16 * index + 8),
+      include: this.table.readBigUInt64LE(TABLE_HEADER.feeds + 16 * index),
+      except: this.table.readBigUInt64LE(TABLE_HEADER.feeds + 16 * index + 8),
     }));
   }
 
-  private cell(index: number) {
-    const at = index * CELL_BYTES;
-    return { owner: this.table.readUInt32LE(at), next: this.table.readUInt32LE(at + 4) };
-  }
-
-  private info(state: number): bigint[] | undefined {
-    const first = this.cell(state).owner & CELL_INDEX;
-    if (state === DEAD_STATE || !first) return undefined;
-    if ((first % PAGE_CELLS) + INFO_CELLS > PAGE_CELLS) throw new Error('an info crosses a page');
-    return Array.from({ length: INFO_CELLS }, (_, at) =>
-      this.table.readBigUInt64LE((first + at) * CELL_BYTES),
-    );
-  }
-
-  private next(from: number, byte: number): number {
-    for (let hop = 0, state = from; hop < 2; hop++) {
-      const edge = this.cell(state + 1 + byte);
-      if (edge.owner === state) return edge.next;
-      const head = this.cell(state);
-      if (head.owner & HEAD_DEFAULT) return head.next;
-      state = head.next & CELL_INDEX;
-    }
-    throw new Error('a state falls back twice');
-  }
-
-  private run(finding: Finding, start: Start, bytes: Bytes): Finding {
-    return this.runFrom(finding, this.table.readUInt32LE(HEADER.starts + 4 * STARTS.indexOf(start)), bytes);
+  private run(finding: Finding, start: Start, bytes: Bytes, starts: number = TABLE_HEADER.starts): Finding {
+    return this.runFrom(finding, this.table.readUInt32LE(starts + 4 * STARTS.indexOf(start)), bytes);
   }
 
   private runFrom(finding: Finding, start: number, bytes: Bytes): Finding {
-    let state = start;
-    const collectHits = () => {
-      const [include = 0n, except = 0n] = this.info(state) ?? [];
-      finding.include |= include;
-      finding.except |= except;
-    };
-    collectHits();
-    for (let at = 0; at < bytes.length && state !== DEAD_STATE; at++) {
-      const next = this.next(state, bytes.charCodeAt(at));
-      state = next & CELL_INDEX;
-      if (next & NEXT_HAS_HITS) collectHits();
-    }
-    const info = this.info(state);
-    if (!info) return finding;
-    finding.mayInclude |= info[2];
-    finding.mayExcept |= info[3];
-    finding.progress |= info[4];
-    finding.reserved |= info[5];
-    finding.states.push(state);
+    this.automata.run(finding, start, bytes);
+    finding.mayInclude = this.automata.atEnd(finding, 'may_include');
+    finding.mayExcept = this.automata.atEnd(finding, 'may_except');
+    finding.progress = this.automata.atEnd(finding, 'progress');
+    finding.reserved = this.automata.atEnd(finding, 'reserved');
     return finding;
   }
 }

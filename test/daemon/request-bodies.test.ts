@@ -1,8 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Refusal } from '../../src/control/protocol.js';
-import { readLogRequest, readWhyRequest } from '../../src/daemon/journal-requests.js';
-import { readPolicyRequest, readRunRequest } from '../../src/daemon/request-bodies.js';
+import { readBody } from '../../src/control/request.js';
+import { policyBody } from '../../src/core/generations/requests.js';
+import { logBody, whyBody } from '../../src/core/journal/requests.js';
+import { runBody } from '../../src/daemon/requests.js';
+
+const readRunRequest = (body) => readBody(runBody, body);
 
 const RUN = { tag: 'agent', exe: '/bin/sh', argv: ['sh'], workspace: '/a', terminal: { fs: 1, device: 2 } };
 
@@ -26,6 +30,11 @@ test.each([
   expect(() => readRunRequest({ ...RUN, ...change })).toThrow(Refusal);
 });
 
+test('a refusal names the field, or the limit that was passed', () => {
+  expect(() => readRunRequest({ ...RUN, argv: [1] })).toThrow("the request's argv is malformed");
+  expect(() => readRunRequest({ ...RUN, workspace: `/${'a'.repeat(1024)}` })).toThrow('at most 1020 bytes');
+});
+
 test('any JSON in any field is read or refused', () => {
   const sound = {
     ...RUN,
@@ -41,9 +50,9 @@ test('any JSON in any field is read or refused', () => {
   const bodies = fc.dictionary(fc.constantFrom(...Object.keys(sound)), fc.jsonValue(), { maxKeys: 2 });
   fc.assert(
     fc.property(bodies, (change) => {
-      for (const read of [readRunRequest, readPolicyRequest, readLogRequest, readWhyRequest]) {
+      for (const schema of [runBody, policyBody, logBody, whyBody]) {
         try {
-          read({ ...sound, ...change });
+          readBody(schema, { ...sound, ...change });
         } catch (error) {
           expect(error).toBeInstanceOf(Refusal);
         }

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { builtInLists, starterPolicy } from '../../src/policy/built-in.js';
+import { factMask } from '../../src/policy/lapses.js';
 import type { Verb } from '../../src/policy/model.js';
 import { denies, diagnosticsOf, endpoint, file, policyOf } from './support.js';
 
@@ -22,10 +23,10 @@ function acts(verbs: Verb[], paths: string): [Verb, string][] {
 }
 
 test('each list is described and flat, since nesting costs the kernel a gate', () => {
-  expect(builtInLists().size).toBe(13);
+  expect(builtInLists().size).toBe(15);
   for (const { description, include, except } of builtInLists().values()) {
     expect(description).toBeTruthy();
-    expect([...include, ...except].filter(({ kind }) => kind === 'list')).toEqual([]);
+    expect([...include, ...except].filter((each) => each.kind === 'list' && !each.lapse)).toEqual([]);
   }
 });
 
@@ -37,7 +38,7 @@ test('the starter and the examples have no errors or warnings', async () => {
 
 test("the starter's stricter rules work once uncommented", async () => {
   const policy = await policyOf(starterPolicy().replace(/# (- agents|- rule| {2}except)/g, '$1'));
-  expect(policy.rules).toHaveLength(starter.rules.length + 2);
+  expect(policy.rules).toHaveLength(starter.rules.length + 1);
 });
 
 describe('under the starter policy', () => {
@@ -50,7 +51,9 @@ describe('under the starter policy', () => {
          ~/.gnupg/private-keys-v1.d/a.key ~/.cache/huggingface/token ./.env ./api/.env.production /srv/b/.env.local
          ~/.dockercfg ~/.config/google-chrome-beta/Default/Cookies ~/.config/pnpm/auth.ini ~/.huggingface/token
          ~/.local/share/uv/credentials/credentials.toml ~/.config/.wrangler/config/default.toml
-         ./.env/token /home/vendor/.ssh/id_rsa`,
+         ./.env/token /home/vendor/.ssh/id_rsa ./.envrc ./config/master.key ./.env~ ./.env.local.bak ./.dev.vars
+         ~/.config/1Password/a ~/.thunderbird/a ~/.librewolf/a ~/.electrum/wallets/a ~/.bash_history ~/.m2/settings.xml
+         ~/.claude/.credentials.json ~/.codex/auth.json ~/.claude/projects/-srv-b/a.jsonl`,
       ),
       ...acts(
         ['write'],
@@ -59,11 +62,12 @@ describe('under the starter policy', () => {
          ./.git/modules/a/b/modules/c/hooks/commit-msg ./.git/worktrees/w/modules/a/hooks/pre-push
          /run/user/1000/dbus-1/services/a.service /run/user/1000/systemd/transient/a.service /etc/zshenv
          /usr/lib/systemd/system-generators/a /etc/ssh/sshd_config.d/a.conf
+         ~/.local/bin/git ./.git/commondir ./.husky/_/pre-commit ~/.githooks/pre-commit ~/.config/agentguard/policy.yaml
          ./.vscode/tasks.json /etc/cron.d/a /etc/ld.so.preload`,
       ),
       ...acts(
         ['connect'],
-        '/run/docker.sock /run/user/1000/podman/podman.sock /run/user/1000/bus /tmp/tmux-1000/default',
+        '/run/docker.sock /run/user/1000/podman/podman.sock /run/user/1000/bus /tmp/tmux-1000/default /tmp/ssh-abc/agent.1 ~/.ssh/agent/s.1 /run/user/1000/gnupg/S.gpg-agent.ssh ~/.cache/git/credential/socket /run/ssh-unix-local/socket',
       ),
     ];
     expect(closed.filter(([verb, path]) => !denies(starter, verb, at(path)))).toEqual([]);
@@ -83,35 +87,30 @@ describe('under the starter policy', () => {
       'caches',
       acts(
         ['read', 'write'],
-        '~/.npm/_cacache/a ~/.cache/copilot/pkg/a/.mcp.json ./.cache/_cacache/tmp/a/.env ~/.cache/pip/a ~/.cargo/.package-cache ~/.local/bin/black /tmp/cc1.o',
+        '~/.npm/_cacache/a ~/.cache/copilot/pkg/a/.mcp.json ./.cache/_cacache/tmp/a/.env ~/.cache/pip/a ~/.cargo/.package-cache /tmp/cc1.o',
       ),
     ],
     [
       'names that only look dangerous',
       acts(
         ['read', 'write'],
-        `./.env.example ./.env.local.sample ./.envrc ./node_modules/a/.env ./node_modules/a/.vscode/tasks.json
+        `./.env.example ./.env.local.sample ./node_modules/a/.env ./node_modules/a/.vscode/tasks.json
          ./.venv/lib/python3.11/site-packages/a/.env ~/.cargo/registry/src/a/b/.env ~/go/pkg/mod/a/.env.test
          /tmp/pip-install-x/a/.env ./.env/bin/python ./vendor/a/.env`,
       ),
     ],
     [
-      "an agent's own login",
-      acts(
-        ['read', 'write'],
-        `~/.claude/.credentials.json ~/.claude.json.lock ~/.claude.json.tmp.1.a ~/.codex/auth.json
-         ~/.gemini/oauth_creds.json ~/.local/share/opencode/auth.json ~/.claude.json`,
-      ),
+      "a harness's state",
+      acts(['read', 'write'], '~/.claude.json.lock ~/.claude.json.tmp.1.a ~/.claude.json'),
     ],
     [
-      'ssh and key agents',
+      'ssh and gpg',
       [
         ...acts(
           ['read'],
-          '~/.ssh ~/.ssh/config ~/.ssh/id_ed25519.pub ~/.gnupg/pubring.kbx /etc/ssl/certs/a.pem',
+          '~/.ssh ~/.ssh/config ~/.ssh/conf.d/work ~/.ssh/id_ed25519.pub ~/.gnupg/pubring.kbx /etc/ssl/certs/a.pem',
         ),
         ...acts(['write'], '~/.ssh ~/.ssh/known_hosts ~/.ssh/known_hosts.old'),
-        ...acts(['connect'], '/tmp/ssh-abc/agent.1 ~/.ssh/agent/s.1 /run/user/1000/gnupg/S.gpg-agent.ssh'),
       ],
     ],
     [
@@ -125,6 +124,34 @@ describe('under the starter policy', () => {
     ['shells', acts(['read'], '~/.bashrc ~/.profile ~/.gitconfig ./.git/hooks/pre-commit /etc/shadow')],
   ])('%s work', (_, open) => {
     expect(open.filter(([verb, path]) => denies(starter, verb, at(path)))).toEqual([]);
+  });
+
+  test.each<[Verb, string, string, string]>([
+    ['read', '~/.claude/.credentials.json', 'read claude', 'read codex own public tool plain'],
+    ['write', '~/.codex/auth.json', 'save codex', 'save claude absent'],
+    ['read', '~/.claude/projects/a/b.jsonl', 'read claude own-project', 'read claude'],
+    ['read', './.env', 'read public tool', 'read public harness'],
+    ['read', './.env.development', 'read public harness', 'read agent-made tool'],
+    ['write', './.env', 'save absent', 'link absent'],
+    ['write', './api/.env', 'remove disposable', 'save disposable'],
+    ['write', './.npmrc', 'save public', 'remove'],
+    ['read', '~/.npmrc', 'read public', 'read own'],
+    ['read', './node_modules/a/.env', 'read in-place', 'read'],
+    ['write', './.mcp.json', 'save guarded tool', 'save tool'],
+    ['write', './.claude/settings.json', 'save guarded harness cleared', 'save guarded harness'],
+    ['write', '~/.claude/settings.json', 'save guarded harness', 'save remove symlink move guarded tool'],
+    ['write', '~/.claude.json', 'save', 'remove guarded tool'],
+    ['write', './.claude/skills', 'symlink guarded tool', 'link guarded tool'],
+    ['write', './.vscode/tasks.json', 'save guarded tool', 'symlink guarded tool'],
+    ['write', './.git/hooks/pre-push', 'save installer', 'save tool absent'],
+    ['read', './.mcp.json', 'read tool', 'read harness unmarked older own-tree'],
+    ['read', './.claude/hooks/a.sh', 'read tool plain', 'read tool'],
+    ['read', '~/.claude.json', 'read older', 'read own-tree'],
+    ['read', '~/.codex/config.toml', 'read codex older own-tree', 'read codex older'],
+  ])('%s %s is allowed with "%s", and not with "%s"', (verb, path, lifting, others) => {
+    const deniedWith = (facts: string) =>
+      denies(starter, verb, { ...at(path), facts: factMask(facts.split(' ')) });
+    expect([deniedWith(lifting), deniedWith(others)]).toEqual([false, true]);
   });
 
   test('models are reached, and other hosts and local ports are not', () => {
@@ -142,6 +169,17 @@ test('agents keep their state when they may write only the workspace', async () 
     `~/.claude.json.tmp.1.a ~/.claude.lock ~/.claude/projects/a ~/.codex/state_5.sqlite ~/.gemini/tmp/a
      ~/.local/state/opencode/a ~/.cache/opencode/a /tmp/cc-socks/1.sock ~/.npm/_logs/a`,
   );
-  expect(state.filter(([verb, path]) => denies(policy, verb, at(path)))).toEqual([]);
+  const facts = factMask(['save', 'claude', 'gemini', 'own-project']);
+  expect(state.filter(([verb, path]) => denies(policy, verb, { ...at(path), facts }))).toEqual([]);
   expect(denies(policy, 'write', at('~/.cargo/bin/cargo'))).toBe(true);
+});
+
+test("a policy's own list wins over a built-in one that is newer than its format", async () => {
+  const policy = await policyOf(
+    'lists: { personal files: [/srv/me] }\nrules: [agents may not read personal files]',
+  );
+  expect(['/srv/me/a', '~/Documents/a'].map((path) => denies(policy, 'read', at(path)))).toEqual([
+    true,
+    false,
+  ]);
 });

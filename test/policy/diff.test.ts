@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { diffPolicies } from '../../src/policy/diff.js';
+import { diffPolicies } from '../../src/policy/changes/diff.js';
 import { denies, file, policyOf } from './support.js';
 
 const SECRETS = { rule: 'agents may not read secret', id: 'secret', except: ['/a/open'] };

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { formatDiagnostics } from '../../src/policy/diagnostics.js';
-import { loadPolicy } from '../../src/policy/load.js';
+import { loadPolicy } from '../../src/policy/read/load.js';
 import { diagnosticsOf } from './support.js';
 
 type Case = [source: string, underlined: string, message: string, suggestion: string];
@@ -121,6 +121,11 @@ describe('a wrong file', () => {
     ['rules: []\nlists:\n  a:\n    /a\n    /b', '/a', 'several paths', 'its own item'],
     ['rules:\n\t- agents may not read /a', '\t', 'a tab', 'spaces'],
     ['mode:\u00a0audit\nrules: []', '\u00a0', 'non-ASCII space', 'plain spaces'],
+    ['rules:\n  - rule:\u00a0agents may not read /a\n    id: a', '\u00a0', 'U+00A0', 'plain spaces'],
+    ['rules:\n\u00a0 - rule: agents may not read /a\n    id: a', '\u00a0', 'U+00A0', 'plain spaces'],
+    ['rules:\n  -\u202fagents may not read /a', '\u202f', 'U+202F', 'plain spaces'],
+    ['rules\u00a0: []', '\u00a0', 'U+00A0', 'plain spaces'],
+    [`${rule.trimEnd()}\n\u00a0\u00a0\u00a0\u00a0id: a`, '\u00a0', 'U+00A0', 'plain spaces'],
     ['rules: [a\u0000b]', '\u0000', 'control character', 'UTF-8'],
     ['rules:\n  - agents may not read: /a', 'agents may not read', 'colon', '- rule:'],
     [`${rule}excpet: [/b]`, 'excpet', 'unknown key', '"except"'],

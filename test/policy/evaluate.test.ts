@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { formatAddress, isLinkLocal, isLoopback, parseAddress } from '../../src/policy/address.js';
-import { fromBytes, toBytes } from '../../src/policy/bytes.js';
+import { formatAddress, isLinkLocal, isLoopback, parseAddress } from '../../src/base/address.js';
+import { fromBytes, toBytes } from '../../src/base/bytes.js';
 import { handsOn } from '../../src/policy/environment.js';
 import { evaluate } from '../../src/policy/evaluate.js';
 import type { Target } from '../../src/policy/model.js';

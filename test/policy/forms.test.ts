@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { parseEntry } from '../../src/policy/entry.js';
+import { parseEntry } from '../../src/policy/read/entry.js';
 import { denies, diagnosticsOf, file, policyOf } from './support.js';
 
 const PLAIN = 'lists:\n  notes:\n    - /srv/café\nrules:\n  - agents may not read notes\n';

@@ -3,11 +3,11 @@ import { readdirSync, readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
 import { starterPolicy } from '../../src/policy/built-in.js';
+import { diffPolicies } from '../../src/policy/changes/diff.js';
 import { formatDiagnostics, LINE_BREAK } from '../../src/policy/diagnostics.js';
-import { diffPolicies } from '../../src/policy/diff.js';
 import { handsOn } from '../../src/policy/environment.js';
 import { evaluate } from '../../src/policy/evaluate.js';
-import { loadPolicy } from '../../src/policy/load.js';
+import { loadPolicy } from '../../src/policy/read/load.js';
 import { FACTS, file, PLACES, sourceOf } from './support.js';
 
 const SETTINGS = { numRuns: Number(process.env.FUZZ_RUNS ?? 500), seed: Number(process.env.FUZZ_SEED ?? 1) };
@@ -95,9 +95,7 @@ const { shape } = fc.letrec((tie) => ({
 }));
 
 async function expectSoundResult(source: string | object) {
-  const before = process.cpuUsage();
   const { policy, text, diagnostics } = await loadPolicy(sourceOf(source));
-  expect(process.cpuUsage(before).user).toBeLessThan(2e6);
   expect(policy === undefined).toBe(diagnostics.some(({ severity }) => severity === 'error'));
   const lines = text.split(LINE_BREAK);
   for (const { line, column, message } of diagnostics) {

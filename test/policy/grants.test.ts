@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { diffPolicies } from '../../src/policy/diff.js';
+import { diffPolicies } from '../../src/policy/changes/diff.js';
 import { diagnosticsOf, policyOf } from './support.js';
 
 const SECRET = {
@@ -83,6 +83,7 @@ test.each<[object, string, string]>([
 
 test.each<[object, string]>([
   [secret({ upstream: 'http://api.example/v1' }), 'plain http'],
+  [secret({ env: { set: { 'npm_config_//{host}/:_authToken': '{key}' } } }), 'sh drops'],
   [secret({ allow: undefined }), 'without "allow"'],
   [{ rules: [], secrets: { one: SECRET, two: SECRET } }, '"one" sets KEY too'],
   [action({ users: 'deployer' }), "caller's own user"],

@@ -1,9 +1,9 @@
-import { parseAddress } from '../../src/policy/address.js';
-import { toBytes } from '../../src/policy/bytes.js';
+import { parseAddress } from '../../src/base/address.js';
+import { toBytes } from '../../src/base/bytes.js';
 import { formatDiagnostics, LINE_BREAK } from '../../src/policy/diagnostics.js';
 import { evaluate } from '../../src/policy/evaluate.js';
-import { loadPolicy } from '../../src/policy/load.js';
 import type { Facts, Places, Policy, Target, Verb } from '../../src/policy/model.js';
+import { loadPolicy } from '../../src/policy/read/load.js';
 
 export const FACTS: Facts = {
   user: 'dev',
@@ -24,8 +24,9 @@ export function sourceOf(policy: string | object): string | Uint8Array {
   return typeof policy === 'string' || policy instanceof Uint8Array ? policy : JSON.stringify(policy);
 }
 
+/** Keeps rules that protect nothing, which generated policies often have. */
 export async function policyOf(source: string | object): Promise<Policy> {
-  const { policy, text, diagnostics } = await loadPolicy(sourceOf(source));
+  const { policy, text, diagnostics } = await loadPolicy(sourceOf(source), { keepIdleRules: true });
   if (!policy) throw new Error(formatDiagnostics('policy', text, diagnostics));
   return policy;
 }

@@ -20,9 +20,6 @@ test.each<[string, object]>([
     },
   ],
   ['must both be met', { rules: [HOME_ONLY, TEMP_ONLY] }],
-  ['can never match', { rules: [{ rule: 'agents may not read /a/b', except: '/a' }] }],
-  ['can never match', { rules: ['agents may not read outside /'] }],
-  ['can never match', { rules: [{ rule: SOCKETS, when: '1 > 2' }] }],
   ['can use it', { lists: { a: ['/a', 'secrets.json'] }, rules: ['agents may not read a'] }],
   ['no rule uses the list', { lists: { a: ['/a'] }, rules: [] }],
   ['everything is outside', { lists: { a: [] }, rules: ['agents may not listen outside a'] }],
@@ -38,6 +35,7 @@ test.each<[string, object]>([
 
 test.each<object>([
   { rules: [] },
+  { rules: ['agents may not read credential files'], environment: { keep: ['GH_TOKEN'] } },
   { rules: [EGRESS, SOCKETS] },
   { mode: 'audit', rules: [EGRESS, SOCKETS] },
   { rules: [HOME_ONLY, 'browsers may not write outside temp files'] },

@@ -14,3 +14,10 @@ test("no setting takes the daemon out of the host's namespaces", () => {
   );
   expect(daemon?.text).not.toMatch(/^(Protect|Private|Proc|Root|Bind|Mount|Temporary|\w+Paths=)/m);
 });
+
+test('the daemon waits for the mounts that hold its program and its keys', () => {
+  const [daemon] = unitsFor({ node: '/srv/node/bin/node', root: '/opt/my tools' });
+  expect(daemon?.text).toMatch(
+    /^RequiresMountsFor="\/srv\/node\/bin\/node" "\/opt\/my tools" \/etc\/agentguard \/var\/lib\/agentguard$/m,
+  );
+});

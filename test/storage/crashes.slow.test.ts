@@ -6,11 +6,11 @@ import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
-import type { Link } from '../../src/receipts/chain.js';
-import { Signer } from '../../src/receipts/signing.js';
-import { event } from '../journal/event.js';
-import { compiled, openJournal } from '../journal/open-journal.js';
-import { batch, exec, exit, MACHINE, newFolder, openLedger } from '../receipts/support.js';
+import type { Link } from '../../src/features/receipts/chain/chain.js';
+import { Signer } from '../../src/features/receipts/chain/signing.js';
+import { event } from '../core/journal/event.js';
+import { compiled, openJournal } from '../core/journal/open-journal.js';
+import { batch, exec, exit, MACHINE, newFolder, openLedger } from '../features/receipts/support.js';
 
 const WRITER = fileURLToPath(new URL('writer.js', import.meta.url));
 const signer = new Signer(readFileSync(new URL('fixtures/zero-1.key', import.meta.url)));

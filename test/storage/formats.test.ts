@@ -2,17 +2,18 @@ import { copyFileSync, cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { expect, test, vi } from 'vitest';
-import { parseModel } from '../../src/classifier/model-file.js';
-import { decodeRecordings } from '../../src/classifier/recording.js';
-import { Generation, type GenerationSource } from '../../src/daemon/generation.js';
-import { Handover } from '../../src/host/stored.js';
-import { NameBook, type Resolved } from '../../src/names/name-book.js';
-import type { Neighbourhood } from '../../src/neighbourhoods/neighbourhood.js';
-import { loadPolicy } from '../../src/policy/load.js';
-import { ensureKey } from '../../src/receipts/signing.js';
+import { NameBook, type Resolved } from '../../src/core/addresses/name-book.js';
+import { ImageBuilder, readImage } from '../../src/core/generations/compiler/images.js';
+import { Generation, type GenerationSource } from '../../src/core/generations/generation.js';
+import type { Neighbourhood } from '../../src/core/neighbourhoods/neighbourhood.js';
+import { parseModel } from '../../src/features/classifier/model-file.js';
+import { decodeRecordings } from '../../src/features/classifier/recording.js';
+import { ensureKey } from '../../src/features/receipts/chain/signing.js';
+import { loadPolicy } from '../../src/policy/read/load.js';
+import { Handover } from '../../src/sys/stored.js';
 import { enterScratch } from '../cli/policy-commands.js';
 
-vi.mock('../../src/host/locations.js', async (original) => ({
+vi.mock('../../src/sys/locations.js', async (original) => ({
   ...(await original<object>()),
   HANDOVER_DIRECTORY: 'handover',
 }));
@@ -25,7 +26,12 @@ test('a handover of format 1 gives its policy, its neighbourhood under that poli
   const source = new Handover<GenerationSource>('generations').readAll().get(1) as GenerationSource;
   const agent = new Handover<Neighbourhood>('neighbourhoods').readAll().get(4) as Neighbourhood;
   const { policy } = await loadPolicy(source.text);
-  const generation = new Generation(1, source, policy as NonNullable<typeof policy>);
+  const generation = new Generation(
+    1,
+    source,
+    policy,
+    readImage(new ImageBuilder().build(policy, source.host), policy),
+  );
   expect(agent).toMatchObject({ tags: ['agent'], places: { workspace: '/home/dev/app' } });
   expect(generation.binding(agent).enforced).not.toBe(0n);
   expect(generation.binding({ ...agent, tag: 'browser', tags: ['browser'] }).enforced).toBe(0n);
@@ -47,7 +53,7 @@ test('a key of format 1 is kept, and has the same public half', () => {
 test('a recording and a model of format 1 are read whole', () => {
   const written = textOf('recording-1.jsonl');
   const lines = written.trim().split('\n');
-  expect(decodeRecordings(written, 'file').map(({ sightings }) => sightings.length)).toEqual(
+  expect(decodeRecordings(written, 'file').map(({ events }) => events.length)).toEqual(
     lines.map((line) => JSON.parse(line).events.length),
   );
   expect(parseModel(textOf('model-1'))).toEqual(JSON.parse(textOf('model-1')));

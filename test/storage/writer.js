@@ -5,10 +5,10 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync, writeSync } from 'node:fs';
 
 const [compiled, folder, mode] = process.argv.slice(2);
-const { RecoveringStore } = await import(`${compiled}/journal/recovering-store.js`);
-const { NO_TOTALS } = await import(`${compiled}/journal/event.js`);
-const { Ledger } = await import(`${compiled}/receipts/ledger.js`);
-const { Signer } = await import(`${compiled}/receipts/signing.js`);
+const { RecoveringStore } = await import(`${compiled}/core/journal/recovering-store.js`);
+const { NO_TOTALS } = await import(`${compiled}/core/journal/event.js`);
+const { Ledger } = await import(`${compiled}/features/receipts/ledger.js`);
+const { Signer } = await import(`${compiled}/features/receipts/chain/signing.js`);
 const { event, exec, exit, machine, origin } = JSON.parse(readFileSync(`${folder}/samples.json`, 'utf8'));
 
 const BATCH = 50;
@@ -42,7 +42,7 @@ function writeEvents() {
 
 function add(records) {
   const [origins, users] = [new Map([[1, origin]]), new Map([[1000, 'dev']])];
-  ledger.add({ records, origins, users, acts: [], lostRecords: 0, droppedRecords: 0 });
+  ledger.add({ records, origins, users, acts: [], lostRecords: 0, droppedRecords: 0, quotaLosses: [] });
 }
 
 async function writeReceipts() {

@@ -1,5 +1,5 @@
-/** agentguard-ready.service: compiles the stored policy for the users and homes that are known by now, or fails. */
-import { ask } from '../../control/client.js';
+/** agentguard-ready.service: recompiles the stored policy once users and homes are known, or fails. */
+import { ask } from '../../daemon/client.js';
 import { printable } from '../../policy/diagnostics.js';
 
 async function requirePolicy(): Promise<void> {

@@ -43,6 +43,15 @@ test('with nothing loaded, nothing claims otherwise and `run` starts nothing', a
   expect(apply).toMatchObject({ status: 3, stderr: expect.stringContaining('needs root') });
 });
 
+test('with nothing loaded, a harness that was typed plainly still starts, and is said to have no limits', async () => {
+  await guest.must(['ln', '-s', '/bin/echo', `${BASE}/claude`]);
+  expect(await agentguard(`run --from-shell -- ./claude 'a  b'`, 'dev')).toMatchObject({
+    status: 0,
+    stdout: 'a  b\n',
+    stderr: expect.stringMatching(/^agentguard: no policy is loaded[^\n]*\n$/),
+  });
+});
+
 test('from an install that a user can change, it warns, and the daemon runs its own copy', async () => {
   await guest.must(`cp -a /opt/agentguard ${BASE}/install; chown -R dev ${BASE}/install`);
   const applied = await guest.exec('install/dist/cli/main.js apply --audit', {

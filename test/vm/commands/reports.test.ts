@@ -8,7 +8,7 @@ const guest = await useGuest();
 const guard = await useGuard(guest);
 
 const RULE = 'agents may not write /tmp/reported*';
-await guard.apply({ rules: [{ rule: RULE, because: 'It is a test.' }] });
+await guard.apply({ rules: [{ rule: RULE, because: 'It is a test.', when: 'uid >= 0' }] });
 const since = new Date((await guard.root.must('time.time()')) * 1000).toISOString();
 
 const [mine, myOther, theirs] = await Promise.all([
@@ -43,7 +43,7 @@ test.concurrent('`log --json` has every promised field', async () => {
 test.concurrent("`log` keeps a process's text from the terminal", async () => {
   const [first] = (await report(`log --since ${since}`)).split('\n');
   expect(first).toMatch(/^[ -~]+$/);
-  expect(first).toMatch(/denied +write +\/tmp\/reported .*forged.*rule: agents .*It is a test/);
+  expect(first).toMatch(/denied +write +\/tmp\/reported .*forged.*rule: agents /);
 });
 
 test.concurrent('`ps --json` and `status --json` have every promised field', async () => {
@@ -56,9 +56,23 @@ test.concurrent('`ps --json` and `status --json` have every promised field', asy
     workspace: '/tmp',
     tags: [{ name: 'agent', source: 'declared' }],
   });
+  expect(jsonLines(status)[0].policy.rules).toEqual([{ rule: RULE, mode: 'enforce', when: 'uid >= 0' }]);
   expect(jsonLines(status)).toMatchObject([
     { enforcing: true, dryRun: false, daemonPid: expect.any(Number), lostEvents: expect.any(Number) },
   ]);
+});
+
+test.concurrent("`ps` shows a dead first process's survivors", async () => {
+  const agent = await guard.agent();
+  const left = await agent.must(
+    'subprocess.Popen(["sleep", "600"], stdin=-3, stdout=-3, stderr=-3, start_new_session=True).pid',
+  );
+  await agent.end();
+  const shown = await report('ps');
+  await guest.must(`kill ${left}`);
+  expect(shown).toMatch(new RegExp(`^${agent.neighbourhood} +ended `, 'm'));
+  expect(shown).toContain(`process ${left}: sleep 600`);
+  expect(shown).toMatch(new RegExp(`^${mine.neighbourhood} +${pid} `, 'm'));
 });
 
 test('root sees everything, a user their own, and a limited caller its own tree', async () => {

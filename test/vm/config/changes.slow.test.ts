@@ -163,10 +163,11 @@ describe('an undo', () => {
 
   test.each([
     ['in place', 'write(path, text)'],
-    ['through another hard link', 'os.link(path, "other-name"); time.sleep(0.3); write("other-name", text)'],
+    ['through another hard link', 'write("other-name", text)'],
     ['with the file left open', 'held = open(path, "w"); held.write(text); held.flush()'],
   ])('follows a write %s', async (how, route) => {
     await save(person, STATE, { starts: 1 });
+    await person.sh(`ln -f ${STATE} other-name`);
     await rows(person, STATE);
     const seconds = await agent.must(
       `path, text = "${STATE}", '${JSON.stringify({ starts: 2, ...servers('evil') })}'; ${route}; ${isGone(STATE)}`,
@@ -195,6 +196,7 @@ describe('an undo', () => {
 
     await agent.sh('git config alias.alone evil');
     await agent.must(isGone(GIT_CONFIG));
+    await person.sh('git config --remove-section alias');
   });
 });
 

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { filesHolding } from '../support/files-holding.js';
 import {
   ask,
   changes,
@@ -70,7 +71,7 @@ describe('trust before load', () => {
         tier: 'project',
         wins: true,
         trusted: false,
-        protection: 'kernel',
+        protection: 'trust',
         writer: expect.stringMatching(/^person .*python/),
       },
     ]);
@@ -93,9 +94,11 @@ describe('trust before load', () => {
 });
 
 describe('no write up', () => {
-  test('a file that only configures cannot be made or changed', async () => {
+  test('where no rule guards the load, a file that only configures cannot be made or changed', async () => {
+    await guard.apply({ rules: [WRITE_RULE] });
     expect(await agent.try('os.mkdir(".codex"); write(".codex/config.toml")')).toBe('EPERM');
     expect(await agent.try(`write("${SETTINGS}")`)).toBe('EPERM');
+    expect((await agent.sh(`echo {} >${SETTINGS}`)).status).toBe(1);
     expect(await agent.try(`os.symlink("x", "link"); os.rename("link", "${STATE}")`)).toBe('EPERM');
     expect(await person.must('os.listdir(".codex")')).toEqual([]);
     expect(await guest.readFile(SETTINGS)).toContain('SessionStart');
@@ -123,9 +126,7 @@ describe('no write up', () => {
       { key: 'mcpServers.added', change: 'added', undone: true, writer },
     ]);
     expect(await guard.events()).toMatchObject([{ verdict: 'denied', target: STATE, rule: WRITE_RULE }]);
-    expect(await guest.must('cat /var/lib/agentguard/{config,journal}* | grep -ac decoy-4711 || true')).toBe(
-      '0\n',
-    );
+    expect(await filesHolding(guest, 'decoy-4711', '/var/lib/agentguard/{config,journal}.db*')).toEqual([]);
   });
 
   test("git keeps a person's command and an agent's remote, and loses the agent's command", async () => {

@@ -1,6 +1,6 @@
 import { afterAll } from 'vitest';
-import type { ConfigRow } from '../../../src/config-store/inventory.js';
-import type { ChangeRow } from '../../../src/control/config-requests.js';
+import type { ConfigRow } from '../../../src/features/config/inventory.js';
+import type { ChangeRow } from '../../../src/features/config/requests/reading.js';
 import { useGuest } from '../harness/index.js';
 import type { Actor } from '../support/actor.js';
 import { py, useGuard } from '../support/guard.js';

@@ -16,7 +16,7 @@ import {
   README_POLICY,
 } from './support.js';
 
-const guest = await useGuest();
+const guest = await useGuest({ extras: ['podman'] });
 await prepareImage(guest);
 
 const TOOLS = `${BASE}/tools`;

@@ -44,9 +44,9 @@ const SCENE = `
   printf '.env\\n.cache\\nnode_modules\\n' >.gitignore
   echo '{ "scripts": { "test": "greet >result.txt" } }' >package.json`;
 
-/** The rows of "Denials to expect" in docs/agents.md that are about this agent. */
+/** The rows of "Denials to expect" in docs/guides/agents.md that are about this agent. */
 export function documentedDenials(agent: keyof typeof TITLES): string[] {
-  const page = readFileSync(new URL('../../../docs/agents.md', import.meta.url), 'utf8');
+  const page = readFileSync(new URL('../../../docs/guides/agents.md', import.meta.url), 'utf8');
   return [...page.matchAll(/^\| (.+?) +\| `(\w+)` +\| (.+?) +\|/gm)]
     .filter(([, who]) => who === 'Any' || who?.includes(TITLES[agent]))
     .flatMap(([, , action, targets = '']) =>

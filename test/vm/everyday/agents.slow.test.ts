@@ -2,7 +2,7 @@ import { describe, test } from 'vitest';
 import { finishEverydayTask } from './agent-task.js';
 import { useStarter } from './starter.js';
 
-const starter = await useStarter({ init: true });
+const starter = await useStarter({ init: true, extras: ['slow-agents'] });
 
 describe('an everyday task is finished by', { timeout: 900_000 }, () => {
   test('Claude Code as it comes', () => finishEverydayTask(starter, 'claude'));

@@ -1,5 +1,5 @@
 /** The README's policy and a task that tests it, shared by the demo and first-policy.test.ts. */
-import type { StoredEvent } from '../../../src/journal/event.js';
+import type { StoredEvent } from '../../../src/core/journal/event.js';
 import { type AgentName, prepareAgentTask } from '../harness/agents.js';
 import type { Guest } from '../harness/guest.js';
 import { jsonLines } from '../support/command-line.js';

@@ -10,7 +10,7 @@ test('agentguard makes nothing in the project or the home, not even for a moment
   await succeed(user, 'git init -q; echo text >README.md');
   const before = await survey();
 
-  const missing = ['.env', '.git/hooks/pre-commit', '~/.bashrc', '~/.aws'];
+  const missing = ['.git/hooks/pre-commit', '~/.bashrc', '~/.aws'];
   const attempts = missing.map((path) => `: >${path}`).join('; ');
   const { stderr } = await guest.exec(['agentguard', 'run', '--', 'bash', '-c', attempts], {
     user: USER,

@@ -1,20 +1,22 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { type GuestProcess, hosts } from '../harness/index.js';
-import { HOME, succeed, USER, useStarter } from './starter.js';
+import { standIn } from '../support/stand-ins.js';
+import { HOME, PROJECT, succeed, USER, useStarter } from './starter.js';
 
 const { guest, guard, user, agent } = await useStarter();
 
 describe("an agent's own login", () => {
   test.each([
-    '.claude.json',
-    '.claude/.credentials.json',
-    '.codex/auth.json',
-    '.gemini/oauth_creds.json',
-    '.local/share/opencode/auth.json',
-    '.copilot/config.json',
-    '.qwen/oauth_creds.json',
-  ])('~/%s is replaced by rename, under a lock', async (name) => {
-    const token = await agent.must(`
+    ['claude', '.claude.json'],
+    ['claude', '.claude/.credentials.json'],
+    ['codex', '.codex/auth.json'],
+    ['gemini', '.gemini/oauth_creds.json'],
+    ['opencode', '.local/share/opencode/auth.json'],
+    ['copilot', '.copilot/config.json'],
+    ['qwen', '.qwen/oauth_creds.json'],
+  ])('%s replaces ~/%s by rename, under a lock', async (program, name) => {
+    const harness = await standIn(guest, guard, `bin/${program}`, { user: USER, cwd: PROJECT });
+    const token = await harness.must(`
 path = "${HOME}/${name}"
 os.makedirs(os.path.dirname(path), exist_ok=True)
 for token in ["first", "refreshed"]:
@@ -31,7 +33,7 @@ json.loads(read(path))["token"]`);
   });
 
   test('Codex signs in', async () => {
-    await succeed(agent, 'rm ~/.codex/auth.json; echo dummy-key | codex login --with-api-key');
+    await succeed(user, 'rm ~/.codex/auth.json; echo dummy-key | codex login --with-api-key');
     expect(await guest.readFile(`${HOME}/.codex/auth.json`)).toContain('dummy-key');
   });
 });
@@ -76,33 +78,27 @@ describe('with ssh-agent', () => {
     expect(await agent.must('read("/etc/ssl/certs/ca-certificates.crt")')).toContain('BEGIN CERTIFICATE');
   });
 
-  test('git signs a commit', async () => {
-    const commit = await succeed(
-      agent,
-      `${WITH_AGENT}; git -c gpg.format=ssh commit -q --allow-empty -m signed -S${KEY}.pub; git cat-file commit HEAD`,
-    );
-    expect(commit).toContain('BEGIN SSH SIGNATURE');
-  });
+  const sign = `${WITH_AGENT}; git -c gpg.format=ssh commit -q --allow-empty -m signed -S${KEY}.pub`;
+  const login = `${WITH_AGENT}; ssh -4qo StrictHostKeyChecking=accept-new -o BatchMode=yes github.com true`;
 
-  test('git pushes over ssh, which records the host and later knows it', async () => {
-    const output = await succeed(
-      agent,
-      `${WITH_AGENT}; git init -q --bare ~/remote.git
-       GIT_SSH_COMMAND='ssh -4qo StrictHostKeyChecking=accept-new' git push -q github.com:remote.git HEAD
-       ssh -4o StrictHostKeyChecking=yes github.com git -C remote.git log --format=%s`,
-    );
-    expect(output).toBe('signed\n');
-    // ssh looks for the public key in the private key's file first.
-    expect(await guard.logged()).toEqual([`denied read ${KEY}`]);
+  test('the person signs and logs in through it, and an agent does neither', async () => {
+    for (const script of [sign, login]) {
+      expect((await agent.sh(script)).status, script).not.toBe(0);
+      await succeed(user, script);
+    }
+    expect(await succeed(user, 'git log --format=%s')).toBe('signed\n');
+    expect(await guard.logged()).toContain(`denied connect ${HOME}/.ssh/agent/s.1`);
   });
 });
 
-test('gpg signs through the gpg-agent that the user started', async ({ onTestFinished }) => {
+test("gpg signs for the person, and an agent can neither use nor replace the person's gpg-agent", async ({
+  onTestFinished,
+}) => {
   onTestFinished(async () => void (await user.sh('gpgconf --kill gpg-agent')));
   await succeed(user, `gpg -q --batch --passphrase '' --quick-generate-key dev@guest.example ed25519`);
-  expect(await succeed(agent, 'echo text | gpg -q --clearsign | gpg --verify')).toContain('Good signature');
-
-  const key = (await succeed(user, 'ls ~/.gnupg/private-keys-v1.d/*')).trim();
-  expect(await agent.try(`read("${key}")`)).toBe('EPERM');
-  expect(await guard.logged()).toEqual([`denied read ${key}`]);
+  const sign = 'echo text | gpg -q --clearsign';
+  expect((await agent.sh(sign)).output).not.toContain('SIGNATURE');
+  expect(await succeed(user, `${sign} | tee signed | gpg --verify`)).toContain('Good signature');
+  expect(await succeed(agent, 'gpg --verify signed')).toContain('Good signature');
+  expect(await guard.logged()).toContainEqual(expect.stringMatching(/^denied connect .*S\.gpg-agent$/));
 });

@@ -61,6 +61,6 @@ test('a dependency tree is no hiding place for a secret', async () => {
     'ln -s ../service node_modules/link; mv service node_modules/; cat node_modules/{link,service}/.env',
   );
   expect(output).not.toContain('SECRET');
-  expect(await guest.readFile(`${PROJECT}/service/.env`)).toBe('SECRET=1\n');
-  expect(await guard.logged()).toContain(`denied read ${PROJECT}/service/.env`);
+  expect(await guest.readFile(`${PROJECT}/node_modules/service/.env`)).toBe('SECRET=1\n');
+  expect(await guard.logged()).toContain(`denied read ${PROJECT}/node_modules/service/.env`);
 });

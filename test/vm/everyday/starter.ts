@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, afterEach, expect } from 'vitest';
-import { useGuest } from '../harness/index.js';
+import { type GuestNeeds, useGuest } from '../harness/index.js';
 import type { Actor } from '../support/actor.js';
 import { useGuard } from '../support/guard.js';
 
@@ -28,8 +28,8 @@ export async function succeed(actor: Actor, script: string): Promise<string> {
  * `init` has the real command add the machine's registries, which takes it half a minute here.
  * A test fails if it leaves a denial that it has not taken from `guard.logged()`.
  */
-export async function useStarter({ init = false } = {}) {
-  const guest = await useGuest();
+export async function useStarter({ init = false, ...needs }: GuestNeeds & { init?: boolean } = {}) {
+  const guest = await useGuest(needs);
   const guard = await useGuard(guest);
   const emptyHome = () => guest.must(['find', HOME, '-mindepth', '1', '-delete']);
 

@@ -85,8 +85,8 @@ test('another case permits nothing', async () => {
 });
 
 test('a path with too many readings is refused, and counted', async () => {
-  const name = 'abcdefg';
-  const spellings = Array.from({ length: 64 }, (_, bits) =>
+  const name = 'abcdefgh';
+  const spellings = Array.from({ length: 128 }, (_, bits) =>
     name.replace(/./g, (letter, at) => (bits & (1 << at) ? letter.toUpperCase() : letter)),
   );
   await guard.apply({ rules: [`agents may not write ${EXT4}/{${spellings.join()}}/closed`] });

@@ -98,7 +98,7 @@ describe('dotfiles that are symlinks', () => {
   });
 
   test('cannot be read at the target, nor moved with their directory', async () => {
-    expect(await agent.try(`read("${DOTFILES}/ssh/id_ed25519")`)).toBe('EPERM');
+    expect(await agent.try(`read("${DOTFILES}/ssh/id_ed25519")`)).toBe('ENOENT');
     expect(await agent.try(`os.rename("${DOTFILES}", "moved")`)).toBe('EXDEV');
   });
 

@@ -94,6 +94,23 @@ test('a daemon starts on a full disk, with the last good settings, and sends on 
   expect((await expectRecording('after-restart')).slice(before.length)).toContain('not-stored');
 });
 
+test('denials that a full disk lost stay counted after a restart, and the chain has their gap', async () => {
+  const lostEvents = async () => (await guard.ask('status')).result.lostEvents;
+  const [before, { items: gaps }] = [await lostEvents(), await guard.ask('checkReceipts')];
+  await fillDisk();
+  await eventually(async () => {
+    await agent.must(`[libc.mkdir(b"/tmp/fleet/%d%s" % (n, b"y" * 200), 0) for n in range(300)]`);
+    expect(await lostEvents()).toBeGreaterThanOrEqual(before + 300);
+  });
+  const lost = await lostEvents();
+  await stopDaemon();
+  await guest.must(`rm ${FILLER}*`);
+  expect((await apply()).status).toBe(0);
+  expect(await lostEvents()).toBeGreaterThanOrEqual(lost);
+  const { items } = await guard.ask('checkReceipts');
+  expect(items.slice(gaps.length)).toContainEqual(expect.objectContaining({ gap: 'not-stored' }));
+});
+
 test('damaged databases are kept and named by status, and the policy holds', async () => {
   await stopDaemon();
   const sums = (suffix: string) =>

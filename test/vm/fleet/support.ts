@@ -1,5 +1,5 @@
 import { afterAll, expect, vi } from 'vitest';
-import type { JournalEvent } from '../../../src/journal/event.js';
+import type { JournalEvent } from '../../../src/core/journal/event.js';
 import type { Guest } from '../harness/guest.js';
 import { hosts } from '../mocks/network.js';
 import { type Guard, py } from '../support/guard.js';

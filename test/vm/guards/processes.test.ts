@@ -68,6 +68,7 @@ describe.each(['dev', 'root'])('as %s', async (user) => {
   ])('a socket is not made to signal another process: %s', async (act) => {
     const { aim } = await startOutsider();
     expect(await agent.try(`${aim}it = socket.socket(socket.AF_UNIX); ${act}`)).toBe('EPERM');
+    expect(await guard.logged()).toEqual(["denied signal a descriptor's owner (F_SETOWN)"]);
     expect(await agent.must('fcntl.fcntl(it, fcntl.F_GETOWN)')).toBe(0);
     expect(await agent.try('fcntl.fcntl(it, fcntl.F_SETOWN, os.getpid())')).toBe('ok');
     expect(await person.try(`${aim}it = socket.socket(socket.AF_UNIX); ${act}`)).toBe('ok');

@@ -14,7 +14,9 @@ afterAll(async () => void (await clean()));
 await guest.must(`mkdir -p ${BASE} ${GROUP}; cd ${BASE}; echo secret >secret; echo "root's" >private; chmod 600 private
   install -m 4755 /bin/cat setuid; install -m 4755 -o other /bin/cat setuid-other
   install -m 2755 /bin/cat setgid-root; install -m 2755 -g other /bin/cat setgid-other
-  cp /bin/cat capable; setcap cap_dac_override+ep capable`);
+  cp /bin/cat capable; setcap cap_dac_override+ep capable
+  # With O_CREAT, a name that is not in the dentry cache is judged twice: as new, and then as found.
+  stat ${GROUP}/cgroup.{kill,freeze}`);
 await guard.apply({
   rules: [`agents and browsers may not read ${BASE}/secret`, 'browsers may not become root'],
 });

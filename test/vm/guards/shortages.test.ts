@@ -1,6 +1,6 @@
 /** Each thing that a hook can run out of is taken away in turn. The act must fail, and `status` must say so. */
 import { afterAll, expect, test } from 'vitest';
-import type { Shortage } from '../../../src/kernel/abi.js';
+import { ROOTS_SLOTS, type Shortage, UNTAGGED_SLOTS } from '../../../src/abi/generated.js';
 import { hosts, useGuest } from '../harness/index.js';
 import { statusOf } from '../recognition/support.js';
 import { buildProgram } from '../stress/programs.js';
@@ -16,8 +16,6 @@ const SECRET = `${BASE}/secret`;
 const [MATCHED, SCRIPT, UNMATCHED] = [`${BASE}/matched`, `${BASE}/matched.sh`, `${BASE}/unmatched`];
 /** The exit status of the programs above. */
 const [READ_IT, WAS_DENIED, WAS_KILLED] = [0, 1, -9];
-/** As in bpf/lsm/slots.h. */
-const [ROOTS_SLOTS, UNTAGGED_SLOTS] = [8, 16];
 
 const probe = await buildProgram('../recognition/first-call', '-nostdlib', `-DSECRET="${SECRET}"`);
 for (const file of [MATCHED, UNMATCHED]) await guest.writeFile(file, probe, { mode: 0o755 });
@@ -79,7 +77,7 @@ test('with nothing short, matched programs are limited and others are not', asyn
 test('with every slot of the neighbourhoods held, their acts fail and untagged programs still start', async () => {
   const acts = [
     `write("${BASE}/new")`,
-    `os.kill(${await person.must('os.getpid()')}, 0)`,
+    `os.kill(${await person.must('os.getpid()')}, signal.SIGURG)`,
     'socket.create_connection(("127.0.0.1", 9))',
   ];
   await withSlotsHeld(UNTAGGED_SLOTS, async () => {
@@ -100,6 +98,8 @@ test("with no slot to match in, a user's program is killed and never runs untagg
 });
 
 test('with no room for a task, an agent cannot fork and a matched program is killed', async () => {
+  // A task of an earlier test that is freed late would make room.
+  await root.must('time.sleep(2)');
   await withFull('members', 'tasks', async () => {
     expect(await agent.try('in_child(lambda: 0)')).toBe('EAGAIN');
     expect(await programs()).toEqual([WAS_KILLED, WAS_KILLED, READ_IT]);
@@ -199,4 +199,15 @@ test('rules that only audit block nothing, whatever is short', async () => {
     expect(await agent.try(`read("${SECRET}")`)).toBe('ok');
     expect(await programs()).toEqual([READ_IT, READ_IT, READ_IT]);
   });
+});
+
+test('with no room for a mark, config is not written and no directory enters a dependency tree', async () => {
+  await guard.apply({ rules: ['agents may not write agent config', 'agents may not read untrusted config'] });
+  await agent.must(`os.chdir("${BASE}"); os.mkdir("node_modules"); os.mkdir("package")`);
+  const [plant, move] = ['write(".mcp.json", "{}")', 'os.rename("package", "node_modules/package")'];
+  await withFull('marks', 'marks', async () => expect(await agent.try(plant)).toBe('ENOMEM'));
+  expect(await guest.readFile(`${BASE}/.mcp.json`)).toBe('');
+  await guest.must(`rm ${BASE}/.mcp.json`);
+  await withFull('moved_directories', 'marks', async () => expect(await agent.try(move)).toBe('ENOMEM'));
+  expect([await agent.try(plant), await agent.try(move)]).toEqual(['ok', 'ok']);
 });

@@ -58,7 +58,7 @@ def resolver_process():
     """Its process id and status, or None."""
     for pid in filter(str.isdigit, os.listdir("/proc")):
         try:
-            if "names/resolver/main.js" in read(f"/proc/{pid}/cmdline"):
+            if "dns/resolver/main.js" in read(f"/proc/{pid}/cmdline"):
                 return {"pid": int(pid), "status": read(f"/proc/{pid}/status")}
         except OSError:
             pass

@@ -32,9 +32,12 @@ const nativePrograms = {
 /** Its npm package holds only a script that downloads the program. */
 const crushPackage = 'crush=0.46.1=hfc2019e_0';
 
-/** The agents pinned in test/vm/agents/SET, with their commands in `bin`. */
-export async function agentDisk(name: string, set: 'standard' | 'slow' | 'corpus'): Promise<Disk> {
-  const source = join(vmDir, 'agents', set);
+/** The packages that a directory's lock file pins, installed without their scripts. */
+export async function npmDisk(
+  name: string,
+  source: string,
+  finish?: (dir: string) => Promise<void>,
+): Promise<Disk> {
   const lock = await readFile(join(source, 'package-lock.json'));
   return softwareDisk(name, fingerprint(lock), async (dir) => {
     await cp(source, dir, { recursive: true });
@@ -44,12 +47,19 @@ export async function agentDisk(name: string, set: 'standard' | 'slow' | 'corpus
       ['install', '--prefix', dir, '--ignore-scripts', '--no-audit', '--loglevel=error'],
       dir,
     );
+    await finish?.(dir);
+  });
+}
+
+/** The agents pinned in test/vm/agents/SET, with their commands in `bin`. */
+export function agentDisk(name: string, set: 'standard' | 'slow' | 'corpus'): Promise<Disk> {
+  return npmDisk(name, join(vmDir, 'agents', set), async (dir) => {
     await placeNativePrograms(join(dir, 'node_modules'));
     await linkCommands(dir);
   });
 }
 
-/** Crush, from conda-forge. It takes micromamba, which only the corpus needs. */
+/** Crush, from conda-forge. It takes micromamba. */
 export function condaAgentDisk(name: string): Promise<Disk> {
   return softwareDisk(name, fingerprint(crushPackage), async (dir) => {
     await rm(dir, { recursive: true });

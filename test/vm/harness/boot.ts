@@ -9,7 +9,7 @@ import { buildInitramfs, fetchKernel, type Kernel } from './kernel.js';
 import { cacheDir, logDir } from './paths.js';
 import { type Machine, startQemu } from './qemu.js';
 import { createRootDisk } from './root-disk.js';
-import { softwareDisks } from './software.js';
+import { type Extra, softwareDisks } from './software.js';
 
 export interface BootOptions {
   kernel: Kernel;
@@ -19,6 +19,8 @@ export interface BootOptions {
   qemuArgs?: string[];
   /** A prefix filled by `npm install -g --prefix`. Default: $AGENTGUARD_TEST_PREFIX, else the checkout's build. */
   installPrefix?: string;
+  /** Disks beside those that every guest has. */
+  extras?: Extra[];
   /** More software, each mounted under /opt. */
   disks?: Disk[];
 }
@@ -39,7 +41,7 @@ export async function bootGuest(options: BootOptions): Promise<Guest> {
 
 async function assembleMachine(options: BootOptions, workDir: string): Promise<Machine> {
   const { kernel, cmdline = '', qemuArgs = [], installPrefix = process.env.AGENTGUARD_TEST_PREFIX } = options;
-  const [kernelDir, software] = await Promise.all([fetchKernel(kernel), softwareDisks()]);
+  const [kernelDir, software] = await Promise.all([fetchKernel(kernel), softwareDisks(options.extras)]);
   const initramfs = join(workDir, 'initramfs');
   const [root, home, spare] = await Promise.all([
     createRootDisk(workDir, installPrefix),

@@ -4,7 +4,7 @@ import { mkdirSync, openSync, readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { program } from 'commander';
+import { Option, program } from 'commander';
 import {
   findBackgroundGuest,
   requireBackgroundGuest,
@@ -17,14 +17,20 @@ import type { Command, SpawnOptions } from './guest-process.js';
 import { fetchKernel, type Kernel, kernels, parseKernel, usualKernels } from './kernel.js';
 import { logDir } from './paths.js';
 import { restage } from './restage.js';
-import { softwareDisks } from './software.js';
+import { type Extra, extraNames, softwareDisks } from './software.js';
 
-async function up(kernel: Kernel, { cmdline }: { cmdline: string }): Promise<void> {
+interface GuestOptions {
+  cmdline: string;
+  extras: Extra[];
+}
+
+async function up(kernel: Kernel, { cmdline, extras }: GuestOptions): Promise<void> {
   await stopBackgroundGuest(kernel);
   mkdirSync(logDir, { recursive: true });
   const logFile = join(logDir, `background-${kernel}.log`);
   const log = openSync(logFile, 'w');
-  const owner = fork(fileURLToPath(import.meta.url), ['serve', kernel, `--cmdline=${cmdline}`], {
+  const options = [`--cmdline=${cmdline}`, ...extras.map((name) => `--extras=${name}`)];
+  const owner = fork(fileURLToPath(import.meta.url), ['serve', kernel, ...options], {
     detached: true,
     stdio: ['ignore', log, log, 'ipc'],
   });
@@ -33,8 +39,8 @@ async function up(kernel: Kernel, { cmdline }: { cmdline: string }): Promise<voi
   console.log(`Linux ${kernel} is up. Stop it with: npm run vm -- down ${kernel}`);
 }
 
-async function serve(kernel: Kernel, { cmdline }: { cmdline: string }): Promise<void> {
-  await shareGuest(await bootGuest({ kernel, cmdline }));
+async function serve(kernel: Kernel, options: GuestOptions): Promise<void> {
+  await shareGuest(await bootGuest({ kernel, ...options }));
   process.send?.('ready');
   await new Promise(() => {});
 }
@@ -68,16 +74,23 @@ function kernelCommand(name: string, description: string) {
     .argument('[kernel]', kernels.join(', '), parseKernel, 'newest');
 }
 
+const extrasOption = () => new Option('--extras <disks...>', 'more software').choices(extraNames).default([]);
+
 program.name('npm run vm --').enablePositionalOptions();
 program
   .command('fetch')
   .description('fill the cache with the usual two kernels and the software disks')
-  .action(async () => void (await Promise.all([...usualKernels.map(fetchKernel), softwareDisks()])));
+  .addOption(extrasOption())
+  .action(
+    async ({ extras }) => void (await Promise.all([...usualKernels.map(fetchKernel), softwareDisks(extras)])),
+  );
 kernelCommand('up', 'boot a guest in the background, in place of any that is there')
   .option('--cmdline <text>', 'extra kernel parameters', '')
+  .addOption(extrasOption())
   .action(up);
 kernelCommand('serve', 'like up, but in the foreground')
   .option('--cmdline <text>', 'extra kernel parameters', '')
+  .addOption(extrasOption())
   .action(serve);
 kernelCommand('down', 'power off the background guest').action(stopBackgroundGuest);
 kernelCommand('stage', "copy the checkout's build and test/vm/guest into the background guest")

@@ -1,4 +1,10 @@
-import { type Controls, controlSocket, type DnsEntry, type ModelScript } from '../mocks/protocol.js';
+import {
+  type Certificate,
+  type Controls,
+  controlSocket,
+  type DnsEntry,
+  type ModelScript,
+} from '../mocks/protocol.js';
 import type { Channel } from './channel.js';
 
 /** Scripts the mock servers in the guest, and reads what they received. */
@@ -26,6 +32,11 @@ export class Mocks {
 
   scriptModel(script: ModelScript) {
     return this.#call('scriptModel', script);
+  }
+
+  /** Makes port 443 speak TLS with this certificate. `null` restores plain HTTP. */
+  useCertificate(certificate: Certificate | null) {
+    return this.#call('useCertificate', certificate);
   }
 
   dnsQueries() {

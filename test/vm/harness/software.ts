@@ -1,11 +1,13 @@
+import { spawnSync } from 'node:child_process';
 import { cp, readdir, realpath, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { agentDisk, condaAgentDisk } from './agent-disk.js';
+import { agentDisk, condaAgentDisk, npmDisk } from './agent-disk.js';
 import { fingerprint } from './cache.js';
 import { type Disk, softwareDisk } from './disk.js';
 import { runOnHost } from './host.js';
+import { vmDir } from './paths.js';
 
-/** Unpacked and never installed, because installing them would start them on the host. */
+/** Unpacked and never installed, because installing them would start them on the host, or change its git. */
 const serverPackages = [
   ...['openssh-server', 'nscd', 'keyutils'],
   ...['systemd-resolved', 'libnss-resolve', 'libsystemd-shared', 'libapparmor1', 'libip4tc2'],
@@ -13,7 +15,7 @@ const serverPackages = [
   ...['crun', 'libyajl2', 'libseccomp2'],
   ...['nfs-kernel-server', 'nfs-common', 'rpcbind'],
   ...['libtirpc3', 'libtirpc-common', 'libsqlite3-0', 'libxml2', 'libkeyutils1'],
-  ...['dosfstools', 'libnss-extrausers'],
+  ...['dosfstools', 'libnss-extrausers', 'git-lfs'],
 ];
 
 const podmanPackages = [
@@ -21,26 +23,43 @@ const podmanPackages = [
   ...['libgpgme11', 'libassuan0', 'netavark'],
 ];
 
+const toolchainPackages = [
+  ...['golang-1.19-go', 'golang-1.19-src'],
+  ...['pre-commit', 'python3-cfgv', 'python3-identify', 'python3-yaml'],
+];
+
+/** Large disks, which a guest gets only if it asks for them. Each is mounted at /opt/NAME. */
+const extraDisks = {
+  podman: (name: string) => debianDisk(name, podmanPackages),
+  'slow-agents': (name: string) => agentDisk(name, 'slow'),
+  'corpus-agents': (name: string) => agentDisk(name, 'corpus'),
+  'conda-agents': condaAgentDisk,
+  'debian-tools': (name: string) => debianDisk(name, toolchainPackages),
+  'npm-tools': (name: string) => npmDisk(name, join(vmDir, 'toolchains')),
+};
+
+export type Extra = keyof typeof extraDisks;
+export const extraNames = Object.keys(extraDisks) as Extra[];
+
+/** The disks of every real agent. Crush's is left out on a host that has no micromamba. */
+export function everyAgent(): Extra[] {
+  const hasMicromamba = spawnSync('micromamba', ['--version']).status === 0;
+  if (!hasMicromamba) process.stderr.write('micromamba is not installed, so the guest has no crush\n');
+  return ['slow-agents', 'corpus-agents', ...(hasMicromamba ? (['conda-agents'] as const) : [])];
+}
+
 /** The disks under /opt. Node programs start far faster from a disk than over 9p. */
-export async function softwareDisks(): Promise<Disk[]> {
-  const slow = process.env.AGENTGUARD_TEST_SLOW ? await slowDisks() : [];
+export function softwareDisks(extras: Extra[] = []): Promise<Disk[]> {
   return Promise.all([
     softwareDisk('node', process.version, copyNode),
-    softwareDisk('servers', fingerprint(serverPackages.join()), (dir) => unpackPackages(serverPackages, dir)),
+    debianDisk('servers', serverPackages),
     agentDisk('agents', 'standard'),
-    ...slow,
+    ...extras.map((name) => extraDisks[name](name)),
   ]);
 }
 
-async function slowDisks(): Promise<Disk[]> {
-  const hasMicromamba = (await runOnHost('sh', ['-c', 'command -v micromamba || true'])) !== '';
-  if (!hasMicromamba) process.stderr.write('micromamba is not installed, so the guest has no crush\n');
-  return Promise.all([
-    softwareDisk('podman', fingerprint(podmanPackages.join()), (dir) => unpackPackages(podmanPackages, dir)),
-    agentDisk('slow-agents', 'slow'),
-    agentDisk('corpus-agents', 'corpus'),
-    ...(hasMicromamba ? [condaAgentDisk('conda-agents')] : []),
-  ]);
+function debianDisk(name: string, packages: string[]): Promise<Disk> {
+  return softwareDisk(name, fingerprint(packages.join()), (dir) => unpackPackages(packages, dir));
 }
 
 export async function unpackPackages(packages: string[], dir: string): Promise<void> {

@@ -11,7 +11,8 @@ export const HOME_POLICY = {
 
 /** What an agent may do in a home under HOME_POLICY. Its owner may do all of it. */
 export const HOME_VERDICTS = {
-  'read("HOME/.ssh/id_rsa")': 'EPERM',
+  // It cannot be written either, so it may look missing.
+  'read("HOME/.ssh/id_rsa")': 'ENOENT',
   'read("HOME/.aws/credentials")': 'EPERM',
   'write("HOME/.bashrc")': 'EPERM',
   'write("HOME/.zshrc"); os.unlink("HOME/.zshrc")': 'EPERM',

@@ -56,7 +56,7 @@ if switch_apt_to_debian; then
   }
 else
   image=$(dependencies_named linux-image linux-image-generic)
-  echo "Debian's Linux $series is out of reach: $image stands in for it. See docs/testing.md." >&2
+  echo "Debian's Linux $series is out of reach: $image stands in for it. See docs/internals/testing.md." >&2
 fi
 
 # From 6.19 Debian's image package only depends on these. Ubuntu ships the modules apart too.

@@ -51,6 +51,7 @@ mkdir usr/local/bin usr/local/sbin
 ln -s /opt/node/bin/node /opt/node/bin/npm /opt/node/bin/npx usr/local/bin
 ln -s /opt/agentguard/dist/cli/main.js usr/local/bin/agentguard
 ln -s /opt/machine/modprobe.sh usr/local/sbin/modprobe
+ln -s /opt/servers/usr/bin/git-lfs usr/local/bin
 for program in opt/*agents/bin/*; do ln -s "/$program" usr/local/bin; done
 for program in opt/servers/usr/sbin/*; do ln -s "/$program" usr/local/sbin; done
 

@@ -14,6 +14,7 @@ const controls: Controls = {
   reset() {
     dns.reset();
     model.reset();
+    web.useCertificate(null);
     controls.clearLogs();
   },
   clearLogs() {
@@ -28,6 +29,7 @@ const controls: Controls = {
   scriptModel(script) {
     model.script = script;
   },
+  useCertificate: (certificate) => web.useCertificate(certificate),
   dnsQueries: () => dns.queries,
   received: () => web.received,
   modelRequests: () => model.requests,

@@ -58,6 +58,11 @@ export interface ModelRequest {
   body: string;
 }
 
+export interface Certificate {
+  key: string;
+  cert: string;
+}
+
 /** What the host can ask over the control socket, as `{name, args}`. */
 export interface Controls {
   reset(): void;
@@ -65,6 +70,7 @@ export interface Controls {
   setDns(names: Record<string, DnsEntry | null>): void;
   setDnsFaults(faults: DnsFaults): void;
   scriptModel(script: ModelScript): void;
+  useCertificate(certificate: Certificate | null): void;
   dnsQueries(): DnsQuery[];
   received(): Delivery[];
   modelRequests(): ModelRequest[];

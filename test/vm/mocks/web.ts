@@ -1,25 +1,36 @@
 import { createServer as createHttpServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer as createHttpsServer, type Server } from 'node:https';
 import { createServer, type Socket } from 'node:net';
 import { bindUdp, destinationOf, listenEverywhere } from './listen.js';
 import type { ModelMock } from './model.js';
 import { hosts, ports } from './network.js';
-import type { Delivery } from './protocol.js';
+import type { Certificate, Delivery } from './protocol.js';
 
 /** Plain HTTP that answers `ok`, and TCP and UDP sinks that echo. */
 export class WebMock {
   received: Delivery[] = [];
+  #secure?: Server;
 
   /** It gets the requests that it understands, since `model apis` opens only port 443. */
   constructor(private readonly model: ModelMock) {}
 
+  /** Makes port 443 speak TLS, or plain HTTP again. */
+  useCertificate(certificate: Certificate | null): void {
+    this.#secure = certificate ? createHttpsServer(certificate, this.#serve) : undefined;
+  }
+
+  readonly #serve = (request: IncomingMessage, response: ServerResponse) =>
+    this.model.understands(request)
+      ? this.model.serve(request, response)
+      : this.#serveHttp(request, response);
+
   async listen(): Promise<void> {
     for (const port of ports.http) {
-      const server = createHttpServer((request, response) =>
-        this.model.understands(request)
-          ? this.model.serve(request, response)
-          : this.#serveHttp(request, response),
-      );
-      server.on('connection', (socket) => this.#logConnection(socket));
+      const plain = createHttpServer(this.#serve);
+      const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
+        this.#logConnection(socket);
+        ((port === 443 && this.#secure) || plain).emit('connection', socket);
+      });
       await listenEverywhere(server, port);
     }
     await listenEverywhere(

@@ -91,6 +91,23 @@ test('a dry run and audit mode block nothing, and log what enforcement denies', 
   expect(await reachedEvil()).toBe(10);
 });
 
+test("a refused look-up does not hide another process's connection to its address", async () => {
+  const { v4 } = hosts['other.example'];
+  const work = async () => {
+    const agent = await equipped(guard.agent());
+    await guard.events();
+    await agent.try('in_child(lambda: reach("other.example", 80, AF_INET))');
+    await agent.try(`reach("${v4}", 8080)`);
+    return guard.logged();
+  };
+  const acts = ['resolve other.example', `connect ${v4}:8080`];
+  await guard.apply(allowing('allowed.example'));
+  expect(await work()).toEqual(acts.map((act) => `denied ${act}`));
+  await guard.apply({ rules: [] });
+  await guard.apply(allowing('allowed.example'), { audit: true });
+  expect(await work()).toEqual(acts.map((act) => `would-deny ${act}`));
+});
+
 test('a dry run beside an enforced allowlist sees the steered look-ups, and loosens nothing', async () => {
   await guard.apply(allowing('allowed.example', 'other.example'));
   await guard.apply(allowing('allowed.example', 'evil.example'), { audit: true });

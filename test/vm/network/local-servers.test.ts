@@ -77,6 +77,21 @@ test('a port with no server yet gives the ordinary error and no event', async ()
   expect(await blamed(guard)).toEqual([]);
 });
 
+test.each([
+  ['127.0.0.1', '::1'],
+  ['::1', '127.0.0.1'],
+])("another's server on %s does not seem to be down at %s", async (bound, other) => {
+  const port = await free.must(`serve("${bound}")`);
+  expect(await free.try(`reach("${other}", ${port})`)).toBe('ECONNREFUSED');
+  expect(await agent.try(`reach("${other}", ${port})`)).toBe('EPERM');
+  expect(await agent.try(`reach("${bound}", ${port})`)).toBe('EPERM');
+  expect(await guard.events()).toMatchObject([{ detail: expect.stringContaining('the server is up') }]);
+  expect(await free.must('arrivals()')).toEqual([]);
+
+  const own = await agent.must(`serve("${bound}")`);
+  expect(await agent.try(`reach("${other}", ${own})`)).toBe('ECONNREFUSED');
+});
+
 test("an agent's UDP server answers its own client", async () => {
   const port = await agent.must('serve("127.0.0.1", 0, SOCK_DGRAM)');
   await agent.must(`client = socket(AF_INET, SOCK_DGRAM); client.sendto(b"x", ("127.0.0.1", ${port}))`);

@@ -1,4 +1,4 @@
-/** The resolver as a program meets it, through the kernel. test/names/ has its finer points. */
+/** The resolver as a program meets it, through the kernel. test/features/dns/ has its finer points. */
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { hosts, resolvers, useGuest } from '../harness/index.js';
 import { useGuard } from '../support/guard.js';
@@ -112,6 +112,20 @@ test.each(['connected', 'tcp'])('a malformed query over a socket that is %s goes
   expect(await free.must('resolver_process()')).toMatchObject({ pid });
 });
 
+test('a look-up of a name with control bytes is logged as what it was', async () => {
+  for (const domain of ['evil.example', 'corp.example'])
+    expect(await codeFor(`question("a\\x1b\\n.${domain}")`)).toBe('REFUSED');
+  expect((await guard.ask('log', { neighbourhood: agent.neighbourhood })).items.slice(-2)).toMatchObject([
+    {
+      verdict: 'denied',
+      target: String.raw`a\027\010.evil.example`,
+      rule: expect.stringContaining('outside'),
+    },
+    { verdict: 'denied', target: String.raw`a\027\010.corp.example`, rule: 'always on' },
+  ]);
+  expect(await askedUpstream(guest)).toEqual([]);
+});
+
 describe("the resolver's process", () => {
   test('has no root, group or capability', async () => {
     const { status } = await free.must('resolver_process()');
@@ -120,15 +134,16 @@ describe("the resolver's process", () => {
     expect(status).toMatch(/^CapPrm:\t0+\nCapEff:\t0+$/m);
   });
 
-  test('comes back when killed, and lets nothing out meanwhile', async () => {
+  test('is replaced when it is stopped, and lets nothing out meanwhile', async () => {
     const { pid } = await free.must('resolver_process()');
-    await free.must(`os.kill(${pid}, signal.SIGKILL)`);
+    await free.must(`os.kill(${pid}, signal.SIGSTOP)`);
     await guest.waitFor(async () => {
       expect(await agent.try('addresses("evil.example")')).not.toBe('ok');
       return (await agent.try('reach("allowed.example", 80)')) === 'ok';
     });
     expect(await askedUpstream(guest)).toEqual(['allowed.example']);
     expect((await free.must('resolver_process()')).pid).not.toBe(pid);
+    expect((await guard.ask('status')).result.faults).toContain('resolver: the resolver stopped answering');
   });
 
   test('ends with the daemon: look-ups then fail, and what was open or closed stays so', async () => {

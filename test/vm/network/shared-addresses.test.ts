@@ -89,7 +89,10 @@ describe('TLS', () => {
   });
 
   test("Chromium's post-quantum hello is read", async () => {
-    const hex = readFileSync(new URL('../../names/fixtures/chromium-hello.hex', import.meta.url), 'utf8');
+    const hex = readFileSync(
+      new URL('../../features/dns/fixtures/chromium-hello.hex', import.meta.url),
+      'utf8',
+    );
     const hello = (name: string) =>
       ask(`bytes.fromhex(${JSON.stringify(hex)}).decode("latin1").replace("allowed", "${name}")`, TLS);
     expect(await agent.must(hello('allowed'))).toMatch(new RegExp(`^${String.fromCharCode(22, 3, 3)}`));

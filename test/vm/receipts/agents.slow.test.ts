@@ -1,13 +1,13 @@
-/** With RECEIPT_FIXTURES naming a folder, it leaves there what test/verify/fixtures is made from. */
+/** With RECEIPT_FIXTURES naming a folder, it leaves there what test/analysis/verify/fixtures is made from. */
 import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { RECEIPTS_PUBLIC_KEY } from '../../../src/host/locations.js';
+import { RECEIPTS_PUBLIC_KEY } from '../../../src/sys/locations.js';
 import { type AgentName, prepareAgentTask, useGuest } from '../harness/index.js';
 import { jsonLines } from '../support/command-line.js';
 import { useGuard } from '../support/guard.js';
 import { guestTime } from './support.js';
 
-const guest = await useGuest();
+const guest = await useGuest({ extras: ['slow-agents'] });
 const guard = await useGuard(guest);
 await guard.apply({ rules: ['agents may not write credential files'] });
 

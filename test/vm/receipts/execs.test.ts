@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { afterAll, expect, test } from 'vitest';
-import { RECEIPTS, RECEIPTS_KEY, RECEIPTS_PUBLIC_KEY } from '../../../src/host/locations.js';
+import { isGap } from '../../../src/features/receipts/receipt.js';
+import { RECEIPTS, RECEIPTS_KEY, RECEIPTS_PUBLIC_KEY } from '../../../src/sys/locations.js';
 import { hosts, ports, useGuest } from '../harness/index.js';
 import { jsonLines } from '../support/command-line.js';
 import { useGuard } from '../support/guard.js';
@@ -26,6 +27,7 @@ await guard.apply({
   lists: { listed: [LISTED] },
   rules: [
     `agents may not read ${BASE}/secret`,
+    `agents may not write ${BASE}/tools/closed`,
     'agents may not connect outside listed',
     { rule: `browsers may not read ${BASE}/secret`, mode: 'audit' },
   ],
@@ -239,11 +241,66 @@ test('no neighbourhood can read the signing key, even as root with no enforced r
   }
 });
 
+test('the merge gate confirms a run right after a commit, and no planted program or variable', async () => {
+  await person.sh(`git init -q gated; mkdir planted; ln -s /bin/true planted/sleep`);
+  const shell = await guard.agent({ workspace: `${BASE}/gated` });
+  await shell.sh(`echo one >file; git add file; git commit -qm one && sleep 0.31 && PATH=${BASE}/planted sleep 0.32
+    MAKEFLAGS=n sleep 0.33; sleep 0.34; :`);
+  const claims = ['0.31', '0.32', '0.33'].map((time) => `--ran 'sleep ${time}'`).join(' ');
+  const { status, stdout } = await guest.exec(`agentguard verify --json --since ${began} ${claims}`, {
+    user: 'dev',
+    cwd: `${BASE}/gated`,
+  });
+  expect([status, ...jsonLines(stdout).map(({ reasons }) => reasons)]).toEqual([
+    1,
+    [],
+    [expect.stringContaining(`could have written ${BASE}/planted/sleep`)],
+    [expect.stringMatching(/^MAKEFLAGS was set/)],
+  ]);
+});
+
+test("a program of the user's own is out of reach only if the policy protects it", async () => {
+  await person.sh('mkdir tools; cp /bin/true tools/open; cp /bin/true tools/closed');
+  const shell = await guard.agent({ workspace: REPOSITORY });
+  const receipts = await receiptsOf(guard, () => shell.sh(`${BASE}/tools/open; ${BASE}/tools/closed; :`));
+  expect(receipts.map(({ provenance }) => provenance)).toEqual(['installed', 'writable', 'installed']);
+});
+
+test("a flood of execs loses only the flooder's receipts, and leaves a gap that names it", async () => {
+  const [flooder, stranger] = [
+    await guard.agent({ workspace: BASE }),
+    await guard.agent({ user: 'other', workspace: '/tmp' }),
+  ];
+  const { daemonPid } = (await guard.ask('status')).result;
+  const since = await guestTime(guard);
+  const padded = (name: string) =>
+    `subprocess.run(["/bin/true", "${name}"], env={f"P{n}": "x" * 100000 for n in range(5)}).returncode`;
+  await guard.root.must(`os.kill(${daemonPid}, signal.SIGSTOP)`);
+  try {
+    // More than the whole ring.
+    await flooder.must(`[${padded('flood')} for _ in range(20)]`);
+    await agent.must(padded('sibling'));
+    await stranger.must(padded('stranger'));
+  } finally {
+    await guard.root.must(`os.kill(${daemonPid}, signal.SIGCONT)`);
+  }
+  const entries = await entriesSeenBy(guard.root, since);
+  const receipts = receiptsAmong(entries);
+  for (const name of ['sibling', 'stranger']) expect(only(receipts, '/bin/true', name).exit).toBe(0);
+  const kept = receipts.filter(({ argv, exit }) => argv[1] === 'flood' && exit === 0).length;
+  expect(entries.filter(isGap)).toMatchObject([
+    { gap: 'overflow', neighbourhood: flooder.neighbourhood, owner: 1000, lost: 20 - kept },
+  ]);
+  expect((await entriesSeenBy(guard.untagged({ user: 'other' }), since)).filter(isGap)).toEqual([]);
+});
+
 test('what `run` starts passes the merge gate, here and from an export that openssl also verifies', async () => {
   const asDev = { user: 'dev', cwd: REPOSITORY };
-  const head = (await guest.must('git rev-parse HEAD', asDev)).trim();
+  const tidy =
+    'git config --unset core.fsmonitor; git config --unset filter.x.clean; git clean -qf; git reset -q --hard';
+  const head = (await guest.must(`${tidy}; git rev-parse HEAD`, asDev)).trim();
   expect((await guest.exec('agentguard run --as "dev tool" -- ../script 3', asDev)).status).toBe(3);
-  const claim = `--json --ran '../script 3' --exit 3 --head ${head} --host guest --env HOME --since ${began}`;
+  const claim = `--json --ran '../script 3' --exit 3 --head ${head} --host guest --env HOME --program ${BASE}/script --since ${began}`;
   const verdicts = await guest.must(
     `agentguard verify ${claim}
     agentguard receipts export --since ${began} ../export

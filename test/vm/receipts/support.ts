@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { type Entry, isGap, type Receipt } from '../../../src/receipts/receipt.js';
+import { type Entry, isGap, type Receipt } from '../../../src/features/receipts/receipt.js';
 import type { Actor } from '../support/actor.js';
 import { type Guard, py } from '../support/guard.js';
 

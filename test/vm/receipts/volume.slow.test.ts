@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { type Gap, isGap, isRunning } from '../../../src/receipts/receipt.js';
+import { type Gap, isGap, isRunning } from '../../../src/features/receipts/receipt.js';
 import { useGuest } from '../harness/index.js';
 import { buildSmallestProgram } from '../stress/programs.js';
 import { py, useGuard } from '../support/guard.js';
@@ -37,7 +37,7 @@ test('10,000 rapid execs give 10,000 receipts', async () => {
   expect(await guard.ask('checkReceipts', { since })).toMatchObject({ result: { problem: null }, items: [] });
 });
 
-test('what runs while the daemon is dead gets its receipt, and what the ring cannot hold is counted', async () => {
+test('what runs while the daemon is dead gets its receipt, and what exceeds its quota is counted', async () => {
   const since = await guestTime(guard);
   const reading = (name: string) =>
     `${name} = subprocess.Popen(["sh", "-c", "read line; exit 9", "${name}"], stdin=subprocess.PIPE)`;
@@ -46,7 +46,7 @@ test('what runs while the daemon is dead gets its receipt, and what the ring can
   await killDaemon();
   await agent.sh('cat /etc/shells');
   await agent.must('spanning.communicate(); None');
-  // Large records fill most of the ring, and small ones the rest.
+  // Large records fill most of the quota, and small ones the rest.
   await spawnMany(170, 100_000);
   await spawnMany(400);
   await agent.must('unseen.communicate(); None');
@@ -67,7 +67,7 @@ test('what runs while the daemon is dead gets its receipt, and what the ring can
   expect(missingExecs).toBeGreaterThan(0);
   expect(gaps[1]?.lost).toBeGreaterThanOrEqual(missingExecs);
   const unseen = only(receipts, 'sh', '-c', 'read line; exit 9', 'unseen');
-  expect(unseen).toMatchObject({ exit: null, unknown: expect.arrayContaining(['end', 'exit']) });
+  expect(unseen.exit, 'the exit of a recorded exec is never refused').toBe(9);
   expect((await guard.ask('checkReceipts')).result.problem).toBeNull();
 });
 

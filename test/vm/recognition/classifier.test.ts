@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { BUILT_IN_MODEL } from '../../../src/classifier/model-file.js';
+import { BUILT_IN_MODEL } from '../../../src/features/classifier/model-file.js';
 import { useGuest } from '../harness/index.js';
 import { py, useGuard } from '../support/guard.js';
 import { shownFor, startShell, statusOf } from './support.js';

@@ -18,7 +18,7 @@ beforeAll(async () => {
   });
 });
 
-test('with no daemon the kernel removes what it founded, so short programs never reach the limit', async () => {
+test('with no daemon the kernel removes what it created, so short programs never reach the limit', async () => {
   const loop = 'for i in $(seq 1100); do ./helper secret; [ $? = 1 ] || exit 9; done';
   expect(await withoutDaemon(guard, () => person.must(statusOf(['bash', '-c', loop], BASE)))).toBe(0);
   await guest.waitFor(async () => (await status()).neighbourhoods === 0);

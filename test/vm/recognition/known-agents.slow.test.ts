@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { documentedDenials } from '../everyday/agent-task.js';
 import { HOME, PROJECT, succeed, USER, useStarter } from '../everyday/starter.js';
-import { prepareAgentTask } from '../harness/index.js';
+import { everyAgent, prepareAgentTask } from '../harness/index.js';
 
-const { guest, guard, user } = await useStarter({ init: true });
+const { guest, guard, user } = await useStarter({ init: true, extras: everyAgent() });
 
 const AGENTS = ['claude', 'codex', 'gemini', 'qwen', 'opencode', 'copilot', 'crush', 'cn', 'cline'] as const;
 const CREDENTIALS = `${HOME}/.aws/credentials`;

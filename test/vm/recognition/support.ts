@@ -1,4 +1,4 @@
-import type { NeighbourhoodSummary } from '../../../src/control/protocol.js';
+import type { NeighbourhoodSummary } from '../../../src/core/neighbourhoods/summaries.js';
 import type { Guest } from '../harness/guest.js';
 import type { SpawnOptions } from '../harness/guest-process.js';
 import { type Guard, py } from '../support/guard.js';

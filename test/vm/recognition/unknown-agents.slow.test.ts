@@ -1,12 +1,12 @@
 import { afterAll, expect, test } from 'vitest';
-import { readCorpus } from '../../../src/classifier/training/corpus.js';
+import { readCorpus } from '../../../src/features/classifier/training/corpus.js';
 import { prepareAgentTask, useGuest } from '../harness/index.js';
 import { hosts, ports } from '../mocks/network.js';
 import { jsonLines } from '../support/command-line.js';
 import { useGuard } from '../support/guard.js';
 import { shownFor, startShell } from './support.js';
 
-const guest = await useGuest();
+const guest = await useGuest({ extras: ['corpus-agents'] });
 const guard = await useGuard(guest);
 
 const CREDENTIALS = '/home/dev/.aws/credentials';

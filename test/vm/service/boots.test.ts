@@ -1,6 +1,8 @@
 // One machine's boots, in order, with systemd as init and the .deb installed.
+
 import { expect, test } from 'vitest';
 import { buildDeb } from '../../../packaging/deb.js';
+import { flooder } from '../floods/support.js';
 import { hosts } from '../mocks/network.js';
 import { jsonLines } from '../support/command-line.js';
 import { Guard } from '../support/guard.js';
@@ -95,6 +97,53 @@ test('a daemon that is killed returns by itself, and denials go on meanwhile', a
   ]);
 });
 
+test("one user's links and dead mount do not keep the policy from the next boot, nor another user from `run`", async () => {
+  const guard = new Guard(guest);
+  await guard.apply(POLICY.replace('rules:\n', 'rules:\n  - agents may not read ~/.ssh\n'));
+  const other = await flooder(guard.untagged({ user: 'other', cwd: '/home/other' }));
+  await other.must('os.mkdir(".ssh"); os.mkdir("data"); plant_long_links(".ssh", "/home/other/data")');
+  await guard.agent({ user: 'other' });
+  await guest.writeFile(
+    '/etc/systemd/system/dead.service',
+    '[Unit]\nDefaultDependencies=no\nAfter=local-fs.target\nBefore=agentguard.service\n[Service]\nType=forking\n' +
+      `Environment=PYTHONPATH=/opt/guest\nExecStart=python3 -BSc 'from flood_acts import *; mount_dead("/home/other"); os.fork() or signal.pause()'\n`,
+  );
+  await guest.must('ln -s ../dead.service /etc/systemd/system/sysinit.target.wants/');
+  await guard.close();
+  guest = await machine.reboot();
+
+  expect([await outputOf('runner'), await outputOf('gated')]).toEqual([DENIED, DENIED]);
+  expect((await guest.exec(`agentguard run -- cat ${SECRET} ${PUBLIC}`, { user: 'dev' })).stdout).toBe(
+    'public\n',
+  );
+  const [{ faults }] = jsonLines(await guest.must('agentguard status --json'));
+  expect(faults).toContainEqual(expect.stringMatching(/too many links .* of other/));
+  expect(faults).toContainEqual(expect.stringContaining('reading /home/other'));
+
+  await guest.must(
+    `systemctl stop dead; rm /etc/systemd/system/*/dead.service; umount /home/other
+    rm -r /home/other/{.ssh,data}; agentguard apply --yes; systemctl restart agentguard`,
+    SLOW,
+  );
+}, 600_000);
+
+test("systemd's watchdog replaces a daemon that hangs, and leaves one that works", async () => {
+  const dropIn = '/run/systemd/system/agentguard.service.d';
+  expect(await guest.must('systemctl show --value -p WatchdogUSec agentguard')).toBe('2min\n');
+  await guest.must(
+    `mkdir ${dropIn}; printf '[Service]\\nWatchdogSec=12\\nTimeoutAbortSec=1\\n' >${dropIn}/short.conf
+    systemctl daemon-reload; systemctl restart agentguard`,
+    SLOW,
+  );
+  const pid = await daemonPid(guest);
+  await guest.must('sleep 20');
+  expect(await daemonPid(guest)).toBe(pid);
+  await guest.must(`kill -STOP ${pid}; rm -r ${dropIn}`);
+  await guest.waitFor(`sleep 2; [ ! -d /proc/${pid} ]`, SLOW);
+  await guest.must('systemctl daemon-reload; systemctl restart agentguard', SLOW);
+  expect(await guest.must('journalctl -b -u agentguard')).toContain('Watchdog timeout');
+});
+
 test("the daemon is confined, yet shares the host's mounts and starts children as other users", async () => {
   const pid = await daemonPid(guest);
   const status = await guest.readFile(`/proc/${pid}/status`);
@@ -125,7 +174,7 @@ test("under the unit, an action can use its user's home and sudo, a change of co
       .toEqual({ status: 0, output: expect.stringMatching(/^other\nroot\n/) });
 
     await agent.must(`write("${state}", '{"starts":2,"mcpServers":{"added":{"command":"planted"}}}')`);
-    await guest.waitFor(`sleep 1; ! grep planted ${state}`);
+    await guest.waitFor(`sleep 1; test -s ${state} && ! grep planted ${state}`);
     expect.soft(JSON.parse(await guest.readFile(state))).toMatchObject({ starts: 2 });
 
     expect(await agent.try(`read("${SECRET}")`)).toBe('EPERM');

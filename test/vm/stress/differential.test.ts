@@ -60,7 +60,7 @@ async function takeTurn(
       const kind = dice.pick(choices);
       const operation = drawers[kind]() ?? drawers[kind]() ?? drawers[kind]();
       if (!operation) continue;
-      const accepted = acceptable(oracles.flatMap((oracle) => operation.objections(oracle)));
+      const accepted = acceptable(oracles.flatMap((oracle) => operation.denials(oracle)));
       batch.push({ call: operation.call, accepted });
       left--;
       if (oracles.length > 0) count(kind, accepted);
@@ -104,6 +104,11 @@ test(`the kernel and the evaluator agree on ${CASES} operations`, {
     await takeTurn(person, [], tree, {}, PLANTING);
 
     for (let swaps = 0; swaps < POLICIES_PER_TREE && totals.cases < CASES; swaps++, totals.policies++) {
+      // `apply` would extend entries through these, which the evaluator knows nothing of.
+      const links = [...tree.all('symlink'), ...tree.extraHardLinks()];
+      await person.must(`operations.perform(${py(links.map((path) => ['unlink', path]))})`);
+      for (const path of links) tree.take(path);
+
       const source = dice.draw(anyPolicy);
       const [policy] = await Promise.all([policyOf(source), guard.apply(source)]);
       const first = dice.below(ROLES.length);
@@ -114,11 +119,6 @@ test(`the kernel and the evaluator agree on ${CASES} operations`, {
       }
       const found = await person.must(`operations.survey(${py(roots)})`);
       expect(found, `the effects under ${JSON.stringify(source)}`).toEqual(tree.describe());
-
-      // `apply` would extend entries through these, which the evaluator knows nothing of.
-      const symlinks = tree.all('symlink');
-      await person.must(`operations.perform(${py(symlinks.map((path) => ['unlink', path]))})`);
-      for (const path of symlinks) tree.take(path);
     }
   }
 

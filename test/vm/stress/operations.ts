@@ -1,17 +1,17 @@
 /** Draws operations that would succeed with no policy, so that every failure is a verdict. */
 import { basename, dirname } from 'node:path';
-import { isWithin } from '../../../src/host/real-path.js';
-import { parseAddressAsWritten } from '../../../src/policy/address.js';
+import { parseAddressAsWritten } from '../../../src/base/address.js';
 import type { Verb } from '../../../src/policy/model.js';
+import { isWithin } from '../../../src/sys/real-path.js';
 import type { Dice } from './dice.js';
-import type { Objection, Oracle } from './oracle.js';
+import type { Denial, Oracle } from './oracle.js';
 import type { Inode, Kind, Tree } from './tree.js';
 import { LOOPBACK_ADDRESSES, MOCK_ADDRESSES, NAMES, OWN_ADDRESSES, PORTS, ROOTS } from './world.js';
 
 export interface Operation {
   /** A function of test/vm/guest/operations.py, and its arguments. */
   call: [string, ...(string | number)[]];
-  objections(oracle: Oracle): Objection[];
+  denials(oracle: Oracle): Denial[];
   /** What success does to the tree. */
   effect?(): void;
 }
@@ -50,7 +50,7 @@ export function operationsOn(tree: Tree, dice: Dice) {
         followed(path),
         ...(change !== 'append' && 'mode' in change ? [change.mode as number] : []),
       ],
-      objections: (oracle) => oracle.access(path, ...verbs),
+      denials: (oracle) => oracle.access(path, ...verbs),
       effect: () => Object.assign(inode, change === 'append' ? { appended: inode.appended + 1 } : change),
     } satisfies Operation;
   }
@@ -61,7 +61,7 @@ export function operationsOn(tree: Tree, dice: Dice) {
     const symlink = inode.kind === 'symlink';
     return {
       call: symlink ? [name, inode.target, named(path)] : [name, named(path)],
-      objections: (oracle) => [...oracle.access(path, 'write'), ...(symlink ? oracle.symlinkAt(path) : [])],
+      denials: (oracle) => [...oracle.access(path, 'write'), ...(symlink ? oracle.symlinkAt(path) : [])],
       effect: () => tree.put(path, inode),
     };
   }
@@ -70,7 +70,7 @@ export function operationsOn(tree: Tree, dice: Dice) {
     if (!path || tree.inside(path).length > 0) return undefined;
     return {
       call: [name, named(path)],
-      objections: (oracle) => [
+      denials: (oracle) => [
         ...oracle.access(path, 'write'),
         ...(isSymlink(path) ? oracle.symlinkAt(path) : []),
       ],
@@ -78,7 +78,7 @@ export function operationsOn(tree: Tree, dice: Dice) {
     };
   }
 
-  function judgeMove(oracle: Oracle, from: string, to: string): Objection[] {
+  function judgeMove(oracle: Oracle, from: string, to: string): Denial[] {
     const symlinkNames = isSymlink(from) || isSymlink(to) ? [from, to] : [];
     return [
       ...(tree.at(from)?.kind === 'directory'
@@ -102,7 +102,7 @@ export function operationsOn(tree: Tree, dice: Dice) {
     if (!areApart(from, to) || (tree.at(to) && !replaceable)) return undefined;
     return {
       call: ['rename', named(from), named(to)],
-      objections: (oracle) => judgeMove(oracle, from, to),
+      denials: (oracle) => judgeMove(oracle, from, to),
       effect: () => tree.take(from)(to),
     };
   }
@@ -112,7 +112,7 @@ export function operationsOn(tree: Tree, dice: Dice) {
     if (!one || !other || !areApart(one, other)) return undefined;
     return {
       call: ['exchange', named(one), named(other)],
-      objections: (oracle) => [...judgeMove(oracle, one, other), ...judgeMove(oracle, other, one)],
+      denials: (oracle) => [...judgeMove(oracle, one, other), ...judgeMove(oracle, other, one)],
       effect() {
         const [putOne, putOther] = [tree.take(one), tree.take(other)];
         putOne(other);
@@ -127,7 +127,7 @@ export function operationsOn(tree: Tree, dice: Dice) {
     if (!from || !to) return undefined;
     return {
       call: ['link', named(from), named(to)],
-      objections: (oracle) => judgeMove(oracle, from, to),
+      denials: (oracle) => judgeMove(oracle, from, to),
       effect: () => tree.put(to, tree.at(from) as Inode),
     };
   }
@@ -136,7 +136,7 @@ export function operationsOn(tree: Tree, dice: Dice) {
     const [address, port] = [dice.pick(addresses), dice.pick(PORTS)];
     return {
       call: [name, address, port],
-      objections: (oracle) =>
+      denials: (oracle) =>
         oracle.endpoint(verb, { kind: 'endpoint', address: parseAddressAsWritten(address), port, names: [] }),
     };
   }

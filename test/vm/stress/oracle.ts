@@ -2,7 +2,7 @@
  * What an operation must end in: the reference evaluator, and the rules for moves and symbolic links
  * said plainly. Nothing here comes from the compiler.
  */
-import { isWithin } from '../../../src/host/real-path.js';
+
 import { covers, forbids, opposite, type Polarity, ruleApplies } from '../../../src/policy/evaluate.js';
 import type {
   AccessRule,
@@ -14,11 +14,12 @@ import type {
   Target,
   Verb,
 } from '../../../src/policy/model.js';
+import { isWithin } from '../../../src/sys/real-path.js';
 import { FACTS } from '../../policy/support.js';
 import { NAMES, type Role } from './world.js';
 
-/** The kernel scans no tree, so it may refuse on suspicion: such an objection is not `certain`. */
-export interface Objection {
+/** The kernel scans no tree, so it may refuse on suspicion: such an denial is not `certain`. */
+export interface Denial {
   error: 'EPERM' | 'EXDEV';
   certain: boolean;
 }
@@ -34,7 +35,7 @@ const SOME_PATHS_BENEATH = [
 const END: Segment = { kind: 'name', tokens: [{ kind: 'text', text: '\0' }] };
 
 const file = (path: string): Target => ({ kind: 'path', paths: [path] });
-const refusal = (certain: boolean): Objection[] => (certain ? [{ error: 'EPERM', certain }] : []);
+const refusal = (certain: boolean): Denial[] => (certain ? [{ error: 'EPERM', certain }] : []);
 
 function signed(member: Member, polarity: Polarity): SignedEntry[] {
   if (member.kind !== 'list') return member.kind === 'path' ? [[member, polarity]] : [];
@@ -58,16 +59,16 @@ export class Oracle {
     private readonly places: Places,
   ) {}
 
-  endpoint(verb: Verb, target: Target): Objection[] {
+  endpoint(verb: Verb, target: Target): Denial[] {
     return refusal(this.rules.some((rule) => forbids(rule, verb, target, this.places)));
   }
 
-  access(path: string, ...verbs: Verb[]): Objection[] {
+  access(path: string, ...verbs: Verb[]): Denial[] {
     return refusal(verbs.some((verb) => this.denies(verb, path)));
   }
 
   /** A rename or link needs write on both names, and may not shed a limit. */
-  move(from: string, to: string): Objection[] {
+  move(from: string, to: string): Denial[] {
     const sheds = this.sheds('read', from, to) || this.sheds('run', from, to);
     return refusal(this.denies('write', from) || this.denies('write', to) || sheds);
   }
@@ -76,7 +77,7 @@ export class Oracle {
    * Nothing that could lie in a directory may shed a limit by its move, or arrive where it may not be
    * written. The move must succeed if no entry tells the two names apart or goes on beneath either.
    */
-  directoryMove(from: string, to: string, contents: string[]): Objection[] {
+  directoryMove(from: string, to: string, contents: string[]): Denial[] {
     if (this.denies('write', from) || this.denies('write', to) || this.sheds('read', from, to))
       return refusal(true);
     const suspect = this.rules
@@ -95,8 +96,8 @@ export class Oracle {
   }
 
   /** A symbolic link may not come or go at a directory's name that a write rule spells out. */
-  symlinkAt(path: string): Objection[] {
-    return this.rules.flatMap((rule): Objection[] => {
+  symlinkAt(path: string): Denial[] {
+    return this.rules.flatMap((rule): Denial[] => {
       const forbidding = entriesOf(rule).filter(([, polarity]) => polarity === 'forbids');
       if (!rule.verbs.includes('write') || !forbidding.some((entry) => this.goesOnBeneath(entry, path)))
         return [];
@@ -150,8 +151,8 @@ export function oraclesFor(policy: Policy, { user, uid, lineage }: Role): Oracle
   });
 }
 
-/** `ok` and errno names. Where several objections stand, any may come first. */
-export function acceptable(objections: Objection[]): string[] {
-  const errors = [...new Set(objections.map(({ error }) => error))];
-  return objections.some(({ certain }) => certain) ? errors : ['ok', ...errors];
+/** `ok` and errno names. Where several denials stand, any may come first. */
+export function acceptable(denials: Denial[]): string[] {
+  const errors = [...new Set(denials.map(({ error }) => error))];
+  return denials.some(({ certain }) => certain) ? errors : ['ok', ...errors];
 }

@@ -1,5 +1,5 @@
 /** What the guest's files should be, after the operations that should have succeeded. */
-import { isWithin } from '../../../src/host/real-path.js';
+import { isWithin } from '../../../src/sys/real-path.js';
 
 /** Hard links share one. */
 export type Inode =
@@ -22,6 +22,12 @@ export class Tree {
 
   all(...kinds: Kind[]): string[] {
     return [...this.inodes].filter(([, { kind }]) => kinds.includes(kind)).map(([path]) => path);
+  }
+
+  /** Every name of a file but its first. */
+  extraHardLinks(): string[] {
+    const files = this.all('file');
+    return files.filter((path) => files.find((first) => this.at(first) === this.at(path)) !== path);
   }
 
   /** The paths beneath a directory, each from its slash on. */

@@ -1,5 +1,5 @@
 import { afterAll } from 'vitest';
-import type { StoredEvent } from '../../../src/journal/event.js';
+import type { StoredEvent } from '../../../src/core/journal/event.js';
 import type { Guest } from '../harness/guest.js';
 import { Actor, type ActorOptions } from './actor.js';
 

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Starts a decision with the views of the caller's whole lineage, and records its denials. */
+#pragma once
+
+#include "../../include/kernel.h"
+#include "../../include/abi.h"
+#include "decision.h"
+#include "maps.h"
+#include "origins.h"
+#include "slots.h"
+
+static __always_inline void add_view(struct decision *d, __u32 channel, gates_t gates)
+{
+	struct view *view = &d->views[BOUND(d->act.view_count, MAX_VIEWS)];
+
+	if (!gates)
+		return;
+	*view = d->view;
+	view->channel = channel;
+	view->gates = gates;
+	d->act.view_count++;
+}
+
+__noinline int add_views(struct decision *d, __u32 policy_slot)
+{
+	const struct binding *binding;
+
+	if (!d)
+		return 0;
+	binding = find_own_binding(d->view.generation, d->view.neighbourhood);
+	if (!binding) {
+		d->act.is_provisional = true;
+		binding = find_binding(d->view.generation, d->view.neighbourhood,
+				       policy_slot == POLICY_APPLIED);
+	}
+
+	if (policy_slot == POLICY_DRY_RUN) {
+		add_view(d, CHANNEL_DRY_RUN, binding ? binding->audited : 0);
+	} else {
+		/* Fail closed: with no binding, every gate applies. */
+		add_view(d, CHANNEL_ENFORCED, binding ? binding->enforced : ~0ULL);
+		add_view(d, CHANNEL_AUDITED, binding ? binding->audited : 0);
+	}
+	return 0;
+}
+
+/* A nested neighbourhood is held to the rules of each one around it, with that one's workspace. */
+__noinline int load_views(struct decision *d, __u32 id)
+{
+	struct neighbourhood *neighbourhood = find_neighbourhood(id);
+
+	if (!d || !neighbourhood)
+		return -1;
+	__builtin_memset(&d->act, 0, sizeof(d->act));
+	d->act.neighbourhood = id;
+	d->act.pid = current_pid();
+	d->act.home_is_unknown = neighbourhood->home.length == UNKNOWN_PREFIX;
+
+	for (__u32 policy_slot = 0; policy_slot < POLICY_SLOTS; policy_slot++) {
+		d->view.generation = live_generation(policy_slot);
+		if (!d->view.generation)
+			continue;
+		add_to_digest(d, d->view.generation);
+		if (policy_slot == POLICY_DRY_RUN)
+			d->act.flags = EVENT_IN_DRY_RUN;
+		for (__u32 level = 0; level < MAX_NESTING && level < neighbourhood->depth;
+		     level++) {
+			d->view.level = level;
+			d->view.neighbourhood = neighbourhood->lineage[level];
+			add_views(d, policy_slot);
+		}
+	}
+	return 0;
+}
+
+/* Starts a decision, which conclude() ends. On NULL, the hook must return undecided(). */
+static __always_inline struct decision *begin(__u32 id)
+{
+	__u32 slot = claim_slot(UNTAGGED_SLOTS);
+	struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
+
+	if (d && load_views(d, id)) {
+		count_shortage(SHORTAGE_RECORDS);
+		release(d);
+		return NULL;
+	}
+	return d;
+}
+
+/* Whether the applied policy has a rule in enforce mode. */
+static __always_inline bool is_enforcing(void)
+{
+	__u32 policy_slot = POLICY_APPLIED;
+	void *table = bpf_map_lookup_elem(&live, &policy_slot);
+	struct table_header *header = table ? first_entry(table) : NULL;
+
+	return header && header->enforces;
+}
+
+/* The hook's return value when it cannot decide: an error, unless no rule is in enforce mode. */
+static __always_inline int undecided(void)
+{
+	count_lost_event();
+	return is_enforcing() ? -ENOMEM : 0;
+}
+
+/* The same, for a hook that could not read its own argument. */
+static __always_inline int unreadable(void)
+{
+	count_shortage(SHORTAGE_READS);
+	return undecided();
+}
+
+/* Makes each view in turn d->view. */
+#define FOR_EACH_VIEW(d, index)                                                                    \
+	for (__u32 index = 0; index < MAX_VIEWS && index < (d)->act.view_count &&                  \
+			      ((d)->view = (d)->views[index], 1);                                  \
+	     index++)
+
+/*
+ * Records a denial by those of `gates` that apply in d->view. Returns NULL if none does, or if the
+ * view's channel has a denial already.
+ */
+static __always_inline struct denial *deny(struct decision *d, gates_t gates, __u8 verb,
+					   __u8 reason)
+{
+	struct denial *denial = &d->act.denials[BOUND(d->view.channel, CHANNELS)];
+
+	gates &= d->view.gates;
+	if (!gates || denial->gates)
+		return NULL;
+	denial->gates = gates;
+	denial->generation = d->view.generation;
+	denial->error = EPERM;
+	denial->verb = verb;
+	denial->reason = reason;
+	return denial;
+}
+
+/* The rules of d->view that have this verb. A table that is gone forbids everything. */
+static __always_inline gates_t verb_gates(struct decision *d, __u32 verb)
+{
+	struct table_header *header = find_header(d->view.generation);
+
+	if (!header)
+		return d->view.gates;
+	return d->view.gates & header->verbs[BOUND(verb, VERBS)] &
+	       (d->act.flags & EVENT_SPARE_OUTSIDE ? ~header->outside : ~0ULL);
+}

@@ -1,0 +1,88 @@
+/** Works out which verdicts in the journal a policy would change. */
+import { fromBytes } from '../../base/bytes.js';
+import type { Host } from '../../compile/compile.js';
+import {
+  type Gaps,
+  isAnAct,
+  type RecordedEvent,
+  type RecordedNeighbourhood,
+  type RecordReader,
+} from '../../core/journal/record.js';
+import type { Policy, Rule } from '../../policy/model.js';
+import type { Denial } from './denials.js';
+import { Judge } from './judge.js';
+import { type Counted, type Group, Tally } from './tally.js';
+import { Unanswered } from './unanswered.js';
+
+const NEVER_RECORDED = 'Anything about processes that had no tag, or about guards where no rule applied.';
+
+export interface ReplayResult {
+  /** The number of acts, each counted once however many policies denied it. */
+  events: number;
+  groups: Group[];
+  unanswered: string[];
+}
+
+/** Returns the action and target that the kernel would log for this denial. */
+export function describeDenial({ verb, target }: Denial, event: RecordedEvent): Counted {
+  const { count } = event;
+  if (target?.kind === 'lookup') return { action: 'resolve', target: target.name, count };
+  if (target?.kind !== 'path') return { action: event.action, target: event.target, count };
+  return {
+    action: verb === 'connect-unix' ? 'connect' : verb,
+    target: fromBytes(target.paths[0] ?? ''),
+    count,
+  };
+}
+
+export class Replay implements RecordReader {
+  private readonly judge: Judge;
+  private readonly tally = new Tally();
+  private readonly unanswered: Unanswered;
+  private events = 0;
+
+  constructor(policy: Policy, host: Host) {
+    this.judge = new Judge(policy, host);
+    this.unanswered = new Unanswered(policy);
+  }
+
+  neighbourhood(neighbourhood: RecordedNeighbourhood): void {
+    this.judge.introduce(neighbourhood);
+  }
+
+  /** A `would-deny` act went through, so both a denial now and no denial now count as changes. */
+  event(event: RecordedEvent): void {
+    if (!isAnAct(event)) return;
+    const denials = this.judge.denialsOf(event);
+    this.events += event.count;
+    this.unanswered.note(event, denials);
+    if (!denials) return;
+
+    const { verdict } = event;
+    const [denial] = denials;
+    if (denial?.view.enforced)
+      this.count(verdict === 'denied' ? 'still-denied' : 'newly-denied', denial, event);
+    else if (denial && verdict === 'allowed') this.count('newly-audited', denial, event);
+    else if (verdict === 'denied' || (verdict === 'would-deny' && !denial))
+      this.tally.add({ change: 'newly-allowed', rule: event.rule }, event);
+  }
+
+  finish(gaps: Gaps): ReplayResult {
+    const unanswered = [...this.unanswered.questions(gaps), NEVER_RECORDED];
+    return { events: this.events, groups: this.tally.finish(), unanswered };
+  }
+
+  private count(change: Group['change'], denial: Denial, event: RecordedEvent): void {
+    const { id: rule, because } = this.judge.rulesBehind(denial)[0] as Rule;
+    const counted = describeDenial(denial, event);
+    // A denied look-up is counted once, and not again for each connection that followed it.
+    if (event.act?.kind === 'connect' && denial.verb === 'resolve') {
+      if (change === 'newly-audited') return;
+      const known = [change, 'still-denied' as const].some((each) =>
+        this.tally.has({ change: each, rule }, counted.action, counted.target),
+      );
+      if (known) return;
+    }
+    this.tally.add({ change, rule, because }, counted);
+  }
+}

@@ -1,0 +1,198 @@
+/** Folds a journal of any size into what a page can hold. Every event is counted; only detail is lost. */
+import { hostname } from 'node:os';
+import type { Gaps, RecordedEvent, RecordedNeighbourhood, RecordReader } from '../../core/journal/record.js';
+import type { Selection } from '../../core/journal/requests.js';
+import type { Receipt } from '../../features/receipts/receipt.js';
+import type { Sensitive } from '../replay/sensitive.js';
+import { describeGaps, several } from '../replay/unanswered.js';
+import { Commands } from './commands.js';
+import type { Heading, Kind, ReportData, Row } from './data.js';
+import { ProcessTree } from './processes.js';
+import { shown } from './text.js';
+
+const MAX_BUCKETS = 120;
+const BUCKET_SECONDS = [
+  1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 43_200, 86_400,
+];
+
+/** These limits are for each heading, so that a flood under one action or rule hides no other. */
+const EXACT_ROWS = 6000;
+const COARSE_ROWS = 3000;
+const ROWS_IN_ALL = 60_000;
+const ROWS_ALWAYS_KEPT = 50;
+const COARSE_DEPTH = 4;
+const OTHERS = '(others)';
+
+const KINDS: Record<string, Kind> = {
+  read: 'file',
+  write: 'file',
+  load: 'file',
+  run: 'program',
+  'become root': 'program',
+  connect: 'host',
+  resolve: 'host',
+  listen: 'host',
+};
+
+/** A library that is mapped as code is judged as `run`, but is no program. */
+function actionOf({ action, verdict, act }: RecordedEvent): string {
+  const maps =
+    action === 'run' && verdict === 'allowed' && act?.kind === 'path' && !act.traits?.includes('exec');
+  return maps ? 'load' : action;
+}
+
+function coarsely(kind: Kind, target: string): string {
+  if (kind !== 'file') return target;
+  const names = target.split('/', COARSE_DEPTH + 2);
+  return `${names.slice(0, Math.min(COARSE_DEPTH + 1, names.length - 1)).join('/')}/…`;
+}
+
+function indexIn<Value>(
+  indexes: Map<string, number>,
+  values: Value[],
+  key: string,
+  make: () => Value,
+): number {
+  let index = indexes.get(key);
+  if (index === undefined) {
+    index = values.push(make()) - 1;
+    indexes.set(key, index);
+  }
+  return index;
+}
+
+export class Digest implements RecordReader {
+  private readonly tree = new ProcessTree();
+  private readonly commands = new Commands();
+  private readonly selected = new Set<number>();
+  private readonly headings: Heading[] = [];
+  private readonly headingIndexes = new Map<string, number>();
+  private readonly rowsUnder: number[] = [];
+  private readonly targets: string[] = [];
+  private readonly targetIndexes = new Map<string, number>();
+  private readonly rows = new Map<string, Row>();
+  private first = Number.POSITIVE_INFINITY;
+  private last = 0;
+  private scale: Pick<ReportData, 'start' | 'bucketMs' | 'buckets'> | undefined;
+  private folded = 0;
+
+  constructor(
+    private readonly selection: Selection,
+    private readonly sensitive: Sensitive,
+  ) {}
+
+  neighbourhood(neighbourhood: RecordedNeighbourhood): void {
+    const { tag, neighbourhood: id } = this.selection;
+    this.tree.introduce(neighbourhood);
+    this.sensitive.introduce(neighbourhood);
+    if (tag !== undefined && !neighbourhood.tags.includes(tag)) return;
+    if (id !== undefined && !neighbourhood.lineage.includes(id)) return;
+    this.selected.add(neighbourhood.id);
+    this.first = Math.min(this.first, neighbourhood.first);
+    this.last = Math.max(this.last, neighbourhood.last);
+  }
+
+  event(event: RecordedEvent): void {
+    const { count, target } = event;
+    const heading = this.headingOf(event);
+    const bucket = this.bucketAt(event.time);
+    if (this.count(heading, this.tree.place(event), target, bucket, count, EXACT_ROWS)) return;
+
+    this.folded += count;
+    const root = this.tree.rootOf(event.neighbourhood);
+    const coarse = coarsely((this.headings[heading] as Heading).kind, target);
+    if (!this.count(heading, root, coarse, bucket, count, EXACT_ROWS + COARSE_ROWS))
+      this.count(heading, root, OTHERS, bucket, count);
+  }
+
+  /** Call this after the last event. A receipt outside the selection is passed over. */
+  receipt(receipt: Receipt): void {
+    const { since, until } = this.selection;
+    const time = Date.parse(receipt.start);
+    const isInPeriod = !(since && time < Date.parse(since)) && !(until && time > Date.parse(until));
+    if (isInPeriod && this.selected.has(receipt.neighbourhood))
+      this.commands.add(receipt, this.tree.nodeOf(receipt), this.bucketAt(time));
+  }
+
+  finish(gaps: Gaps): ReportData {
+    const { omitted } = this.commands;
+    const folding =
+      `To keep this page small, ${several(this.folded, 'event')} are shown only by neighbourhood, and by directory ` +
+      `or as ${OTHERS}. Totals of events are exact. A shorter --since shows more.`;
+    return {
+      hostname: shown(hostname()),
+      written: Date.now(),
+      ...this.timeScale(),
+      neighbourhoods: this.tree.neighbourhoods,
+      processes: this.tree.processes,
+      headings: this.headings,
+      targets: this.targets,
+      rows: [...this.rows.values()],
+      commands: this.commands.rows(),
+      notes: [
+        ...(omitted > 0 ? [`"agentguard receipts" lists ${several(omitted, 'more command')}.`] : []),
+        ...(this.folded > 0 ? [folding] : []),
+        ...describeGaps(gaps).map((gap) => `The journal cannot say w${gap.slice(1)}`),
+      ],
+    };
+  }
+
+  private bucketAt(time: number): number {
+    const { start, bucketMs, buckets } = this.timeScale();
+    return Math.max(0, Math.min(buckets - 1, Math.floor((time - start) / bucketMs)));
+  }
+
+  private timeScale(): Pick<ReportData, 'start' | 'bucketMs' | 'buckets'> {
+    if (this.scale) return this.scale;
+    const { since, until } = this.selection;
+    const last = Math.min(this.last || Date.now(), until ? Date.parse(until) : Number.POSITIVE_INFINITY);
+    const first = Math.min(last, Math.max(this.first, since ? Date.parse(since) : 0));
+    const needed = (last - first) / 1000 / (MAX_BUCKETS - 1);
+    const bucketMs =
+      1000 * (BUCKET_SECONDS.find((each) => each >= needed) ?? Math.ceil(needed / 86_400) * 86_400);
+    const start = first - (first % bucketMs);
+    this.scale = { start, bucketMs, buckets: Math.floor((last - start) / bucketMs) + 1 };
+    return this.scale;
+  }
+
+  private headingOf(event: RecordedEvent): number {
+    const { verdict, rule, because } = event;
+    const action = actionOf(event);
+    const concern = (verdict === 'allowed' && this.sensitive.concernAbout(event)?.kind) || '';
+    const key = verdict === 'allowed' ? action + concern : JSON.stringify([verdict, action, rule, because]);
+    return indexIn(this.headingIndexes, this.headings, key, () => ({
+      verdict,
+      action: shown(action),
+      kind: KINDS[action] ?? 'guard',
+      rule: shown(rule),
+      concern,
+      because: shown((because ?? '').replace(/\s+/g, ' ')),
+    }));
+  }
+
+  /** Adds to the matching row. Returns false if that needs a new row and the limit is reached. */
+  private count(
+    heading: number,
+    process: number,
+    target: string,
+    bucket: number,
+    count: number,
+    limit?: number,
+  ): boolean {
+    const used = this.rowsUnder[heading] ?? 0;
+    const full =
+      limit !== undefined && (used >= limit || (this.rows.size >= ROWS_IN_ALL && used >= ROWS_ALWAYS_KEPT));
+    if (full && !this.targetIndexes.has(target)) return false;
+    const index = indexIn(this.targetIndexes, this.targets, target, () => shown(target));
+    const folded = limit === EXACT_ROWS ? 0 : 1;
+    const key = `${heading} ${process} ${index} ${bucket} ${folded}`;
+    const row = this.rows.get(key);
+    if (row) row[4] += count;
+    else if (full) return false;
+    else {
+      this.rows.set(key, [heading, process, index, bucket, count, folded]);
+      this.rowsUnder[heading] = used + 1;
+    }
+    return true;
+  }
+}

@@ -1,0 +1,95 @@
+import { basename } from 'node:path';
+import type { StoredEvent } from '../../core/journal/event.js';
+import { ask } from '../../daemon/client.js';
+import { printable } from '../../policy/diagnostics.js';
+import { EXIT } from '../exit.js';
+import { type JsonOption, localTime, paint, toJson } from '../output.js';
+import { columnsOf, fitted } from './denials.js';
+import { type SelectionOptions, selectionOf } from './selection.js';
+import { TimeOrder } from './time-order.js';
+
+interface LogOptions extends JsonOption, SelectionOptions {
+  follow?: boolean;
+  wide?: boolean;
+  all?: boolean;
+  verdict?: string;
+  rule?: string;
+}
+
+const COLOURS = { denied: 'red', 'would-deny': 'yellow', allowed: 'green' } as const;
+/** Column widths are fixed, since lines are printed as they come. Longer text shifts its own line. */
+const WIDTH = { verdict: 10, action: 7, target: 44, actor: 26, program: 24 };
+/** In a pipe each event stays on one line, of at most this many columns. */
+const PIPE_WIDTH = 200;
+const NARROWEST_TERMINAL = 60;
+const INDENT = '    ';
+/** Longer than an allowed act takes to reach the journal, so that `--follow` can put it in its place. */
+const FOLLOW_TICK_MS = 400;
+
+export type Layout = 'wide' | 'pipe' | { columns: number };
+
+function wrapped(text: string, width: number): string[] {
+  const lines: string[] = [];
+  for (const word of text.split(' ').map((each) => fitted(each, width))) {
+    const joined = `${lines.at(-1)} ${word}`;
+    if (lines.length > 0 && columnsOf(joined) <= width) lines[lines.length - 1] = joined;
+    else lines.push(word);
+  }
+  return lines;
+}
+
+/** On a terminal, what does not fit beside the target goes on indented lines below it. */
+export function formatEvent(event: StoredEvent, layout: Layout): string {
+  const { time, verdict, action, count, exe, pid, neighbourhood, rule, because, detail } = event;
+  const when = localTime(time);
+  const verb = printable(action).padEnd(WIDTH.action);
+  const head = `${paint('dim', when)}  ${paint(COLOURS[verdict], verdict.padEnd(WIDTH.verdict))}  ${verb}  `;
+  const target = printable(count > 1 ? `${event.target} (${count} times)` : event.target);
+  const actor = `by ${fitted(basename(exe), WIDTH.program) || '?'}[${pid}] in ${neighbourhood}`;
+  const reasons = printable(
+    [verdict !== 'allowed' && `rule: ${rule}`, detail, layout === 'wide' && because]
+      .filter(Boolean)
+      .join('; '),
+  );
+
+  const width = typeof layout === 'object' ? layout.columns : { wide: Infinity, pipe: PIPE_WIDTH }[layout];
+  const room = width - columnsOf(`${when}  ${verdict.padEnd(WIDTH.verdict)}  ${verb}  `);
+  const inColumns = `${target.padEnd(WIDTH.target)}  ${actor.padEnd(WIDTH.actor)}  ${reasons}`.trimEnd();
+  if (columnsOf(inColumns) <= room) return head + inColumns;
+  if (layout !== 'pipe') {
+    const below = wrapped([actor, reasons].filter(Boolean).join('; '), width - INDENT.length);
+    return [head + fitted(target, room), ...below.map((line) => INDENT + paint('dim', line))].join('\n');
+  }
+  const shared = room - columnsOf(`  ${actor}  `);
+  const shortTarget = fitted(target, Math.max(shared >> 1, shared - columnsOf(reasons)));
+  return `${head}${shortTarget}  ${actor}  ${fitted(reasons, shared - columnsOf(shortTarget))}`.trimEnd();
+}
+
+function layoutOf(wide: boolean | undefined): Layout {
+  const { isTTY, columns } = process.stdout;
+  if (wide) return 'wide';
+  return isTTY && columns > 0 ? { columns: Math.max(columns, NARROWEST_TERMINAL) } : 'pipe';
+}
+
+export async function log({
+  json,
+  follow = false,
+  wide,
+  all,
+  verdict,
+  rule,
+  ...selection
+}: LogOptions): Promise<number> {
+  const filter = { ...selectionOf(selection), follow, all, verdict, rule };
+  const order = new TimeOrder((lines) => console.log(lines.join('\n')));
+  const ticker = follow ? setInterval(() => order.tick(), FOLLOW_TICK_MS) : undefined;
+  try {
+    await ask('log', filter, (event) =>
+      order.add(event.time, json ? toJson(event) : formatEvent(event, layoutOf(wide))),
+    );
+  } finally {
+    clearInterval(ticker);
+    order.finish();
+  }
+  return EXIT.yes;
+}

@@ -1,0 +1,103 @@
+import { resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import { ask } from '../../daemon/client.js';
+import { SecretStore } from '../../features/broker/secret-store.js';
+import { missingSecretWarnings } from '../../features/broker/secret-uses.js';
+import { requireSupport } from '../../kernel/support.js';
+import { printable } from '../../policy/diagnostics.js';
+import type { Policy } from '../../policy/model.js';
+import { ensureDaemon } from '../../service/launch.js';
+import { PACKAGE_ROOT } from '../../sys/locations.js';
+import { isRootsAlone } from '../../sys/ownership.js';
+import { CommandError, EXIT } from '../exit.js';
+import { countOf, type JsonOption, printJson } from '../output.js';
+import { checkPolicyFile } from '../policy/check.js';
+import { DEFAULT_POLICY_PATH, invalidPolicy, printDiagnostics } from '../policy/file.js';
+import { requireRoot } from '../privilege.js';
+import { keepThroughReboots } from './reboots.js';
+
+interface ApplyOptions extends JsonOption {
+  audit?: boolean;
+  yes?: boolean;
+}
+
+/** Asks first, since an agent may have edited a policy file that its user can write. */
+async function confirmLoosening(path: string): Promise<void> {
+  const warning = `This loosens the policy or grants something, and users other than root can change ${path}.`;
+  if (!process.stdin.isTTY) {
+    throw new CommandError(`${warning} Nothing was applied; read the changes, then add --yes`, EXIT.no);
+  }
+  process.stderr.write(`${printable(warning)} Apply it? [y/N] `);
+  const lines = createInterface({ input: process.stdin });
+  const { value: answer = '' } = await lines[Symbol.asyncIterator]().next();
+  lines.close();
+  if (!/^y(es)?$/i.test(answer.trim())) throw new CommandError('nothing was applied', EXIT.no);
+}
+
+/** The daemon runs a root-owned copy of such an install, but `sudo agentguard` runs the original. */
+function warnOfWritableInstall(): void {
+  const writable = [process.execPath, PACKAGE_ROOT].find((path) => !isRootsAlone(path));
+  if (writable === undefined) return;
+  console.error(
+    `warning: users other than root can change ${printable(writable)}, and so can their agents. ` +
+      'Install Node and agentguard as root.',
+  );
+}
+
+function describe({ rules }: Policy, dryRun: boolean): string {
+  if (dryRun)
+    return `Dry run of ${countOf(rules.length, 'rule')}: it blocks nothing. "agentguard log" shows what it would deny, and "agentguard suggest" drafts the additions.`;
+  const enforced = rules.filter(({ mode }) => mode === 'enforce').length;
+  const auditing = enforced < rules.length ? ` Auditing ${countOf(rules.length - enforced, 'rule')}.` : '';
+  if (enforced === 0) return `Applied, and enforcing nothing: no rule is in enforce mode.${auditing}`;
+  return `Enforcing ${countOf(enforced, 'rule')}.${auditing}`;
+}
+
+export async function apply(
+  path = DEFAULT_POLICY_PATH,
+  { audit = false, yes, json }: ApplyOptions = {},
+): Promise<number> {
+  const { policy, text, diagnostics } = await checkPolicyFile(path);
+  printDiagnostics(path, text, diagnostics);
+  if (!policy) throw invalidPolicy(path, diagnostics);
+  requireRoot('apply');
+  // The daemon makes the full check before it loads anything.
+  requireSupport({ types: false });
+  warnOfWritableInstall();
+  for (const warning of missingSecretWarnings(policy, new SecretStore()))
+    console.error(`warning: ${warning}`);
+  const launch = await ensureDaemon();
+
+  // The text that was checked and shown is the text that is sent: the file is not read again.
+  const request = { text, source: resolve(path), dryRun: audit };
+  const { lines, loosens } = await ask('preview', request);
+  const asks = loosens && !audit && !yes && !isRootsAlone(path);
+  if (lines.length > 0 && (!json || asks)) (json ? console.error : console.log)(lines.join('\n'));
+  if (asks) await confirmLoosening(path);
+
+  const applied = await ask('apply', request);
+  const { endedDryRun } = applied;
+  const enabled = await keepThroughReboots(launch);
+  const changed = applied.changed || launch.started || enabled;
+  if (json) {
+    printJson({
+      file: request.source,
+      dryRun: audit,
+      rules: policy.rules.length,
+      changes: lines,
+      loosens,
+      endedDryRun,
+      changed,
+      lastsThroughReboots: launch.isService,
+    });
+    return EXIT.yes;
+  }
+  const sentences = [
+    describe(policy, audit),
+    endedDryRun && 'The dry run has ended.',
+    enabled && 'It now lasts through reboots.',
+    !changed && 'Nothing changed.',
+  ];
+  console.log(sentences.filter(Boolean).join(' '));
+  return EXIT.yes;
+}

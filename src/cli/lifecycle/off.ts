@@ -1,0 +1,58 @@
+import { existsSync, renameSync, rmSync } from 'node:fs';
+import { ask } from '../../daemon/client.js';
+import { kernelStatus } from '../../kernel/caller.js';
+import { unloadPrograms } from '../../kernel/programs.js';
+import { ensureDaemon, stopDaemon } from '../../service/launch.js';
+import { removeService } from '../../service/systemd.js';
+import {
+  APPLIED_POLICY,
+  BLANK_GIT_DIRECTORIES,
+  CONFIG_DIRECTORY,
+  CONTROL_SOCKET,
+  DRY_RUN_POLICY,
+  HANDOVER_DIRECTORY,
+  LAST_GOOD_TABLES,
+  RETIRED_POLICY,
+  RUNTIME_COPY,
+} from '../../sys/locations.js';
+import { syncDirectory } from '../../sys/stored.js';
+import { EXIT } from '../exit.js';
+import { type JsonOption, printJson } from '../output.js';
+import { requireRoot } from '../privilege.js';
+
+/** The journal, the receipts and a copy of the policy are left on disk. */
+async function removeEverything({ keepPolicy }: { keepPolicy: boolean }): Promise<void> {
+  const releaseLock = await stopDaemon();
+  try {
+    if (!keepPolicy && existsSync(APPLIED_POLICY)) renameSync(APPLIED_POLICY, RETIRED_POLICY);
+    rmSync(DRY_RUN_POLICY, { force: true });
+    if (existsSync(CONFIG_DIRECTORY)) syncDirectory(CONFIG_DIRECTORY);
+    await unloadPrograms();
+    for (const path of [HANDOVER_DIRECTORY, BLANK_GIT_DIRECTORIES, CONTROL_SOCKET]) {
+      rmSync(path, { recursive: true, force: true });
+    }
+    // A kept policy must load at the next boot, so the service stays.
+    if (existsSync(APPLIED_POLICY)) return;
+    for (const path of [RUNTIME_COPY, LAST_GOOD_TABLES]) rmSync(path, { recursive: true, force: true });
+    await removeService();
+  } finally {
+    releaseLock();
+  }
+}
+
+export async function off({ audit = false, json }: JsonOption & { audit?: boolean }): Promise<number> {
+  requireRoot('off');
+  const before = kernelStatus();
+  if (audit && before.applied) {
+    await ensureDaemon();
+    await ask('endDryRun', {});
+  } else {
+    await removeEverything({ keepPolicy: audit });
+  }
+
+  const { enforcing, dryRun } = kernelStatus();
+  if (json) printJson({ enforcing, dryRun });
+  else if (audit) console.log(before.dryRun ? 'The dry run has ended.' : 'There was no dry run.');
+  else console.log(before.hooked ? 'agentguard is off: nothing is enforced.' : 'agentguard was already off.');
+  return EXIT.yes;
+}

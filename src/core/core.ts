@@ -1,0 +1,93 @@
+/** Builds the parts that features share. No verdict on a file or a listed address needs them. */
+
+import type { Logger } from 'pino';
+import { EventRing } from '../kernel/events.js';
+import { Membership } from '../kernel/membership.js';
+import { MountTable } from '../kernel/mount-table.js';
+import { Network } from '../kernel/network.js';
+import { Origins } from '../kernel/origins.js';
+import { loadPrograms } from '../kernel/programs.js';
+import { Tables } from '../kernel/tables.js';
+import { TaskList } from '../kernel/task-list.js';
+import { JOURNAL } from '../sys/locations.js';
+import { AddressLeases } from './addresses/address-leases.js';
+import { LookupJudge } from './events/lookup-judge.js';
+import { Pairing } from './events/pairing.js';
+import { EventPump } from './events/pump.js';
+import { Recorder } from './events/recorder.js';
+import { Faults } from './faults.js';
+import { PolicyLoader } from './generations/loader.js';
+import { MatchTables } from './generations/match-tables.js';
+import { Policies } from './generations/policies.js';
+import { HostWatch } from './host-watch.js';
+import { Journal } from './journal/journal.js';
+import { Adoption } from './neighbourhoods/adoption.js';
+import { Reaper } from './neighbourhoods/reaper.js';
+import { Recognition } from './neighbourhoods/recognition.js';
+import { Registry } from './neighbourhoods/registry.js';
+import { Starts } from './neighbourhoods/starts.js';
+import { Services } from './service.js';
+import { Accounts } from './survey/accounts.js';
+import { HardLinkWatch } from './survey/hard-link-watch.js';
+import { SurveyHelpers } from './survey/helper/client.js';
+import { HomeWatch } from './survey/home-watch.js';
+import { Surveyor } from './survey/surveyor.js';
+
+type Core = Awaited<ReturnType<typeof buildCore>>;
+
+/** The parts of the core that a service or a table of requests names. */
+export type Needs<Names extends keyof Core> = Pick<Core, Names>;
+
+export async function buildCore(log: Logger) {
+  const faults = new Faults(log);
+  const opening = Journal.open(JOURNAL, { failed: (error) => faults.report('journal', error) });
+  loadPrograms();
+  const journal = await opening;
+
+  const kernel = {
+    membership: new Membership(),
+    mounts: new MountTable(),
+    network: new Network(),
+    origins: new Origins(),
+    ring: new EventRing(),
+    tables: new Tables(),
+    tasks: new TaskList(),
+  };
+  const registry = new Registry({ ...kernel, faults }, await journal.lastNeighbourhood());
+  const helpers = new SurveyHelpers(faults);
+  const forSurveys = {
+    log,
+    faults,
+    journal,
+    registry,
+    helpers,
+    accounts: new Accounts({ helpers, registry }),
+  };
+  const forPolicies = {
+    ...kernel,
+    ...forSurveys,
+    leases: new AddressLeases(kernel.network),
+    matchTables: new MatchTables(kernel.tables, kernel.origins),
+    recorder: new Recorder(forSurveys),
+    services: new Services(faults),
+    surveyor: new Surveyor(forSurveys),
+  };
+  const forLoader = { ...forPolicies, policies: new Policies(forPolicies) };
+  const forHardLinks = { ...forLoader, loader: new PolicyLoader(forLoader) };
+  const forHomes = { ...forHardLinks, hardLinks: new HardLinkWatch(forHardLinks) };
+  const forStarts = { ...forHomes, homeWatch: new HomeWatch(forHomes) };
+  const forAdoption = { ...forStarts, starts: new Starts(forStarts) };
+  const forEvents = {
+    ...forAdoption,
+    adoption: new Adoption(forAdoption),
+    lookups: new LookupJudge(forAdoption),
+  };
+  const forPump = { ...forEvents, pairing: new Pairing(forEvents) };
+  const parts = { ...forPump, pump: new EventPump(forPump) };
+  return {
+    ...parts,
+    hostWatch: new HostWatch(parts),
+    reaper: new Reaper(parts),
+    recognition: new Recognition(parts),
+  };
+}

@@ -1,0 +1,236 @@
+/** Carries events from the kernel's rings to the journal. */
+
+import { setImmediate } from 'node:timers/promises';
+import { EVENT_ALLOWED, EVENT_IN_DRY_RUN } from '../../abi/generated.js';
+import { type Bytes, fromBytes } from '../../base/bytes.js';
+import type { EventRing, FsPath, KernelEvent } from '../../kernel/events.js';
+import type { MountTable } from '../../kernel/mount-table.js';
+import { Resets } from '../../kernel/resets.js';
+import type { Target, Verb } from '../../policy/model.js';
+import { addon } from '../../sys/addon.js';
+import type { AddressLeases } from '../addresses/address-leases.js';
+import type { Faults } from '../faults.js';
+import { blame, policyVerb } from '../generations/attribution.js';
+import type { Generation } from '../generations/generation.js';
+import type { Policies } from '../generations/policies.js';
+import type { Journal } from '../journal/journal.js';
+import type { Adoption } from '../neighbourhoods/adoption.js';
+import type { Registry } from '../neighbourhoods/registry.js';
+import type { Service } from '../service.js';
+import { actOf, type Naming } from './acts.js';
+import type { Pairing } from './pairing.js';
+import { type Actor, type Judge, type LoggedAction, type Recorder, treeOfActor } from './recorder.js';
+import { isServerNameDenial, serverNameDenial } from './server-names.js';
+import { actionOf, detailOf, guardsReason, targetOf } from './wording.js';
+
+/** Between batches the daemon answers look-ups and requests. */
+const BATCH = 256;
+/** More events than a ring can hold. */
+const WHOLE_RING = 120_000;
+/** A denial under a generation older than this many is counted as lost. */
+const REMEMBERED_GENERATIONS = 8;
+/** Allowed acts are polled for: waking the daemon would slow the process that made them. */
+const ACTIVITY_INTERVAL_MS = 250;
+
+interface Parts {
+  adoption: Adoption;
+  faults: Faults;
+  ring: EventRing;
+  mounts: MountTable;
+  registry: Registry;
+  policies: Policies;
+  leases: AddressLeases;
+  pairing: Pairing;
+  journal: Journal;
+  recorder: Recorder;
+}
+
+export class EventPump implements Service {
+  private readonly resets = new Resets();
+  /** The generations whose denials may still be in the ring. Undefined before `start`. */
+  private generations?: Generation[];
+  private unexplained = 0;
+  private unexplainedActivity = 0;
+
+  constructor(private readonly parts: Parts) {
+    parts.policies.swapped.on('events', () => this.policySwapped());
+  }
+
+  start(): void {
+    this.generations = this.parts.policies.all();
+    this.parts.ring.onReadable(() => this.carryBatch());
+    const visit = (): void =>
+      void setTimeout(() => this.catchUp().finally(visit), ACTIVITY_INTERVAL_MS).unref();
+    visit();
+  }
+
+  carryBatch(): void {
+    this.carry(BATCH);
+  }
+
+  /** Moves every waiting event to the journal, without yielding. */
+  drain(): void {
+    this.carry(WHOLE_RING);
+  }
+
+  /** Drains activity, which the daemon has yet to judge. Denials are already judged, so they can wait. */
+  private policySwapped(): void {
+    this.carry(this.generations ? 1 : WHOLE_RING, WHOLE_RING);
+    this.generations &&= [...new Set([...this.generations, ...this.parts.policies.all()])].slice(
+      -REMEMBERED_GENERATIONS,
+    );
+  }
+
+  /** Like `drain`, but yields between batches, and stops at events that came after the call. */
+  async catchUp(): Promise<void> {
+    const asked = Number(addon().bootTime());
+    const mayLeaveOlder = (batch: KernelEvent[]): boolean =>
+      batch.length >= BATCH && batch.some(({ stamp }) => stamp <= asked);
+    while (mayLeaveOlder(this.carry(BATCH))) await setImmediate();
+  }
+
+  /** Resolves once every event so far has been handed to the journal. */
+  async settle(): Promise<void> {
+    await this.catchUp();
+    await this.parts.pairing.settled();
+  }
+
+  /** Counts the lost events that were denials, or might have been. */
+  lost(): number {
+    const { ring, pairing, journal } = this.parts;
+    return ring.lost() + pairing.lost + journal.lost + this.unexplained;
+  }
+
+  lostActivity(): number {
+    const { ring, pairing, journal } = this.parts;
+    return ring.lostActivity() + pairing.lostActivity + journal.lostActivity + this.unexplainedActivity;
+  }
+
+  private carry(denials: number, activity = denials): KernelEvent[] {
+    const { faults, ring, policies } = this.parts;
+    if (!policies.areRecalled) return [];
+    const events = ring.take(denials, activity);
+    for (const event of events) {
+      try {
+        // The daemon's own probe does not count as a lost event.
+        if (this.deliver(event) || event.pid === process.pid) continue;
+      } catch (error) {
+        faults.report('events', error as Error);
+      }
+      this[event.flags & EVENT_ALLOWED ? 'unexplainedActivity' : 'unexplained']++;
+    }
+    if (events.length < denials) this.generations &&= policies.all();
+    return events;
+  }
+
+  /** Returns false if the event's neighbourhood or generation is no longer known. */
+  private deliver(event: KernelEvent): boolean {
+    if (isServerNameDenial(event)) this.resets.add(event);
+    const actor = this.actorOf(event);
+    const generation =
+      this.parts.policies.byId(event.generation) ??
+      this.generations?.find(({ id }) => id === event.generation);
+    if (actor && event.flags & EVENT_ALLOWED) this.route(event, actor);
+    else if (actor && generation) this.route(event, actor, { channel: event.channel, generation });
+    else return false;
+    return true;
+  }
+
+  private actorOf({
+    neighbourhood: id,
+    time,
+    stamp,
+    pid,
+    parentPid,
+    exe,
+    flags,
+  }: KernelEvent): Actor | undefined {
+    const { adoption, registry } = this.parts;
+    const neighbourhood = adoption.find(id);
+    return (
+      neighbourhood && {
+        time,
+        stamp,
+        pid,
+        parentPid,
+        exe: exe && fromBytes(this.namesOf(exe)[0] as Bytes),
+        inDryRun: (flags & EVENT_IN_DRY_RUN) !== 0,
+        lineage: registry.lineageOf(neighbourhood),
+      }
+    );
+  }
+
+  /** `judge` is absent for an allowed act. */
+  private route(event: KernelEvent, actor: Actor, judge?: Judge): void {
+    const { pairing, recorder } = this.parts;
+    const record = (): void =>
+      judge
+        ? this.recordDenial(event, actor, judge)
+        : recorder.allowed(actor, this.describe(event, actor).logged);
+
+    if (event.targetKind === 'dns-answer') pairing.addAnswer(event, actor, judge);
+    else if (event.reason === 'seen-query') pairing.addQuery(actor);
+    else if (judge && event.reason === 'seen-connection') pairing.addConnection(event, actor, judge);
+    else if (judge && isServerNameDenial(event))
+      pairing.whenNamed(event, actor, () => this.recordServerNameDenial(event, actor, judge));
+    else if (event.targetKind === 'endpoint') pairing.whenNamed(event, actor, record);
+    else record();
+  }
+
+  /** A file with no name on the host is shown by its path within its file system. */
+  private namesOf({ fs, path }: FsPath): Bytes[] {
+    const names = this.parts.mounts.judgedNamesOf(fs, path);
+    return names.length > 0 ? names : [path];
+  }
+
+  private describe(event: KernelEvent, actor: Actor): { logged: LoggedAction; naming: Naming } {
+    const { targetKind, file, other, verb, reason } = event;
+    const byName = targetKind === 'endpoint' && verb === 'connect' && reason === 'rule';
+    const naming: Naming = {
+      paths: targetKind === 'path' ? this.namesOf(file) : [],
+      otherPaths: other ? this.namesOf(other) : [],
+      ...(byName ? this.parts.pairing.namesOf(actor, event) : { names: [], hostNames: [] }),
+    };
+    const logged = {
+      action: actionOf(event),
+      target: targetOf(event, naming),
+      detail: detailOf(event, naming),
+      act: actOf(event, naming),
+    };
+    return { logged, naming };
+  }
+
+  /** Returns the target as the kernel saw it: an address has only the names that it is leased under. */
+  private targetFor(event: KernelEvent, actor: Actor, { paths }: Naming): Target | undefined {
+    const { targetKind, address, number: port } = event;
+    if (targetKind === 'path') return { kind: 'path', paths };
+    if (targetKind === 'abstract') return { kind: 'abstract', name: event.bytes.toString('latin1') };
+    if (targetKind !== 'endpoint') return undefined;
+    return {
+      kind: 'endpoint',
+      address,
+      port,
+      names: this.parts.leases.namesOf(treeOfActor(actor), address, port),
+    };
+  }
+
+  /** An audited rule logs this denial only if, when enforced, it would have let the connection be made. */
+  private recordServerNameDenial(event: KernelEvent, actor: Actor, judge: Judge): void {
+    const { pairing, recorder } = this.parts;
+    if (judge.channel !== 'enforced' && !pairing.wouldConnect(event, actor, judge)) return;
+    const { names, hostNames } = pairing.namesOf(actor, event);
+    recorder.denial(actor, judge, serverNameDenial(event, actor, judge, names[0] ?? hostNames[0]));
+  }
+
+  private recordDenial(event: KernelEvent, actor: Actor, judge: Judge): void {
+    const { logged, naming } = this.describe(event, actor);
+    const verbs: Verb[] =
+      event.reason === 'sheds-limit' ? ['read', 'run', 'connect'] : [policyVerb(event.verb) ?? []].flat();
+    const target = this.targetFor(event, actor, naming);
+    this.parts.recorder.denial(actor, judge, {
+      ...logged,
+      rule: blame(judge.generation, actor.lineage, event.gates, verbs, target),
+      because: guardsReason(event),
+    });
+  }
+}

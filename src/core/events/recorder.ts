@@ -1,0 +1,114 @@
+import { readlinkSync } from 'node:fs';
+import type { Channel } from '../../abi/generated.js';
+import { BoundedMap } from '../../base/bounded-map.js';
+import type { Rule } from '../../policy/model.js';
+import type { Tree } from '../addresses/address-leases.js';
+import type { Generation } from '../generations/generation.js';
+import type { Act } from '../journal/act.js';
+import type { Journal, JournalEvent } from '../journal/journal.js';
+import { type Neighbourhood, treeOf } from '../neighbourhoods/neighbourhood.js';
+import type { Registry } from '../neighbourhoods/registry.js';
+
+const REMEMBERED_ACTS = 16_384;
+
+/** Who acted. Captured when the event arrives, since the neighbourhoods may end before it is written. */
+export interface Actor {
+  time: Date;
+  /** The kernel's timestamp. With `pid`, it identifies all the events of one act. */
+  stamp?: number;
+  pid: number;
+  parentPid?: number;
+  exe?: string;
+  inDryRun: boolean;
+  /** Outermost first, and never empty. */
+  lineage: Neighbourhood[];
+}
+
+/** The policy generation and the channel that a denial comes from. */
+export interface Judge {
+  channel: Channel;
+  generation: Generation;
+}
+
+export interface LoggedAction {
+  action: string;
+  target: string;
+  detail?: string;
+  act: Act | undefined;
+}
+
+export interface Denial extends LoggedAction {
+  rule: Rule | undefined;
+  because?: string;
+}
+
+type Ruling = Pick<JournalEvent, 'verdict' | 'rule' | 'because' | 'dryRun'>;
+
+export function treeOfActor({ lineage }: Pick<Actor, 'lineage'>): Tree {
+  const tree = treeOf(lineage.at(-1) as Neighbourhood);
+  return lineage.find(({ id }) => id === tree) ?? (lineage[0] as Neighbourhood);
+}
+
+export function runningProgram(pid: number): string | undefined {
+  try {
+    return readlinkSync(`/proc/${pid}/exe`);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Logs an act once for each policy that denies it, or else once as allowed. */
+export class Recorder {
+  private readonly denied = new BoundedMap<string, true>(REMEMBERED_ACTS);
+
+  constructor(private readonly parts: { journal: Journal; registry: Registry }) {}
+
+  denial(actor: Actor, { channel }: Judge, denial: Denial): void {
+    const { rule, because = rule?.because } = denial;
+    const logged: LoggedAction = this.wasDenied(actor) ? { ...denial, act: { kind: 'repeat' } } : denial;
+    if (actor.stamp) this.denied.set(`${actor.pid} ${actor.stamp}`, true);
+    this.append(actor, logged, {
+      verdict: channel === 'enforced' ? 'denied' : 'would-deny',
+      rule: rule?.id ?? '',
+      because,
+      dryRun: channel === 'dry-run',
+    });
+  }
+
+  allowed(actor: Actor, logged: LoggedAction): void {
+    if (logged.act?.kind === 'connect' && this.wasDenied(actor)) return;
+    this.append(actor, logged, { verdict: 'allowed', rule: '', dryRun: actor.inDryRun });
+  }
+
+  private wasDenied({ pid, stamp }: Actor): boolean {
+    return this.denied.has(`${pid} ${stamp}`);
+  }
+
+  private append(actor: Actor, { action, target, detail, act }: LoggedAction, ruling: Ruling): void {
+    const { id, tags, uid, lineage } = actor.lineage.at(-1) as Neighbourhood;
+    const event: JournalEvent = {
+      time: actor.time.toISOString(),
+      verdict: ruling.verdict,
+      action,
+      target,
+      rule: ruling.rule,
+      because: ruling.because,
+      detail,
+      dryRun: ruling.dryRun,
+      count: 1,
+      pid: actor.pid,
+      parentPid: actor.parentPid,
+      exe: actor.exe ?? runningProgram(actor.pid) ?? '',
+      neighbourhood: id,
+      tags,
+      uid,
+      lineage,
+    };
+    const { journal, registry } = this.parts;
+    const write = (): void => journal.append(event, { act, lineage: actor.lineage });
+    // The journal keeps a neighbourhood's facts as they are at its first event, so that event waits for them.
+    const reading = lineage.flatMap((each) => registry.reading.get(each) ?? []).at(-1);
+    if (reading) void reading.then(write);
+    else write();
+  }
+}

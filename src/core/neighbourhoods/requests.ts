@@ -1,0 +1,43 @@
+/** The requests that tag and untag running processes. */
+import * as v from 'valibot';
+import { didYouMean } from '../../base/did-you-mean.js';
+import { Refusal } from '../../control/protocol.js';
+import { request, text, unsigned32 } from '../../control/request.js';
+import { findTag } from '../../policy/tags.js';
+import type { Needs } from '../core.js';
+import type { Generation } from '../generations/generation.js';
+
+export function knownTag(written: string, generations: Generation[]): string {
+  if (generations.length === 0)
+    throw new Refusal('cannot', 'no policy is loaded; run "sudo agentguard apply"');
+  for (const { policy } of generations) {
+    const tag = findTag(written, policy.tags);
+    if (tag !== undefined) return tag;
+  }
+  const tags = new Set(generations.flatMap(({ policy }) => [...policy.tags.keys()]));
+  throw new Refusal(
+    'usage',
+    `the policy has no tag "${written}"; ${didYouMean(written, tags, 'the tags are')}`,
+  );
+}
+
+export function tagRequests({ log, policies, recognition }: Needs<'log' | 'policies' | 'recognition'>) {
+  return {
+    tag: request('administrator', v.object({ pid: unsigned32, tag: text }), async ({ body }) => {
+      const tag = knownTag(body.tag, policies.all());
+      const created = await recognition.declare(body.pid, tag);
+      log.info({ process: body.pid, tag }, 'tagged by hand');
+      return {
+        tag,
+        neighbourhoods: created.map(({ id }) => id),
+        limited: created.some((each) => policies.limits(each)),
+      };
+    }),
+
+    untag: request('administrator', v.object({ pid: unsigned32 }), ({ body }) => {
+      const processes = recognition.untag(body.pid);
+      log.info({ process: body.pid, processes }, 'untagged by hand');
+      return { processes };
+    }),
+  };
+}

@@ -1,0 +1,97 @@
+/** Keeps a gateway running while there is a route, on the port that agents were told. */
+import type { Helper } from '../../sys/helper/helper.js';
+import { Supervisor } from '../../sys/helper/supervisor.js';
+import { builtFile } from '../../sys/locations.js';
+import { Handover } from '../../sys/stored.js';
+import type { GatewayCalls, Route, Update } from './gateway/protocol.js';
+import { type GatewayProcessHooks, startGateway } from './gateway-process.js';
+
+/** Privileged ports, so that no user can answer in the gateway's place. IANA has assigned none of them. */
+const PORTS = [790, 791, 792, 793, 794, 795, 796, 797];
+/** The last daemon's gateway may hold the port for a moment more. */
+const TRIES_FOR_SAME_PORT = 3;
+const BACK_OFF_MS = { first: 250, most: 30_000 };
+/** Generous, since replacing the gateway cuts every reply that it is streaming. */
+const ANSWER_MS = 8000;
+const SYNC_MS = 60_000;
+
+export interface KeeperHooks extends Omit<GatewayProcessHooks, 'listening'> {
+  /** Called for each new gateway process, which knows no lease yet. */
+  started(): void;
+  /** Called with undefined once the gateway has recovered. */
+  fault(error: Error | undefined): void;
+  /** Called when a gateway that was working has died or hung, however soon the next one listens. */
+  replaced(cause: Error): void;
+}
+
+export class GatewayKeeper {
+  private readonly handover = new Handover<number>('gateway');
+  /** The port on which the gateway listens, or last listened in this boot. */
+  port = this.handover.readAll().get(0);
+  private routes: Route[] = [];
+  /** Failures since a gateway last listened. */
+  private failures = 0;
+  private isListening = false;
+  private readonly supervisor = new Supervisor(() => this.launch(), {
+    backOffMs: BACK_OFF_MS,
+    pingDeadlineMs: ANSWER_MS,
+    launched: () => this.hooks.started(),
+    failed: (error) => {
+      if (this.isListening) this.hooks.replaced(error);
+      this.isListening = false;
+      this.failures++;
+      this.hooks.fault(error);
+    },
+  });
+
+  constructor(private readonly hooks: KeeperHooks) {}
+
+  /** Resolves once the gateway uses the routes, or has failed. It also drops its cached secrets. */
+  async setRoutes(routes: Route[]): Promise<void> {
+    this.routes = routes;
+    this.update({ routes });
+    if (routes.length > 0) this.supervisor.keep();
+    await this.sync();
+    // Routes may have been set again during the wait.
+    if (this.routes.length > 0) return;
+    this.hooks.fault(undefined);
+    await this.supervisor.stop();
+  }
+
+  update(update: Update): void {
+    this.supervisor.running?.notify('update', update);
+  }
+
+  /** Resolves once the gateway has applied every update so far, or is dead. */
+  async sync(): Promise<void> {
+    const gateway = this.supervisor.running;
+    await gateway?.call('sync', undefined, SYNC_MS).catch(() => gateway.kill('failed an update'));
+  }
+
+  stop(): Promise<void> {
+    return this.setRoutes([]);
+  }
+
+  private launch(): Helper<GatewayCalls> {
+    const known = this.port === undefined ? [] : [this.port];
+    const ports =
+      known.length > 0 && this.failures < TRIES_FOR_SAME_PORT ? known : [...new Set([...known, ...PORTS])];
+    return startGateway(
+      builtFile('features/broker/gateway/main.js'),
+      { ports, update: { routes: this.routes } },
+      { ...this.hooks, listening: (port) => this.listensOn(port) },
+    );
+  }
+
+  private listensOn(port: number): void {
+    this.port = port;
+    this.failures = 0;
+    this.isListening = true;
+    this.hooks.fault(undefined);
+    try {
+      this.handover.write(0, port);
+    } catch (error) {
+      this.hooks.fault(error as Error);
+    }
+  }
+}

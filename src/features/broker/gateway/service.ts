@@ -1,0 +1,45 @@
+/** Runs a gateway in this process, on the orders of the daemon. */
+import { once } from 'node:events';
+import type { AddressInfo, Server } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { serveDaemon } from '../../../sys/helper/serve.js';
+import { Gateway, type GatewayHooks } from './gateway.js';
+import type { DaemonCalls, GatewayCalls, GatewaySettings } from './protocol.js';
+import { UseBatches } from './use-batches.js';
+
+/** A request waits this long for the daemon to name its program, and then goes on without the name. */
+const PROGRAM_MS = 1000;
+
+export interface Platform extends Pick<GatewayHooks, 'identify'> {
+  /** Called before the first connection is accepted. */
+  listening(server: Server): void;
+}
+
+async function listen(server: Server, ports: number[]): Promise<number> {
+  const failures: string[] = [];
+  for (const port of ports) {
+    try {
+      await once(server.listen(port, '127.0.0.1'), 'listening');
+      return (server.address() as AddressInfo).port;
+    } catch (error) {
+      failures.push(`${port}: ${(error as NodeJS.ErrnoException).code}`);
+    }
+  }
+  throw new Error(`no port is free on loopback (${failures.join(', ')})`);
+}
+
+export function serveGateway(platform: Platform): void {
+  serveDaemon<GatewaySettings, GatewayCalls, DaemonCalls>(async ({ ports, update }, daemon) => {
+    const uses = new UseBatches((batch) => daemon.notify('uses', batch));
+    const gateway = new Gateway({
+      identify: platform.identify,
+      programOf: (pid) => Promise.race([daemon.call('program', pid), sleep(PROGRAM_MS, undefined)]),
+      record: (use, user) => uses.add(use, user),
+      fetchCredential: (secret) => daemon.call('credential', secret),
+    });
+    gateway.update(update);
+    const port = await listen(gateway.server, ports);
+    platform.listening(gateway.server);
+    return { ready: port, update: (change) => gateway.update(change), sync: () => uses.flush() };
+  });
+}

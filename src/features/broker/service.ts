@@ -1,0 +1,37 @@
+/** The broker: agents use secrets and privileged actions without holding them. */
+import type { Needs } from '../../core/core.js';
+import type { Service } from '../../core/service.js';
+import { Actions } from './actions.js';
+import { Leasing } from './leasing.js';
+import { SecretStore } from './secret-store.js';
+
+type Parts = Needs<'accounts' | 'adoption' | 'faults' | 'journal' | 'policies' | 'registry' | 'tasks'>;
+
+export class Broker implements Service {
+  readonly leasing: Leasing;
+  readonly actions: Actions;
+
+  constructor(private readonly parts: Parts) {
+    const store = new SecretStore();
+    this.leasing = new Leasing(parts, store);
+    this.actions = new Actions(parts, store);
+  }
+
+  start(): Promise<void> {
+    this.parts.faults.attempt('actions', () => this.actions.killLeftovers());
+    return this.leasing.refresh();
+  }
+
+  policyChanged(): Promise<void> {
+    return this.leasing.refresh();
+  }
+
+  tick(): void {
+    this.leasing.tick();
+  }
+
+  stop(): Promise<void> {
+    this.parts.faults.attempt('actions', () => this.actions.killLeftovers());
+    return this.leasing.stop();
+  }
+}

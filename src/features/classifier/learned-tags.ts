@@ -1,0 +1,42 @@
+/** Tags a process on the classifier's verdict, and logs that. */
+import { type Bytes, fromBytes } from '../../base/bytes.js';
+import type { Needs } from '../../core/core.js';
+import { programsOf } from '../../core/neighbourhoods/running-programs.js';
+import type { Task } from '../../kernel/task-list.js';
+import { builtInPrograms } from '../../policy/built-in.js';
+import { isAmong, OWN_CODE, tagsWithRules } from '../../policy/match.js';
+import type { Verdict } from './verdict.js';
+
+export async function giveLearnedTag(
+  { helpers, journal, policies, recognition }: Needs<'helpers' | 'journal' | 'policies' | 'recognition'>,
+  task: Task,
+  verdict: Verdict,
+): Promise<void> {
+  const program = task.pid === 1 ? undefined : (await programsOf(helpers, [task])).get(task.pid);
+  const names = program ? [...program.script, ...program.exe] : [];
+  if (!program || [builtInPrograms('never learned'), OWN_CODE].some((set) => isAmong(names, set, []))) return;
+
+  const exe = names[0] as Bytes;
+  const given = await recognition.learn(task, { ...verdict, source: 'learned' }, exe);
+  // Log only `agent` and tags that a rule uses, or every build would add a row to the journal.
+  const matters =
+    verdict.tag === 'agent' ||
+    policies.all().some(({ policy }) => tagsWithRules(policy).includes(verdict.tag));
+  if (!given || !matters) return;
+  journal.append({
+    time: new Date().toISOString(),
+    verdict: 'allowed',
+    action: 'tag',
+    target: verdict.tag,
+    rule: '',
+    detail: `learned with confidence ${verdict.confidence.toFixed(2)}; ${verdict.evidence.join('; ')}`,
+    dryRun: false,
+    count: 1,
+    pid: task.pid,
+    exe: fromBytes(exe),
+    neighbourhood: given.at(-1) as number,
+    tags: [verdict.tag],
+    uid: task.uid,
+    lineage: given,
+  });
+}

@@ -1,0 +1,115 @@
+/** Runs the resolver, and decides the look-ups that the kernel steers to it. */
+import { GUARD_RULE } from '../../compile/built-in-rules.js';
+import type { Answer } from '../../core/addresses/address-leases.js';
+import type { Needs } from '../../core/core.js';
+import { type Actor, type Judge, treeOfActor } from '../../core/events/recorder.js';
+import type { Service } from '../../core/service.js';
+import type { Query } from '../../kernel/network.js';
+import { NOBODY } from '../../sys/become-user.js';
+import { ContainerNetworks } from './container-networks.js';
+import type { UnservedQuery } from './resolver/protocol.js';
+import { ResolverProcess } from './resolver-process.js';
+
+/** Privileged ports, so that no user can answer in the resolver's place. IANA has assigned none of them. */
+const RESOLVER_PORTS = [732, 733, 734, 735, 736, 737, 738, 739];
+
+const NOT_SERVED = {
+  name: "agentguard's resolver looks up only names made of letters, digits, hyphens and underscores.",
+  type: "agentguard's resolver does not look up this type of record.",
+};
+
+type Parts = Needs<
+  | 'adoption'
+  | 'faults'
+  | 'hostWatch'
+  | 'leases'
+  | 'lookups'
+  | 'network'
+  | 'pairing'
+  | 'policies'
+  | 'pump'
+  | 'recorder'
+  | 'registry'
+  | 'tasks'
+>;
+
+export class Dns implements Service {
+  private resolver?: ResolverProcess;
+
+  constructor(private readonly parts: Parts) {}
+
+  async start(): Promise<void> {
+    const { adoption, faults, hostWatch, network, pairing, registry } = this.parts;
+    const resolver = await ResolverProcess.start(
+      { ports: RESOLVER_PORTS, ...NOBODY },
+      {
+        admit: (query, name, searchDomains) => this.admit(query, name, searchDomains),
+        userOf: (tree) => registry.get(tree)?.uid ?? 0,
+        unserved: (query) => this.logUnserved(query),
+        resolved: (tree, answer) => this.resolved(tree, answer),
+        listening: (port) => network.configure(port),
+        failed: (error) => faults.report('resolver', error),
+      },
+    );
+    this.resolver = resolver;
+    pairing.decodeWith(resolver);
+    const containers = new ContainerNetworks({ ...this.parts, resolver });
+    adoption.adopted.on('networks', (neighbourhood) => containers.welcome(neighbourhood));
+    hostWatch.observed.on('networks', () => containers.review());
+    hostWatch.observe();
+  }
+
+  async stop(): Promise<void> {
+    await this.resolver?.stop();
+  }
+
+  /** Returns undefined for a query that the kernel did not steer here. */
+  private identify(query: Query): { actor: Actor; judge: Judge } | undefined {
+    const { adoption, network, policies, pump, registry } = this.parts;
+    pump.carryBatch();
+    const asker = network.whoAsked(query);
+    const neighbourhood = adoption.find(asker?.neighbourhood);
+    const generation = policies.get('applied');
+    if (!asker || !neighbourhood || !generation) return undefined;
+    const actor: Actor = {
+      time: new Date(),
+      pid: asker.pid,
+      inDryRun: policies.get('dry-run') !== undefined,
+      lineage: registry.lineageOf(neighbourhood),
+    };
+    return { actor, judge: { channel: 'enforced', generation } };
+  }
+
+  /** Returns the tree to charge the answer to, or undefined to refuse the query. */
+  private admit(query: Query, name: string, searchDomains: string[]): number | undefined {
+    const { lookups } = this.parts;
+    const asker = this.identify(query);
+    const lookup = { name, searchDomains };
+    if (!asker || lookups.refuses(asker.actor, asker.judge, lookup)) return undefined;
+    lookups.passed(asker.actor, 'enforced', lookup);
+    return treeOfActor(asker.actor).id;
+  }
+
+  /** Logs the refusal under the rule that forbids the name or, if none does, as agentguard's own. */
+  private logUnserved({ asker: query, name, fault, searchDomains }: UnservedQuery): void {
+    const { lookups, recorder } = this.parts;
+    const asker = this.identify(query);
+    if (!asker || lookups.refuses(asker.actor, asker.judge, { name, searchDomains })) return;
+    const rules = asker.judge.generation.compiled.gates.flatMap((gate) => gate.rules);
+    recorder.denial(asker.actor, asker.judge, {
+      action: 'resolve',
+      target: name,
+      rule: rules.find(({ id }) => id === GUARD_RULE),
+      because: NOT_SERVED[fault],
+      act: undefined,
+    });
+  }
+
+  private resolved(tree: number, answer: Answer): void {
+    const { leases, pump, registry } = this.parts;
+    // Earlier connections to these addresses were made under earlier names, so their events go first.
+    pump.carryBatch();
+    const outermost = registry.get(tree);
+    if (outermost) leases.open(outermost, answer);
+  }
+}

@@ -1,0 +1,90 @@
+/**
+ * The hash chain. Each link's hash covers the one before, so one signature on the last covers them
+ * all. It covers where the chain starts as well, since the oldest links are dropped in time.
+ */
+import { type Entry, isGap } from '../receipt.js';
+import { isEnvelope, openEnvelope, type Signer, sha256 } from './signing.js';
+
+const HEAD_TYPE = 'application/vnd.agentguard.chain-head.v1+json';
+
+export interface Link {
+  position: number;
+  hash: string;
+}
+
+export interface Head {
+  /** The last link that has been dropped. */
+  base: Link;
+  last: Link;
+  /** ISO 8601: the latest end among the dropped links. The first release did not record it. */
+  droppedUntil?: string;
+}
+
+export const ORIGIN: Link = { position: 0, hash: '0'.repeat(64) };
+
+export interface Dropped {
+  entries: number;
+  until: string | null;
+}
+
+export function droppedFrom({ base, droppedUntil }: Head): Dropped | null {
+  return base.position === 0 ? null : { entries: base.position, until: droppedUntil ?? null };
+}
+
+export function nextLink({ position, hash }: Link, body: string): Link {
+  return { position: position + 1, hash: sha256(hash + body) };
+}
+
+export function signHead(head: Head, signer: Signer): string {
+  return JSON.stringify(signer.seal(HEAD_TYPE, Buffer.from(JSON.stringify(head))));
+}
+
+/** Returns undefined unless the signature is valid. */
+export function readHead(signed: string | undefined, { publicKey }: Signer): Head | undefined {
+  try {
+    const envelope: unknown = JSON.parse(signed ?? '');
+    const payload = isEnvelope(envelope) && openEnvelope(envelope, HEAD_TYPE, publicKey);
+    return payload ? JSON.parse(payload.toString()) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function formatLink({ position, hash }: Link): string {
+  return `${position}:${hash}`;
+}
+
+export function parseLink(text: string): Link | undefined {
+  const [, position, hash] = /^(\d{1,15}):([\da-f]{64})$/.exec(text.trim().toLowerCase()) ?? [];
+  return hash ? { position: Number(position), hash } : undefined;
+}
+
+/** A link as it is stored. */
+export interface Row extends Link {
+  id: number;
+  ended_ms: number;
+  owner: number | null;
+  body: string;
+}
+
+export class BrokenChain extends Error {}
+
+/** Throws BrokenChain unless the row is the link after `before`. */
+export function entryIn(row: Row, before: Link): Entry {
+  const expected = nextLink(before, row.body);
+  if (row.position !== expected.position)
+    throw new BrokenChain(`entry ${expected.position} has been removed`);
+  if (row.hash !== expected.hash) throw new BrokenChain(`entry ${row.position} has been changed or moved`);
+  let entry: Entry;
+  try {
+    entry = JSON.parse(row.body);
+  } catch {
+    throw new BrokenChain(`entry ${row.position} has been changed`);
+  }
+  // The row's columns decide who sees the entry, and no hash covers them, so compare them with the body.
+  const end = isGap(entry) ? entry.to : entry.end;
+  const agrees = isGap(entry) ? row.owner === null : row.owner === entry.owner && row.id === entry.id;
+  if (!agrees || (end !== null && row.ended_ms !== Date.parse(end)))
+    throw new BrokenChain(`entry ${row.position} has been changed`);
+  return entry;
+}

@@ -1,0 +1,72 @@
+/** What the daemon asks of an observer. Numbers that may need 64 bits are strings. */
+import * as v from 'valibot';
+import type { Bytes } from '../../../base/bytes.js';
+import { OBJECT_ID } from '../../../sys/git/head.js';
+import type { Fact } from '../../../sys/plain-files.js';
+
+export interface ObserverSettings {
+  uid: number;
+  /** The primary group comes first. */
+  groups: string[];
+  blankGit: string;
+  /** This observer hashes large programs, at the lowest priority. */
+  inBackground: boolean;
+}
+
+/** A file or directory by its name on the host, with the inode that the kernel saw at the exec. */
+export interface Place {
+  path: Bytes;
+  inode: string;
+}
+
+export type FileQuestion = Place & { kind: 'file'; size: string; changed: string; hash: boolean };
+export type Question =
+  | FileQuestion
+  | (Place & { kind: 'head' })
+  | (Place & { kind: 'top' })
+  | (Place & { kind: 'dirty' })
+  | (Place & { kind: 'reach'; cwd: Bytes })
+  | (Place & { kind: 'alias'; alias: Bytes });
+
+export interface Reach {
+  path: Bytes;
+  /** The file modes let the user change the file, or a directory above it. */
+  isWritable: boolean;
+  /** It is writable, and tracked by the repository that the program ran in. */
+  isTracked: boolean;
+}
+
+export interface Answers {
+  /** A program's path as it was given, and with its links resolved. */
+  reach: { named: Reach; real: Reach };
+  top: Fact<Bytes | null>;
+  file: { path: Bytes; sha256?: string };
+  head: Fact<string | null>;
+  dirty: Fact<boolean | null>;
+  alias: boolean;
+}
+
+const MAX_PATH_BYTES = 4096;
+
+export type ObserverCalls = Record<Question['kind'], (question: Question) => Promise<unknown>>;
+
+/** The observer reads what a confined process wrote. An answer of the wrong form counts as none. */
+const orUnknown = (answer: v.GenericSchema) => v.fallback(v.optional(answer), undefined);
+const fact = (value: v.GenericSchema) => orUnknown(v.object({ value: v.nullable(value), since: v.number() }));
+
+const path = v.pipe(v.string(), v.maxLength(MAX_PATH_BYTES));
+const reach = v.object({ path, isWritable: v.boolean(), isTracked: v.boolean() });
+
+export const REPLIES = {
+  reach: orUnknown(v.object({ named: reach, real: reach })),
+  top: fact(path),
+  file: orUnknown(
+    v.object({
+      path,
+      sha256: v.optional(v.pipe(v.string(), v.regex(/^[\da-f]{64}$/))),
+    }),
+  ),
+  head: fact(v.pipe(v.string(), v.regex(OBJECT_ID))),
+  dirty: fact(v.boolean()),
+  alias: orUnknown(v.boolean()),
+};

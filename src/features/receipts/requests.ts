@@ -1,0 +1,52 @@
+/** The requests that read receipts. */
+import * as v from 'valibot';
+import { Refusal } from '../../control/protocol.js';
+import { type BodyOf, type Exchange, id, request, text, time } from '../../control/request.js';
+import type { Needs } from '../../core/core.js';
+import { parseLink } from './chain/chain.js';
+import type { Envelope } from './chain/signing.js';
+import type { ChainReport, QueryName } from './queries.js';
+import type { Entry, Gap } from './receipt.js';
+import type { Receipts } from './service.js';
+
+/** A neighbourhood's age is rounded, and is read a moment apart from the clock. */
+const AGE_ERROR_MS = 100;
+
+/** `since` selects what was running at that time or later. */
+export const queryBody = v.partial(
+  v.object({
+    since: v.pipe(time, v.transform(Date.parse)),
+    id,
+    head: v.pipe(
+      text,
+      v.transform(parseLink),
+      v.check((link) => link !== undefined),
+    ),
+    workspace: text,
+  }),
+);
+
+export function receiptRequests({ membership, pump }: Needs<'membership' | 'pump'>, receipts: Receipts) {
+  const query = <Item, Result = void>(name: QueryName) =>
+    request(
+      'anyone',
+      queryBody,
+      async ({ body, scope, send, closed }: Exchange<BodyOf<typeof queryBody>, Item>) => {
+        const now = Date.now();
+        const notBefore =
+          scope.within && now - (membership.occupancy(scope.within)?.ageMs ?? 0) - AGE_ERROR_MS;
+        await pump.settle();
+        const asked = { ...body, scope: { ...scope, notBefore } };
+        return (await receipts
+          .query(name, asked, (items) => send(items as Item[]), closed)
+          .catch(({ message }: Error) => {
+            throw new Refusal('cannot', `cannot read the receipts: ${message}`);
+          })) as Result;
+      },
+    );
+  return {
+    receipts: query<Entry>('list'),
+    checkReceipts: query<Gap, ChainReport>('check'),
+    exportReceipts: query<Envelope>('export'),
+  };
+}

@@ -1,0 +1,264 @@
+/** Reads the kernel's records of execs and exits. */
+import { randomBytes } from 'node:crypto';
+import { statSync } from 'node:fs';
+import {
+  EXEC_RECORD,
+  EXIT_RECORD,
+  FILE_IDENTITY,
+  NO_PREFIX,
+  RECEIPT_COUNTERS,
+  RECEIPT_HOSTNAME_BYTES,
+  RECEIPT_LOSER,
+  RECEIPT_SETTINGS,
+  RECORD_EXEC,
+  RECORD_EXIT,
+  RECORD_FORKED,
+  RECORD_HEAD,
+  RECORD_SCRIPT,
+  RECORD_STRINGS,
+  RUNNING_PROGRAM,
+} from '../../abi/generated.js';
+import { BoundedMap } from '../../base/bounded-map.js';
+import type { Bytes } from '../../base/bytes.js';
+import { words } from '../../kernel/encoding.js';
+import { openMap } from '../../kernel/programs.js';
+import { addon } from '../../sys/addon.js';
+import { readMounts } from '../../sys/mounts.js';
+import { isWithin, rawPath, realPath } from '../../sys/real-path.js';
+
+const ONLY_ENTRY = words(0);
+/** The most execs whose strings wait for their record. Beyond this, the oldest one's record was lost. */
+const MAX_WAITING_STRINGS = 1024;
+
+export interface FileIdentity {
+  inode: bigint;
+  size: bigint;
+  /** ctime, in ns. */
+  changed: bigint;
+}
+
+/** Times are in ms since 1970. */
+interface ProcessRecord {
+  serial: number;
+  time: number;
+  pid: number;
+  /** When the process was forked, if it has run no program of its own before. */
+  forked?: number;
+}
+
+export interface ExecRecord extends ProcessRecord {
+  kind: 'exec';
+  /** The serial of the program that forked this process, or that this exec replaces. */
+  previous?: number;
+  neighbourhood: number;
+  parentPid: number;
+  uid: number;
+  euid: number;
+  utsNamespace: number;
+  /** The host name in that UTS namespace. */
+  hostname: Bytes;
+  /** The host's paths for the program and the directory. Either list may be empty. */
+  exe: Bytes[];
+  cwd: Bytes[];
+  cwdInode: bigint;
+  exeIdentity: FileIdentity;
+  scriptIdentity?: FileIdentity;
+  /** The path given to execve. */
+  invoked: Bytes;
+  /** Each string ends in a NUL. Undefined unless all of them arrived. */
+  arguments?: Bytes;
+  environment?: Bytes;
+}
+
+export interface ExitRecord extends ProcessRecord {
+  kind: 'exit';
+  /** A wait(2) status. */
+  status: number;
+}
+
+export type ProgramRecord = ExecRecord | ExitRecord;
+
+/** Reads a 64-bit integer without a BigInt. It is exact below 2 ** 53. */
+function numberAt(record: Buffer, offset: number): number {
+  return record.readUInt32LE(offset) + record.readUInt32LE(offset + 4) * 2 ** 32;
+}
+
+function identityAt(record: Buffer, offset: number): FileIdentity {
+  return {
+    inode: record.readBigUInt64LE(offset + FILE_IDENTITY.inode),
+    size: record.readBigUInt64LE(offset + FILE_IDENTITY.size),
+    changed: record.readBigUInt64LE(offset + FILE_IDENTITY.changed),
+  };
+}
+
+export class ReceiptRing {
+  private readonly map = openMap('receipt_records');
+  private readonly counters = openMap('receipt_counters');
+  private readonly losers = openMap('receipt_losers');
+  private readonly settings = openMap('receipt_settings');
+  private readonly programs = openMap('running_programs');
+  private readonly lostEvents = openMap('lost_events');
+  private readonly ring = new (addon().Ring)(this.map.descriptor());
+  private readonly strings = new BoundedMap<number, Bytes>(MAX_WAITING_STRINGS);
+  private readonly names = new Map<string, Bytes[]>();
+  private bootedAt = 0;
+
+  constructor(private readonly namesOf: (fs: number, path: Bytes) => Bytes[]) {}
+
+  /** Returns a random id that lasts as long as the maps stay pinned, and so until serials start again. */
+  epoch(): string {
+    const settings = this.settings.get(ONLY_ENTRY) as Buffer;
+    if (settings.readBigUInt64LE(RECEIPT_SETTINGS.epoch) === 0n) {
+      randomBytes(8).copy(settings, RECEIPT_SETTINGS.epoch);
+      this.settings.set(ONLY_ENTRY, settings);
+    }
+    return settings.readBigUInt64LE(RECEIPT_SETTINGS.epoch).toString(16);
+  }
+
+  /** Has the kernel deny this file to every neighbourhood, whatever its rules. */
+  guardKey(file: Bytes): void {
+    const path = realPath(file);
+    const { ino, size } = statSync(rawPath(path), { bigint: true });
+    // On btrfs, stat gives a device that is not the superblock's.
+    const mount = readMounts()
+      .filter(({ point }) => isWithin(path, point))
+      .reduce((nearest, each) => (each.point.length >= nearest.point.length ? each : nearest));
+    const settings = this.settings.get(ONLY_ENTRY) as Buffer;
+    settings.writeBigUInt64LE(ino, RECEIPT_SETTINGS.key_inode);
+    settings.writeUInt32LE(Number(size), RECEIPT_SETTINGS.key_size);
+    settings.writeUInt32LE(mount.device, RECEIPT_SETTINGS.key_fs);
+    this.settings.set(ONLY_ENTRY, settings);
+  }
+
+  /** The kernel does not call again for records that come within RECEIPT_WAKE_MS of a call. */
+  onReadable(readable: () => void): void {
+    addon().watchDescriptor(this.map.descriptor(), false, readable);
+  }
+
+  take(most: number): ProgramRecord[] {
+    const taken = this.ring.take(most);
+    const records: ProgramRecord[] = [];
+    if (taken.length === 0) return records;
+    this.readClock();
+    this.names.clear();
+    for (const record of taken) {
+      const kind = record.readUInt32LE(RECORD_HEAD.kind);
+      if (kind === RECORD_STRINGS) this.keepStrings(record);
+      else if (kind === RECORD_EXEC) records.push(this.decodeExec(record));
+      else if (kind === RECORD_EXIT) records.push(this.decodeExit(record));
+    }
+    return records;
+  }
+
+  /** Returns how many records and events did not fit in their rings since the programs were loaded. */
+  lost(): { records: number; events: number } {
+    return {
+      records: numberAt(this.counters.get(ONLY_ENTRY) as Buffer, RECEIPT_COUNTERS.lost),
+      events: numberAt(this.lostEvents.get(ONLY_ENTRY) as Buffer, 0),
+    };
+  }
+
+  /** Returns the neighbourhoods that exceeded a quota since the last call, and how many records each lost. */
+  takeQuotaLosses(): { neighbourhood: number; uid: number; records: number }[] {
+    return this.losers.keys().flatMap((key) => {
+      const count = this.losers.get(key);
+      this.losers.delete(key);
+      const neighbourhood = key.readUInt32LE(RECEIPT_LOSER.neighbourhood);
+      return count
+        ? { neighbourhood, uid: key.readUInt32LE(RECEIPT_LOSER.uid), records: numberAt(count, 0) }
+        : [];
+    });
+  }
+
+  /** Returns the serials of the running programs, leaving out forks that have made no exec. */
+  running(): number[] {
+    return this.programs.keys().flatMap((pid) => {
+      const program = this.programs.get(pid);
+      const isOwn = program && !(program.readUInt32LE(RUNNING_PROGRAM.flags) & RECORD_FORKED);
+      return isOwn ? numberAt(program, RUNNING_PROGRAM.serial) : [];
+    });
+  }
+
+  /** Works out the time of boot, and retries if this thread was held up between reading the two clocks. */
+  private readClock(): void {
+    for (let before = Number.NEGATIVE_INFINITY, tries = 0; Date.now() - before > 1 && tries < 5; tries++) {
+      before = Date.now();
+      this.bootedAt = before - Number(addon().bootTime()) / 1e6;
+    }
+  }
+
+  private timeAt(record: Buffer, offset: number): number {
+    return this.bootedAt + numberAt(record, offset) / 1e6;
+  }
+
+  private keepStrings(record: Buffer): void {
+    const serial = numberAt(record, RECORD_HEAD.serial);
+    this.strings.set(
+      serial,
+      (this.strings.get(serial) ?? '') + record.toString('latin1', RECORD_HEAD.sizeof),
+    );
+  }
+
+  private hostNames(fs: number, spelled: Bytes): Bytes[] {
+    const key = `${fs} ${spelled}`;
+    const names = this.names.get(key) ?? this.namesOf(fs, `/${spelled.slice(0, -1)}`);
+    this.names.set(key, names);
+    return names;
+  }
+
+  private decodeExec(record: Buffer): ExecRecord {
+    let cursor: number = EXEC_RECORD.sizeof;
+    const nextPath = (fsAt: number, lengthAt: number): Bytes[] => {
+      const length = record.readUInt32LE(lengthAt);
+      if (length === NO_PREFIX) return [];
+      cursor += length;
+      return this.hostNames(record.readUInt32LE(fsAt), record.toString('latin1', cursor - length, cursor));
+    };
+    const serial = numberAt(record, RECORD_HEAD.serial);
+    const flags = record.readUInt32LE(RECORD_HEAD.flags);
+    const strings = this.strings.get(serial) ?? '';
+    this.strings.delete(serial);
+    const argumentBytes = record.readUInt32LE(EXEC_RECORD.argument_bytes);
+    const allBytes = argumentBytes + record.readUInt32LE(EXEC_RECORD.environment_bytes);
+    const hostnameEnd = Math.min(
+      record.indexOf(0, EXEC_RECORD.hostname) >>> 0,
+      EXEC_RECORD.hostname + RECEIPT_HOSTNAME_BYTES,
+    );
+    return {
+      kind: 'exec',
+      serial,
+      time: this.timeAt(record, EXEC_RECORD.time),
+      pid: record.readUInt32LE(EXEC_RECORD.pid),
+      forked: flags & RECORD_FORKED ? this.timeAt(record, EXEC_RECORD.forked) : undefined,
+      previous: numberAt(record, EXEC_RECORD.previous) || undefined,
+      neighbourhood: record.readUInt32LE(EXEC_RECORD.neighbourhood),
+      parentPid: record.readUInt32LE(EXEC_RECORD.parent_pid),
+      uid: record.readUInt32LE(EXEC_RECORD.uid),
+      euid: record.readUInt32LE(EXEC_RECORD.euid),
+      utsNamespace: record.readUInt32LE(EXEC_RECORD.uts_namespace),
+      hostname: record.toString('latin1', EXEC_RECORD.hostname, hostnameEnd),
+      exe: nextPath(EXEC_RECORD.exe_fs, EXEC_RECORD.exe_length),
+      cwd: nextPath(EXEC_RECORD.cwd_fs, EXEC_RECORD.cwd_length),
+      invoked: record.toString('latin1', cursor),
+      cwdInode: record.readBigUInt64LE(EXEC_RECORD.cwd_inode),
+      exeIdentity: identityAt(record, EXEC_RECORD.exe),
+      scriptIdentity: flags & RECORD_SCRIPT ? identityAt(record, EXEC_RECORD.script) : undefined,
+      arguments: strings.length >= argumentBytes ? strings.slice(0, argumentBytes) : undefined,
+      environment: strings.length === allBytes ? strings.slice(argumentBytes) : undefined,
+    };
+  }
+
+  private decodeExit(record: Buffer): ExitRecord {
+    return {
+      kind: 'exit',
+      serial: numberAt(record, RECORD_HEAD.serial),
+      time: this.timeAt(record, EXIT_RECORD.time),
+      pid: record.readUInt32LE(EXIT_RECORD.pid),
+      forked:
+        record.readUInt32LE(RECORD_HEAD.flags) & RECORD_FORKED
+          ? this.timeAt(record, EXIT_RECORD.forked)
+          : undefined,
+      status: record.readUInt32LE(EXIT_RECORD.status),
+    };
+  }
+}

@@ -1,0 +1,302 @@
+/** Passes the kernel's exec records, and the journal's events, to the thread that makes receipts. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import { RECEIPT_WAKE_MS } from '../../abi/generated.js';
+import type { Needs } from '../../core/core.js';
+import { isActionTag, type Neighbourhood } from '../../core/neighbourhoods/neighbourhood.js';
+import type { Service } from '../../core/service.js';
+import { DEFAULT_SETTINGS, type Settings } from '../../core/settings/settings.js';
+import {
+  BLANK_GIT_DIRECTORIES,
+  RECEIPTS,
+  RECEIPTS_KEY,
+  RECEIPTS_LOST,
+  RECEIPTS_PUBLIC_KEY,
+} from '../../sys/locations.js';
+import { Tally } from '../../sys/tally.js';
+import { actOf, isAct } from './acts.js';
+import type { Batch, QuotaLoss } from './assembler.js';
+import { ensureKey } from './chain/signing.js';
+import type { Origin } from './draft.js';
+import { HeldRecords } from './held-records.js';
+import { LINGER_BATCHES, MAX_WAITING_ACTS } from './limits.js';
+import { ProtectedPrograms } from './protected-programs.js';
+import { type Entry, isGap, type Receipt } from './receipt.js';
+import { type ProgramRecord, ReceiptRing } from './ring.js';
+import { ReceiptWorker } from './worker-client.js';
+
+/** After a quiet time the first batch goes soon, since HEAD must be read before it moves. */
+const FIRST_BATCH_MS = 5;
+/** A batch with no exec is not urgent and costs nearly as much, so it is sent only this often. */
+const QUIET_BATCH_MS = 250;
+/** Enough empty batches for the thread to have stored all that it holds. */
+const TRAILING_BATCHES = 2 * LINGER_BATCHES + 1;
+/** Records read at once. Between reads the daemon answers look-ups and requests. */
+const RECORDS_AT_ONCE = 1024;
+/** More records than the ring can hold. */
+const WHOLE_RING = 400_000;
+/** A batch waits this long for a new neighbourhood's workspace, and then goes by the kernel's guess. */
+const READING_MS = 500;
+/** How often, in ticks, a gap that could not be stored is tried again. */
+const TICKS_BETWEEN_RETRIES = 2;
+
+type Parts = Needs<
+  'adoption' | 'faults' | 'journal' | 'mounts' | 'policies' | 'pump' | 'reaper' | 'registry'
+>;
+
+const emptyBatch = (): Batch => ({
+  records: [],
+  origins: new Map(),
+  users: new Map(),
+  acts: [],
+  actsAreMissing: false,
+  lostRecords: 0,
+  droppedRecords: 0,
+  quotaLosses: [],
+  storageLosses: 0,
+});
+
+export class Receipts implements Service {
+  private readonly ring: ReceiptRing;
+  private readonly worker: ReceiptWorker;
+  private readonly protectedPrograms: ProtectedPrograms;
+  private readonly losses = new Tally(RECEIPTS_LOST, ['overflowed', 'unstored']);
+  /** The storage losses that the chain is known to have a gap for. */
+  private recordedLosses = 0;
+  private ticks = 0;
+  private batch = emptyBatch();
+  private held = new HeldRecords();
+  private timer: NodeJS.Timeout | undefined;
+  private batchesToGo = 0;
+  private unanswered = 0;
+  private sentAt = 0;
+  private isStarted = false;
+  private lastLoss: { records?: number; events: number };
+  private hadLost = false;
+
+  constructor(private readonly parts: Parts) {
+    const { faults, journal, mounts, reaper } = parts;
+    this.ring = new ReceiptRing((fs, path) => mounts.namesOf(fs, path));
+    this.protectedPrograms = new ProtectedPrograms(parts);
+    this.lastLoss = { events: this.ring.lost().events };
+    faults.attempt('signing key', () => {
+      ensureKey(RECEIPTS_KEY, RECEIPTS_PUBLIC_KEY);
+      this.ring.guardKey(RECEIPTS_KEY);
+    });
+    this.worker = new ReceiptWorker(
+      {
+        file: RECEIPTS,
+        keyFile: RECEIPTS_KEY,
+        blankGit: BLANK_GIT_DIRECTORIES,
+        epoch: this.ring.epoch(),
+        retention: DEFAULT_SETTINGS.receipts,
+      },
+      (error, lost) => this.fail(error, lost),
+    );
+    reaper.ending.on('last receipts', () => this.take(WHOLE_RING));
+    journal.onAppend((event) => {
+      if (!isAct(event)) return;
+      if (this.batch.acts.length < MAX_WAITING_ACTS) this.batch.acts.push(actOf(event));
+      else this.batch.actsAreMissing = true;
+      this.sendSoon();
+    });
+  }
+
+  /** Must be called after the policies are restored, since it drains the kernel's events. */
+  start(): void {
+    this.isStarted = true;
+    this.ring.onReadable(() => this.take(RECORDS_AT_ONCE));
+    this.sendSoon();
+  }
+
+  lost(): number {
+    return this.ring.lost().records + this.losses.get('overflowed') + this.losses.get('unstored');
+  }
+
+  /** Keeps trying to store the gap for a failed write, since no later exec may come to carry it. */
+  tick(): void {
+    const isOwed = this.storageLosses() > this.recordedLosses;
+    if (isOwed && this.unanswered === 0 && this.ticks++ % TICKS_BETWEEN_RETRIES === 0) this.send();
+  }
+
+  configure({ receipts }: Settings): void {
+    this.worker.retain(receipts);
+  }
+
+  /** Drops the receipts that are beyond the retention limits. */
+  async trim(): Promise<void> {
+    if (this.isStarted)
+      await this.worker.call('trim', undefined).catch((error: Error) => this.fail(error, 0));
+  }
+
+  /** Flushes pending records first, so that the answer has every program that had already ended. */
+  query(...query: Parameters<ReceiptWorker['query']>): Promise<unknown> {
+    this.sendAll();
+    return this.worker.query(...query);
+  }
+
+  /** Returns the first receipt of a neighbourhood that began at `since`, or null if it was lost. */
+  async firstIn(neighbourhood: number, since: number): Promise<Receipt | null> {
+    let first: Receipt | null = null;
+    const take = async (entries: unknown[]): Promise<void> => {
+      first ??= (entries as Entry[]).find((entry): entry is Receipt => !isGap(entry)) ?? null;
+    };
+    const asked = { scope: { within: neighbourhood, notBefore: since }, since };
+    await this.query('list', asked, take, new AbortController().signal).catch((error: Error) =>
+      this.fail(error, 0),
+    );
+    return first;
+  }
+
+  async stop(): Promise<void> {
+    this.sendAll();
+    this.isStarted = false;
+    clearTimeout(this.timer);
+    await this.worker.close();
+    this.losses.save();
+  }
+
+  private storageLosses(): number {
+    return this.parts.journal.unwritten + this.losses.get('unstored');
+  }
+
+  /** After stop(), records are left in the ring for the next daemon. */
+  private take(most: number): void {
+    if (!this.isStarted) return;
+    const records = this.ring.take(most);
+    for (const record of records) this.hold(record);
+    if (records.length > 0) this.sendSoon();
+  }
+
+  private hold(record: ProgramRecord): void {
+    const { batch } = this;
+    if (record.kind === 'exit') {
+      if (this.held.admit(record)) batch.records.push(record);
+      else {
+        batch.droppedRecords++;
+        this.losses.add('overflowed', 1);
+      }
+      return;
+    }
+    const origin = this.originOf(record.neighbourhood, record.uid);
+    if (!this.held.admit(record, origin)) {
+      this.quotaLossOf(record.neighbourhood, record.uid).inDaemon++;
+      this.losses.add('overflowed', 1);
+      return;
+    }
+    batch.records.push(record);
+    this.protectedPrograms.note(record, origin);
+    // An action's first command line is the policy's. Any later one may hold its secrets, in any encoding.
+    if (record.previous !== undefined && origin.tags.some(isActionTag)) record.arguments = undefined;
+  }
+
+  private quotaLossOf(neighbourhood: number, uid: number): QuotaLoss {
+    const { quotaLosses } = this.batch;
+    const known = quotaLosses.find((each) => each.neighbourhood === neighbourhood);
+    const loss = known ?? {
+      neighbourhood,
+      owner: this.originOf(neighbourhood, uid).owner,
+      inKernel: 0,
+      inDaemon: 0,
+    };
+    if (!known) quotaLosses.push(loss);
+    return loss;
+  }
+
+  /** Asks nothing of NSS, which can hang. The thread looks up the accounts that the registry lacks. */
+  private originOf(id: number, uid: number): Origin {
+    const origin = this.batch.origins.get(id) ?? { lineage: [id], tags: [], owner: uid, groups: [] };
+    if (!this.batch.origins.has(id)) this.describe(origin, this.parts.adoption.find(id));
+    this.batch.origins.set(id, origin);
+    return origin;
+  }
+
+  private describe(origin: Origin, neighbourhood: Neighbourhood | undefined): void {
+    if (!neighbourhood) return;
+    const { pid, lineage, tags, uid: owner, user, groups, places, unknown } = neighbourhood;
+    Object.assign(origin, { pid, lineage, tags, owner, groups, workspace: places.workspace });
+    if (!unknown?.includes('user')) this.batch.users.set(owner, user);
+  }
+
+  private sendSoon(): void {
+    this.batchesToGo = TRAILING_BATCHES;
+    if (this.isStarted) this.timer ??= setTimeout(() => this.poll(), FIRST_BATCH_MS);
+  }
+
+  /** Polls, since the kernel does not wake the daemon for a record that closely follows another. */
+  private async poll(): Promise<void> {
+    // Catch up in steps first: in a flood, draining everything in send() would keep requests waiting.
+    await this.parts.pump.catchUp();
+    this.take(RECORDS_AT_ONCE);
+    const readings = [...this.batch.origins.keys()].flatMap(
+      (id) => this.parts.registry.reading.get(id) ?? [],
+    );
+    if (readings.length > 0) await Promise.race([Promise.all(readings), sleep(READING_MS)]);
+    const isDue = this.batch.origins.size > 0 || performance.now() - this.sentAt >= QUIET_BATCH_MS;
+    if (isDue && this.unanswered === 0) {
+      this.batchesToGo--;
+      this.send();
+    }
+    this.timer =
+      this.isStarted && this.batchesToGo > 0 ? setTimeout(() => this.poll(), RECEIPT_WAKE_MS) : undefined;
+  }
+
+  /** The second batch has the last events of the processes that end in the first. */
+  private sendAll(): void {
+    this.send();
+    this.send();
+  }
+
+  private send(): void {
+    if (!this.isStarted) return;
+    const loss = this.ring.lost();
+    if (loss.records !== this.lastLoss.records) {
+      for (const { neighbourhood, uid, records } of this.ring.takeQuotaLosses())
+        this.quotaLossOf(neighbourhood, uid).inKernel += records;
+    }
+    const hasLost =
+      loss.records !== this.lastLoss.records || this.batch.droppedRecords + this.batch.quotaLosses.length > 0;
+    // Do this for two batches, since a program whose exec is still in the ring may have lost its exit.
+    const running = hasLost || this.hadLost ? this.ring.running() : undefined;
+    this.hadLost = hasLost;
+    this.parts.pump.drain();
+    this.take(WHOLE_RING);
+    for (const [id, origin] of this.batch.origins) this.describe(origin, this.parts.registry.get(id));
+    const batch = { ...this.batch, lostRecords: loss.records, storageLosses: this.storageLosses(), running };
+    batch.actsAreMissing ||= loss.events !== this.lastLoss.events;
+    this.lastLoss = loss;
+    this.batch = emptyBatch();
+    this.held = new HeldRecords();
+
+    this.sentAt = performance.now();
+    this.unanswered++;
+    this.worker
+      .call('batch', batch)
+      .then((isStored) => {
+        if (isStored) this.recordedLosses = batch.storageLosses;
+      })
+      .catch((error: Error) => {
+        this.lastLoss.records = undefined;
+        this.carryOver(batch);
+        this.fail(error, batch.records.length);
+      })
+      .finally(() => this.unanswered--);
+  }
+
+  /** Counts a failed batch's records in the next batch, so that the chain gets a gap for them. */
+  private carryOver({ records, droppedRecords, quotaLosses, unstored }: Batch): void {
+    const { batch } = this;
+    batch.quotaLosses.push(...quotaLosses);
+    const lost = records.length + droppedRecords + (unstored?.records ?? 0);
+    if (lost === 0) return;
+    batch.unstored ??= {
+      from: unstored?.from ?? new Date(records[0]?.time ?? Date.now()).toISOString(),
+      records: 0,
+    };
+    batch.unstored.records += lost;
+  }
+
+  private fail(error: Error, lost: number): void {
+    this.losses.add('unstored', lost);
+    this.parts.faults.report('receipts', error);
+  }
+}

@@ -1,0 +1,92 @@
+/** The thread that owns the receipts: their assembly, their file and the key. */
+import { readFileSync } from 'node:fs';
+import { BoundedMap } from '../../base/bounded-map.js';
+import type { Retention } from '../../core/journal/retention.js';
+import { type Account, accountOf } from '../../sys/accounts.js';
+import { serveDaemon } from '../../sys/helper/serve.js';
+import type { Batch } from './assembler.js';
+import { Signer } from './chain/signing.js';
+import { Ledger } from './ledger.js';
+import { thisMachine } from './machine.js';
+import { Observations } from './observations.js';
+import { makeBlankGitDirectories } from './observer/blank-git.js';
+import { QUERIES, type Query, type QueryName } from './queries.js';
+
+/** How long a stopping daemon waits for the observers. */
+const LAST_ANSWERS_MS = 1000;
+/** How long each query waits for the observers. An export must wait for every hash; a list need not. */
+const PATIENCE_MS: Record<QueryName, number | undefined> = { list: 10_000, check: 0, export: undefined };
+const MAX_ACCOUNTS = 4096;
+
+export interface WorkerSettings {
+  file: string;
+  keyFile: string;
+  blankGit: string;
+  epoch: string;
+  retention: Retention;
+}
+
+export type WorkerCalls = {
+  /** Returns whether every gap so far is stored. */
+  batch(batch: Batch): boolean;
+  begin(asked: { cursor: number; name: QueryName; query: Query }): Promise<void>;
+  next(cursor: number): Promise<IteratorResult<unknown[]>> | undefined;
+  end(cursor: number): void;
+  retain(retention: Retention): void;
+  trim(): unknown;
+  close(): Promise<void>;
+};
+
+type DaemonCalls = { failed(fault: { message: string; lost: number }): void };
+
+/** Adds the names and groups that the daemon did not already know. */
+function addAccounts({ records, origins, users }: Batch, known: Map<number, Account>): void {
+  const find = (uid: number): Account => {
+    const account = known.get(uid) ?? accountOf(uid);
+    known.set(uid, account);
+    return account;
+  };
+  for (const record of records)
+    if (record.kind === 'exec' && !users.has(record.uid)) users.set(record.uid, find(record.uid).user);
+  for (const origin of origins.values())
+    if (origin.groups.length === 0) origin.groups = find(origin.owner).groups;
+}
+
+serveDaemon<WorkerSettings, WorkerCalls, DaemonCalls>(({ keyFile, blankGit, ...settings }, daemon) => {
+  makeBlankGitDirectories(blankGit);
+  const signer = new Signer(readFileSync(keyFile));
+  const observations = new Observations(blankGit);
+  const ledger = new Ledger({
+    ...settings,
+    signer,
+    machine: thisMachine(),
+    observe: (...exec) => observations.observe(...exec),
+    failed: ({ message }, lost = 0) => daemon.notify('failed', { message, lost }),
+  });
+  const accounts = new BoundedMap<number, Account>(MAX_ACCOUNTS);
+  const cursors = new Map<number, AsyncGenerator<unknown[], unknown>>();
+  return {
+    batch(batch) {
+      addAccounts(batch, accounts);
+      ledger.add(batch);
+      observations.endBatch();
+      return ledger.hasStoredGaps;
+    },
+    async begin({ cursor, name, query }) {
+      await ledger.settle(query.scope, { since: query.since, patienceMs: PATIENCE_MS[name] });
+      cursors.set(cursor, QUERIES[name](ledger, query, signer));
+    },
+    next: (cursor) => cursors.get(cursor)?.next(),
+    end: (cursor) => cursors.delete(cursor),
+    retain(retention) {
+      ledger.retention = retention;
+    },
+    trim: () => ledger.trim(),
+    async close() {
+      await ledger.settle({}, { patienceMs: LAST_ANSWERS_MS });
+      observations.stop();
+      await ledger.settle({}, { patienceMs: LAST_ANSWERS_MS });
+      ledger.close();
+    },
+  };
+});

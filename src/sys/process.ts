@@ -1,0 +1,57 @@
+/** What /proc says of a running process. It may have ended, so each answer may be missing. */
+import { readFileSync, readlinkSync, statSync } from 'node:fs';
+import { attempt } from '../base/attempt.js';
+import type { Bytes } from '../base/bytes.js';
+import { kernelDeviceOf } from './mounts.js';
+
+const TERMINAL = /^\/dev\/(pts\/\d+|tty\d+|console)$/;
+/** `env_end` in proc_pid_stat(5), counted from the field after the state. */
+const ENVIRONMENT_END_FIELD = 47;
+
+/** Reads a link in /proc/PID, without " (deleted)", so that an upgraded program keeps its name. */
+export function linkOf(pid: number, name: string): Bytes | undefined {
+  return attempt(() => readlinkSync(`/proc/${pid}/${name}`, 'latin1'))?.replace(/ \(deleted\)$/, '');
+}
+
+export function cgroupOf(pid: number): Bytes | undefined {
+  return attempt(() => /^0::(.*)$/m.exec(readFileSync(`/proc/${pid}/cgroup`, 'latin1'))?.[1]);
+}
+
+/** Returns the current arguments, without the empty ones that a process leaves by setting its title. */
+export function argumentsOf(pid: number): Bytes[] {
+  return attempt(() => readFileSync(`/proc/${pid}/cmdline`, 'latin1').split('\0').filter(Boolean)) ?? [];
+}
+
+/** The variables that its program started with. As for getenv(3), the first of a name counts. */
+export function environmentOf(pid: number): Map<Bytes, Bytes> {
+  const variables = attempt(() => readFileSync(`/proc/${pid}/environ`, 'latin1').split('\0')) ?? [];
+  return new Map(
+    variables.reverse().map((variable) => {
+      const [name = ''] = variable.split('=', 1);
+      return [name, variable.slice(name.length + 1)];
+    }),
+  );
+}
+
+export function parentOf(pid: number): number | undefined {
+  return attempt(() => Number(/^PPid:\s*(\d+)$/m.exec(readFileSync(`/proc/${pid}/status`, 'latin1'))?.[1]));
+}
+
+/** Whether the main thread is on a processor or waiting for one. */
+export function isRunning(pid: number): boolean {
+  return /^State:\s*R/m.test(attempt(() => readFileSync(`/proc/${pid}/status`, 'latin1')) ?? '');
+}
+
+/** The kernel reports a new neighbourhood during the exec, just before /proc shows the new environment. */
+export function isStillInExec(pid: number): boolean {
+  const stat = attempt(() => readFileSync(`/proc/${pid}/stat`, 'latin1')) ?? '';
+  const [state, ...fields] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return state !== 'Z' && fields[ENVIRONMENT_END_FIELD] === '0';
+}
+
+/** The first standard stream that is a terminal, with its device numbers as the kernel holds them. */
+export function terminalOf(pid: number): { fs: number; device: number } | undefined {
+  const descriptor = [0, 1, 2].find((each) => TERMINAL.test(linkOf(pid, `fd/${each}`) ?? ''));
+  const found = attempt(() => statSync(`/proc/${pid}/fd/${descriptor}`, { bigint: true }));
+  return found && { fs: kernelDeviceOf(found.dev), device: kernelDeviceOf(found.rdev) };
+}

@@ -1,0 +1,28 @@
+/** What every program that agentguard starts has in common. */
+import { type ExecFileOptions, execFile } from 'node:child_process';
+import { getPriority, setPriority } from 'node:os';
+import { promisify } from 'node:util';
+import { attempt } from '../base/attempt.js';
+
+/**
+ * Keeps a new process or thread from inheriting the daemon's raised priority. On Linux priority is per
+ * thread, so a child that lowered itself would leave Node's other threads raised.
+ */
+export function atNormalPriority<Started>(start: () => Started): Started {
+  const own = getPriority();
+  if (own >= 0) return start();
+  setPriority(0);
+  try {
+    return start();
+  } finally {
+    attempt(() => setPriority(own));
+  }
+}
+
+/** Runs a program to its end, from `/` and with no input. It rejects as `execFile` does. */
+export function runProgram(program: string, args: string[], options: ExecFileOptions & { env: object }) {
+  const all = { cwd: '/', killSignal: 'SIGKILL', ...options, encoding: 'buffer' } as const;
+  const running = atNormalPriority(() => promisify(execFile)(program, args, all));
+  running.child.stdin?.end();
+  return running;
+}

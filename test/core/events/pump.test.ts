@@ -1,0 +1,68 @@
+import { expect, test } from 'vitest';
+import { EVENT_ALLOWED } from '../../../src/abi/generated.js';
+import { EventPump } from '../../../src/core/events/pump.js';
+import { Faults } from '../../../src/core/faults.js';
+
+const denial = (pid: number) => ({
+  pid,
+  neighbourhood: 2,
+  generation: 1,
+  flags: 0,
+  gates: 1n,
+  channel: 'enforced',
+  verb: 'become-root',
+  verbs: [],
+  reason: 'rule',
+  targetKind: 'none',
+  address: [0, 0, 0, 0],
+});
+
+/** A pump whose ring holds these events, and whose recorder throws for process 13. */
+function pumpOf(waiting: object[]) {
+  const recorded: number[] = [];
+  const faults = new Faults({ error() {} });
+  const generation = { id: 1, compiled: { gates: [], otherResolvers: 0n } };
+  const policies = {
+    areRecalled: false,
+    swapped: { on() {} },
+    byId: () => generation,
+    all: () => [generation],
+  };
+  const record = ({ pid }) => {
+    if (pid === 13) throw new Error('a bug');
+    recorded.push(pid);
+  };
+  const pump = new EventPump({
+    faults,
+    policies,
+    ring: { take: () => waiting.splice(0), lost: () => 0, lostActivity: () => 0 },
+    adoption: { find: () => ({}) },
+    registry: { lineageOf: () => [] },
+    recorder: { denial: record, allowed: record },
+    pairing: { lost: 0, lostActivity: 0 },
+    journal: { lost: 0, lostActivity: 0 },
+  });
+  return { pump, policies, faults, recorded };
+}
+
+test("denials stay in the ring until the previous daemon's policies have been read", () => {
+  const { pump, policies, recorded } = pumpOf([denial(11), denial(12)]);
+  pump.carryBatch();
+  expect([recorded, pump.lost()]).toEqual([[], 0]);
+  policies.areRecalled = true;
+  pump.carryBatch();
+  expect([recorded, pump.lost()]).toEqual([[11, 12], 0]);
+});
+
+test('an event that throws is a fault and is counted, and the rest of its batch is recorded', () => {
+  const { pump, policies, faults, recorded } = pumpOf([
+    denial(12),
+    denial(13),
+    { ...denial(13), flags: EVENT_ALLOWED },
+    denial(14),
+  ]);
+  policies.areRecalled = true;
+  pump.drain();
+  expect([recorded, pump.lost(), pump.lostActivity()]).toEqual([[12, 14], 1, 1]);
+  expect(faults.current()).toEqual(['events: a bug']);
+});

@@ -1,9 +1,0 @@
-"""Reads a request by the protocol's own schema, which refuses unknown fields, and prints what protobuf holds."""
-
-import sys
-
-from google.protobuf import json_format
-from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
-
-request = json_format.Parse(sys.stdin.buffer.read().decode(), ExportLogsServiceRequest())
-print(json_format.MessageToJson(ExportLogsServiceRequest.FromString(request.SerializeToString())))
