@@ -106,10 +106,12 @@ static void VerifyObject(Call call)
 	CheckLibbpf(call, "load the BPF programs", !bpf_object__load(object.get()));
 }
 
-// (ConfigureObject's three, pinOf(map), directory of links, cgroup descriptor)
+// (ConfigureObject's three, pinOf(map), directory of links, cgroup descriptor,
+// {program that is not to be attached yet: its pin})
 static void LoadObject(Call call)
 {
 	Napi::Function pin_of = call[3].As<Napi::Function>();
+	Napi::Object deferred = call[6].ToObject();
 	Object object = ConfigureObject(call);
 	bpf_program *program;
 	bpf_map *map;
@@ -132,11 +134,31 @@ static void LoadObject(Call call)
 
 		if (!bpf_program__autoload(program))
 			continue;
+		if (deferred.Has(name)) {
+			std::string path = deferred.Get(name).ToString();
+
+			CheckLibbpf(call, "pin " + name, !bpf_program__pin(program, path.c_str()));
+			continue;
+		}
 		Link link = Attach(call, program, Integer(call, 5));
 
 		CheckLibbpf(call, "pin " + name,
 			    !bpf_link__pin(link.get(), (Text(call, 4) + "/" + name).c_str()));
 	}
+}
+
+// (an LSM program's pin, its link's pin)
+static void AttachPinned(Call call)
+{
+	int program = Check(call, "open " + Text(call, 0), bpf_obj_get(Text(call, 0).c_str()));
+	int link = bpf_raw_tracepoint_open(nullptr, program);
+	int error = link < 0 || bpf_obj_pin(link, Text(call, 1).c_str()) ? errno : 0;
+
+	close(program);
+	if (link >= 0)
+		close(link);
+	if (error)
+		throw SystemError(call.Env(), "attach " + Text(call, 0), error);
 }
 
 namespace
@@ -207,6 +229,7 @@ static Napi::Value KernelFunctions(Call call)
 void ExportObjects(Napi::Env env, Napi::Object exports)
 {
 	exports.Set("verifyObject", Napi::Function::New<VerifyObject>(env));
+	exports.Set("attachPinned", Napi::Function::New<AttachPinned>(env));
 	exports.Set("loadObject", Napi::Function::New<LoadObject>(env));
 	exports.Set(
 		"HeldObject",

@@ -70,6 +70,7 @@ class Run {
     if (this.parts.includes('memory')) this.note(await measureMemory(this.guest, 'idle'));
     await this.work('agentguard', UNDER_EVERY_GUARD);
     await this.work('untagged', ['calls', 'exec']);
+    if (this.parts.includes('calls')) await this.besideSecret();
     await this.start('agentguard', 'run', `${AGENTGUARD} run -- true`);
     // By then the daemon has let go of the process that reads a project's config.
     if (this.parts.includes('start'))
@@ -84,6 +85,13 @@ class Run {
       await this.apply(policyOf(count));
       await this.measure('agentguard', '/srv/calls', `${count}-patterns`);
     }
+  }
+
+  /** While an agent's project holds a secret, one more hook is attached. */
+  private async besideSecret(): Promise<void> {
+    await this.guest.must(`echo KEY=secret >${WORKSPACE}/.env`, { user: 'dev' });
+    await this.measure('agentguard', '/srv/calls', 'beside-secret');
+    await this.guest.must(`rm ${WORKSPACE}/.env; sleep 5`);
   }
 
   private async rivals(): Promise<void> {

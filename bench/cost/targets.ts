@@ -22,6 +22,12 @@ export function rowsOf(figures: Figures): Row[] {
     (100 * added(figures, guard, work)) / of(`bare ${work}`);
   const rows: [string, number, number, string][] = [
     ["Open of a file seen before, against Landlock's added cost", against('landlock', 'open-seen'), 0.6, '×'],
+    [
+      'The same, while the project holds a secret',
+      added(figures, 'beside-secret', 'open-seen') / added(figures, 'landlock', 'open-seen'),
+      0.6,
+      '×',
+    ],
     ["First open in a known directory, against AppArmor's", against('apparmor', 'open-first'), 1.5, '×'],
     ['10,000 patterns against 10', of('10000-patterns open-seen') - of('10-patterns open-seen'), 60, ''],
     ['Open by an untagged process', added(figures, 'untagged', 'open-seen'), 400, ''],

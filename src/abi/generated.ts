@@ -62,6 +62,7 @@ export const EVENT_CLEARED = 65536;
 export const EVENT_READ_STRICTLY = 0x20000;
 export const EVENT_STORAGE_SHIFT = 22;
 export const EVENT_VERBS_SHIFT = 24;
+export const MARK_FILTER_SLOTS = 16384;
 export const MAX_EXAMINERS = 64;
 export const CONFIG_NAME_WORDS = 512;
 export const NOTICE_PATH_BYTES = 4096;

@@ -30,6 +30,10 @@ const DETACH_TIMEOUT_MS = 10_000;
 const OPTIONAL_HOOKS = ['inode_set_acl', 'inode_remove_acl', 'inode_file_setattr', 'file_ioctl_compat'];
 /** Programs for one form of a hook, by its number of parameters. */
 const HOOK_FORMS: Record<string, number> = { on_setattr: 2, on_setattr_idmap: 3 };
+/** It slows every open on the machine, and no rule depends on it, so it is attached only on demand. */
+const ACCESS_HOOK = 'on_access';
+
+let links: string | undefined;
 
 function openPinned(name: string): BpfMap {
   return new (addon().Map)(`${MAPS}/${name}`);
@@ -46,11 +50,19 @@ function pinOf(map: string): string | undefined {
 }
 
 function linksOfThisBuild(): string {
-  return `links-${createHash('sha256').update(readFileSync(OBJECT)).digest('hex').slice(0, 16)}`;
+  links ??= `links-${createHash('sha256').update(readFileSync(OBJECT)).digest('hex').slice(0, 16)}`;
+  return links;
 }
 
 export function pinnedLink(program: string): string {
   return `${PINS}/${linksOfThisBuild()}/${program}`;
+}
+
+/** Sets whether access(2) reports a hidden secret as missing, as open(2) and stat(2) do. */
+export function hideFromAccess(hides: boolean): void {
+  const link = pinnedLink(ACCESS_HOOK);
+  if (!hides) rmSync(link, { force: true });
+  else if (!existsSync(link)) addon().attachPinned(`${link}-program`, link);
 }
 
 /** A decision keeps its slot while it is preempted, so there are many more slots than CPUs. */
@@ -87,12 +99,13 @@ export function verifyPrograms(): void {
   explainingFailure(() => addon().verifyObject(...object));
 }
 
-function attach(links: string): void {
+function attach(directory: string): void {
   requireSupport();
   const object = objectForThisKernel();
   const cgroup = openSync(rootCgroup() as string, 'r');
   try {
-    explainingFailure(() => addon().loadObject(...object, pinOf, links, cgroup));
+    const deferred = { [ACCESS_HOOK]: `${directory}/${ACCESS_HOOK}-program` };
+    explainingFailure(() => addon().loadObject(...object, pinOf, directory, cgroup, deferred));
   } finally {
     closeSync(cgroup);
   }

@@ -41,8 +41,11 @@ interface Addon {
       pinOf: (map: string) => string | undefined,
       linkDirectory: string,
       cgroup: number,
+      /** The programs to pin without attaching them, each with its pin. */
+      deferred: Record<string, string>,
     ]
   ): void;
+  attachPinned(program: string, link: string): void;
   kernelFunctions(prefix: string): Record<string, number>;
   watchDescriptor(descriptor: number, priority: boolean, ready: () => void): void;
   peerCredentials(socket: number): { pid: number; uid: number };

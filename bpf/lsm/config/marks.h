@@ -16,6 +16,11 @@
 #include "stamps.h"
 
 HASH(marks, struct inode_key, struct mark, MAX_MARKS);
+/*
+ * By inode number modulo its size: not 0 once such an inode has had a mark. Every open on the
+ * machine asks for a mark, and this look-up costs a tenth of the hash table's.
+ */
+MAP(mark_filter, BPF_MAP_TYPE_ARRAY, __u32, __u32, MARK_FILTER_SLOTS, 0);
 HASH(secrets_cleared, struct inode_key, struct secret_clearance, MAX_CONFIG_FILES);
 
 /*
@@ -32,12 +37,34 @@ static __always_inline struct mark *mark_at(__u64 inode)
 	return bpf_map_lookup_elem(&marks, &file);
 }
 
+static __always_inline __u32 *filter_slot(__u64 inode_number)
+{
+	__u32 slot = inode_number % MARK_FILTER_SLOTS;
+
+	return bpf_map_lookup_elem(&mark_filter, &slot);
+}
+
 /* As mark_at(), with direct loads, for the hooks that every process passes. */
 static __always_inline struct mark *mark_of(struct inode *inode)
 {
-	struct inode_key file = {inode->i_ino, inode->i_sb->s_dev, inode->i_generation};
+	__u64 number = inode->i_ino;
+	__u32 *slot = filter_slot(number);
+	struct inode_key file;
 
+	if (slot && !*slot)
+		return NULL;
+	file = (struct inode_key){number, inode->i_sb->s_dev, inode->i_generation};
 	return bpf_map_lookup_elem(&marks, &file);
+}
+
+static __always_inline bool store_mark(const struct inode_key *file, const struct mark *mark,
+				       __u64 flags)
+{
+	__u32 *slot = filter_slot(file->inode);
+
+	if (slot)
+		*slot = 1;
+	return !bpf_map_update_elem(&marks, file, mark, flags);
 }
 
 /* Whether the daemon has cleared the file as it now is, under whatever name. */
@@ -94,7 +121,7 @@ __noinline int put_mark(__u64 written, __u64 replaced, __u32 flags, __u32 tree)
 			mark.flags |= MARK_SHARED;
 	}
 	read_key((struct inode *)written, &file);
-	if (!bpf_map_update_elem(&marks, &file, &mark, BPF_ANY))
+	if (store_mark(&file, &mark, BPF_ANY))
 		return true;
 	count_shortage(SHORTAGE_MARKS);
 	return false;
@@ -111,7 +138,7 @@ __noinline int lend_secret(__u64 inode)
 		return true;
 	}
 	read_key((struct inode *)inode, &file);
-	if (!bpf_map_update_elem(&marks, &file, &mark, BPF_NOEXIST) || mark_at(inode))
+	if (store_mark(&file, &mark, BPF_NOEXIST) || mark_at(inode))
 		return true;
 	count_shortage(SHORTAGE_MARKS);
 	return false;

@@ -211,20 +211,16 @@ static __always_inline void note(struct dentry *dentry, struct config_stamp *sta
 		stamp->serial = 0;
 }
 
-/* The note_*() functions return the hook's `error` unchanged, and report only allowed acts. */
-static __always_inline int note_open(int error, struct file *file)
+static __always_inline void note_open_for_writing(struct file *file)
 {
-	struct dentry *dentry;
+	struct dentry *dentry = file->f_path.dentry;
 
-	if (!(file->f_mode & FMODE_WRITE || file->f_flags & O_TRUNC) || error)
-		return error;
-	dentry = file->f_path.dentry;
 	if (mark_of(dentry->d_inode))
 		share_mark(address_of(dentry->d_inode));
 	note(dentry, stamp_of(dentry->d_inode), NOTICE_OPENED, NULL, file->f_mode & FMODE_CREATED);
-	return 0;
 }
 
+/* These two return the hook's `error` unchanged, and report only allowed acts. */
 static __always_inline int note_change(int error, struct dentry *dentry, __u32 kind)
 {
 	if (error)

@@ -22,6 +22,7 @@
 #include "../core/paths.h"
 #include "../core/slots.h"
 #include "../core/views.h"
+#include "../receipts/scope.h"
 #include "path_coverage.h"
 
 #define CACHE_DEPTH 48 /* a deeper path is not cached */
@@ -29,8 +30,11 @@
 #define FILE_BUCKET_BITS 15
 #define DIRECTORY_BUCKET_BITS 12
 #define CLEAR_MASK (FILE_VERBS >> EVENT_VERBS_SHIFT)
+#define IS_ORDINARY (CLEAR_MASK + 1) /* no device, /proc entry or signing key, which have guards   \
+				      */
+#define ENTRY_FLAGS (CLEAR_MASK | IS_ORDINARY)
 
-/* One word each: the digest, with the verbs that are clear in its lowest bits. */
+/* One word each: the digest, with ENTRY_FLAGS in its lowest bits. */
 struct file_bucket {
 	__u64 ways[CACHE_WAYS];
 };
@@ -91,7 +95,7 @@ static __always_inline __u64 digest_chain(struct dentry *dentry, __u64 start, __
 {
 	__u64 digest = start * key;
 
-#pragma nounroll
+#pragma unroll 4
 	for (int depth = 0; depth < CACHE_DEPTH; depth++) {
 		struct dentry *child = dentry;
 
@@ -280,26 +284,38 @@ static __always_inline bool is_clear_name(__u32 id, struct dentry *dentry, __u32
 	       are_all(verbs, learn_verbs(&probe, dentry, digest_of(&probe, dentry)));
 }
 
-/* The same for an open file. Its dentry has passed d_instantiate, so it can have its own entry. */
-static __always_inline bool is_clear_file(__u32 id, struct file *file, __u32 verbs)
+static __always_inline bool is_ordinary(struct inode *inode)
+{
+	__u32 type = inode->i_mode & S_IFMT;
+
+	return type != S_IFCHR && type != S_IFBLK && inode->i_sb->s_magic != PROC_SUPER_MAGIC &&
+	       !is_signing_key(inode);
+}
+
+/*
+ * Returns a word with an open file's ENTRY_FLAGS. Its dentry has passed d_instantiate, so it can
+ * have its own entry.
+ */
+static __always_inline __u64 file_entry(__u32 id, struct file *file)
 {
 	struct dentry *dentry = file->f_path.dentry;
 	__u64 digest, found, *entry;
 	struct probe probe;
 
 	if (!begin_probe(&probe, id))
-		return false;
+		return 0;
 	entry = file_bucket(number_of(dentry, probe.stamp));
 	if (!entry)
-		return false;
+		return 0;
 	entry += way_of(id);
 	digest = digest_of(&probe, dentry);
 	found = *(volatile __u64 *)entry;
 	if (!digest)
-		return false;
-	if ((found ^ digest) > CLEAR_MASK) {
-		found = (digest & ~(__u64)CLEAR_MASK) | learn_verbs(&probe, dentry, digest);
+		return 0;
+	if ((found ^ digest) > ENTRY_FLAGS) {
+		found = (digest & ~(__u64)ENTRY_FLAGS) | learn_verbs(&probe, dentry, digest) |
+			(is_ordinary(file->f_inode) ? IS_ORDINARY : 0);
 		*(volatile __u64 *)entry = found;
 	}
-	return are_all(verbs, found);
+	return found;
 }

@@ -70,7 +70,7 @@ static __always_inline int check_mapping(struct file *file)
 	__u32 verbs = VERB(VERB_RUN);
 	bool in_exec;
 
-	if (!id || is_null(file) || is_clear_file(id, file, verbs))
+	if (!id || is_null(file) || are_all(verbs, file_entry(id, file)))
 		return 0;
 	in_exec = BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 	if (in_exec && file == BPF_CORE_READ(task, mm, exe_file))

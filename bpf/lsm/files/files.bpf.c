@@ -14,6 +14,7 @@
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
 #include "../../include/config_abi.h"
+#include "../config/editors.h"
 #include "../config/marks.h"
 #include "../config/notices.h"
 #include "../core/decision.h"
@@ -79,17 +80,14 @@ __noinline int is_not_stored(__u32 id, __u64 address)
 	return is_own_proc_entry(id, inode);
 }
 
-static __always_inline __u32 verbs_of_open(struct file *file)
+/* `writes` is true for O_TRUNC too. */
+static __always_inline __u32 verbs_of_open(__u32 mode, bool writes)
 {
-	__u32 mode = file->f_mode, verbs = 0;
-
 	/* Access mode 3 opens for neither, but allows ioctls. */
-	if (mode & FMODE_READ || !(mode & FMODE_WRITE))
-		verbs |= VERB(VERB_READ);
+	__u32 verbs = mode & FMODE_READ || !(mode & FMODE_WRITE) ? VERB(VERB_READ) : 0;
+
 	/* on_create has judged a file that this call made. */
-	if ((mode & FMODE_WRITE || file->f_flags & O_TRUNC) && !(mode & FMODE_CREATED))
-		verbs |= VERB(VERB_WRITE);
-	return verbs;
+	return writes && !(mode & FMODE_CREATED) ? verbs | VERB(VERB_WRITE) : verbs;
 }
 
 static __always_inline int check_open(__u32 id, struct file *file, __u32 verbs)
@@ -115,37 +113,46 @@ static __always_inline int check_open(__u32 id, struct file *file, __u32 verbs)
 	return check_file(id, dentry, verbs, facts);
 }
 
-static __always_inline int judge_open(struct file *file)
+static __always_inline bool has_protected_name(struct inode *inode)
 {
-	__u32 id = current_neighbourhood(), type, verbs;
-	struct inode *inode;
+	return inode->i_nlink > 1 && (inode->i_mode & S_IFMT) != S_IFDIR &&
+	       protected_name_of(inode);
+}
 
-	if (!id)
+static __always_inline int judge_open(__u32 id, struct file *file, struct inode *inode, __u32 mode,
+				      bool writes)
+{
+	__u32 verbs = verbs_of_open(mode, writes), error;
+	/* A new file at a protected name needs a mark, though its creation has been judged. */
+	__u32 needed = mode & FMODE_CREATED ? verbs | VERB(VERB_WRITE) : verbs;
+	__u64 entry = file_entry(id, file);
+
+	if (are_all(needed, entry) && entry & IS_ORDINARY && !has_protected_name(inode))
 		return 0;
-	inode = file->f_inode;
 	if (withholds_signing_key(id, inode))
 		return as_error(EPERM);
 	if (inode->i_sb->s_magic == PROC_SUPER_MAGIC) {
-		__u32 error = guard_proc_entry((__u64)BPF_CORE_READ(file, f_path.dentry));
-
-		if (error)
+		error = guard_proc_entry((__u64)BPF_CORE_READ(file, f_path.dentry));
+		if (error || are_all(needed, entry))
 			return as_error(error);
 	}
-	type = inode->i_mode & S_IFMT;
-	verbs = verbs_of_open(file);
-	/* A new file at a protected name needs a mark, though its creation has been judged. */
-	if (type != S_IFCHR && type != S_IFBLK &&
-	    is_clear_file(id, file,
-			  verbs | (file->f_mode & FMODE_CREATED ? VERB(VERB_WRITE) : 0)) &&
-	    (type == S_IFDIR || inode->i_nlink < 2 || !protected_name_of(inode)))
-		return 0;
 	return check_open(id, file, verbs);
 }
 
+/* A load from a kernel struct is guarded against faults, so each field is read once. */
 SEC("lsm/file_open")
 int BPF_PROG(on_open, struct file *file)
 {
-	return note_open(judge_open(file), file);
+	__u32 id = current_neighbourhood(), mode = file->f_mode;
+	bool writes = mode & FMODE_WRITE || file->f_flags & O_TRUNC;
+	struct inode *inode = file->f_inode;
+	int error = id ? judge_open(id, file, inode, mode, writes) : 0;
+
+	if (!error && mode & FMODE_READ)
+		error = guard_editor(id, file, inode);
+	if (!error && writes)
+		note_open_for_writing(file);
+	return error;
 }
 
 SEC("lsm/inode_follow_link")

@@ -57,7 +57,10 @@ int BPF_PROG(on_stat, const struct path *path)
 }
 
 /*
- * This hook has no dentry, so it takes the inode's first alias. That is read by probe, so
+ * The kernel calls this hook for every name of every path, so the daemon attaches it only while an
+ * agent can meet such a file. It denies nothing that on_open would allow.
+ *
+ * The hook has no dentry, so it takes the inode's first alias. That is read by probe, so
  * has_config_name(), with its direct loads, cannot be used.
  */
 SEC("lsm/inode_permission")
@@ -83,15 +86,14 @@ int BPF_PROG(on_access, struct inode *inode, int mask)
 SEC("lsm/file_permission")
 int BPF_PROG(on_read, struct file *file, int mask)
 {
-	struct dentry *dentry = file->f_path.dentry;
-	struct mark *mark;
-	__u32 id;
+	struct mark *mark = mask & MAY_READ ? mark_of(file->f_inode) : NULL;
+	__u32 id = mark && mark->flags & MARK_SECRET ? current_neighbourhood() : 0;
+	struct dentry *dentry;
 
-	if (!(mask & MAY_READ) || !has_config_name(dentry, 1, false))
+	if (!id)
 		return 0;
-	mark = mark_of(file->f_inode);
-	id = mark && mark->flags & MARK_SECRET ? current_neighbourhood() : 0;
-	return id ? check_path(id, dentry, VERB(VERB_READ)) : 0;
+	dentry = file->f_path.dentry;
+	return has_config_name(dentry, 1, false) ? check_path(id, dentry, VERB(VERB_READ)) : 0;
 }
 
 /* The tree that added each key, by the address of its struct key. Other keys are protected. */

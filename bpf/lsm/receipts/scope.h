@@ -49,15 +49,20 @@ __noinline int receipt_status_of(__u32 id)
 	return status;
 }
 
-/*
- * Whether to deny opening the signing key to a neighbourhood with no enforced rule. A limited one
- * is denied by a path rule, which also logs the attempt. The size is compared because btrfs repeats
- * inode numbers across subvolumes.
- */
-static __always_inline bool withholds_signing_key(__u32 id, struct inode *inode)
+/* The size is compared because btrfs repeats inode numbers across subvolumes. */
+static __always_inline bool is_signing_key(struct inode *inode)
 {
 	struct receipt_settings *key = first_entry(&receipt_settings);
 
 	return key && inode->i_ino == key->key_inode && inode->i_size == key->key_size &&
-	       inode->i_sb->s_dev == key->key_fs && !(receipt_status_of(id) & IS_LIMITED);
+	       inode->i_sb->s_dev == key->key_fs;
+}
+
+/*
+ * Whether to deny opening the signing key to a neighbourhood with no enforced rule. A limited one
+ * is denied by a path rule, which also logs the attempt.
+ */
+static __always_inline bool withholds_signing_key(__u32 id, struct inode *inode)
+{
+	return is_signing_key(inode) && !(receipt_status_of(id) & IS_LIMITED);
 }

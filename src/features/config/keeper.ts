@@ -20,6 +20,8 @@ interface Parts {
   /** True in dependency trees, where a config file is watched only once it is asked about. */
   isIgnored(path: Bytes): boolean;
   catchUp(): void;
+  /** Called after each look at a file with a secret's name. */
+  sawSecret?(file: WatchedFile): void;
   failed(error: Error): void;
 }
 
@@ -213,6 +215,7 @@ export class Keeper {
     this.index(file);
     if (role.chief.place.anchor === 'home') this.followTarget(file);
     this.publish(file);
+    if (look?.secrecy) this.parts.sawSecret?.(file);
 
     if (look?.kind !== 'missing' && look?.kind !== 'directory') return;
     // Stop watching the vanished file once this look has ended, unless another look is due.

@@ -6,6 +6,7 @@ import {
   INODE_KEY,
   MARK,
   MARK_BY_TOOL,
+  MARK_FILTER_SLOTS,
   MARK_GUARDED,
   MARK_HOOK,
   MARK_SHARED,
@@ -101,6 +102,7 @@ export class ConfigFiles {
   private readonly cleared = openMap('config_cleared');
   private readonly secretsCleared = openMap('secrets_cleared');
   private readonly marks = openMap('marks');
+  private readonly markFilter = openMap('mark_filter');
   private readonly examiners = openMap('examiners');
   private readonly lostNotices = openMap('lost_notices');
   private readonly notices = openMap('config_notices');
@@ -181,7 +183,9 @@ export class ConfigFiles {
       MARK_GUARDED | MARK_SHARED | MARK_BY_TOOL | (kind === 'hook' ? MARK_HOOK : MARK_UNTRUSTED),
       MARK.flags,
     );
-    this.marks.set(Buffer.from(inode, 'hex'), mark);
+    const key = Buffer.from(inode, 'hex');
+    this.markFilter.set(words(key.readUInt32LE(INODE_KEY.inode) % MARK_FILTER_SLOTS), words(1));
+    this.marks.set(key, mark);
   }
 
   forget(inode: string): void {

@@ -4,12 +4,14 @@ import type { Link } from '../../compile/links.js';
 import type { Needs } from '../../core/core.js';
 import type { Neighbourhood } from '../../core/neighbourhoods/neighbourhood.js';
 import type { Service } from '../../core/service.js';
+import { hideFromAccess } from '../../kernel/programs.js';
 import { dependencyTrees } from '../../policy/built-in.js';
 import { catalogue, secretFiles } from '../../policy/catalogue.js';
 import { covers } from '../../policy/evaluate.js';
 import { passwdPeople } from '../../sys/homes.js';
 import { STATE_DIRECTORY } from '../../sys/locations.js';
 import { ExaminerPool } from './examiner/pool.js';
+import { meetsHiddenSecret } from './hidden-secrets.js';
 import { Keeper } from './keeper.js';
 import { ConfigFiles } from './kernel-files.js';
 import { MovedDirectories } from './moved-directories.js';
@@ -19,6 +21,7 @@ import { Prefetch } from './prefetch.js';
 import { ConfigDatabase } from './review/records.js';
 import { isGuarded, usesConfigStore } from './rules.js';
 import { TrustFile } from './trust-file.js';
+import type { WatchedFile } from './watched-file.js';
 
 const RECORDS = `${STATE_DIRECTORY}/config.db`;
 const TRUST = `${STATE_DIRECTORY}/config-trust.json`;
@@ -64,6 +67,7 @@ export class ConfigStore implements Service {
   private readonly notices: NoticePump;
   private readonly prefetch: Prefetch;
   private homesWithoutPolicy = passwdPeople().map(({ home }) => home);
+  private hidesSecrets = false;
   private readonly failed = (error: Error): void => this.parts.faults.report('config files', error);
 
   constructor(private readonly parts: Parts) {
@@ -75,7 +79,18 @@ export class ConfigStore implements Service {
     this.records = openRecords(parts);
     const { places, examiners, kernel, records, trust, failed } = this;
     const [isIgnored, catchUp] = [dependencyTest(homes), () => this.catchUp()];
-    this.keeper = new Keeper({ places, examiners, kernel, records, trust, isIgnored, catchUp, failed });
+    const sawSecret = (file: WatchedFile): void => this.hideSecrets([file]);
+    this.keeper = new Keeper({
+      places,
+      examiners,
+      kernel,
+      records,
+      trust,
+      isIgnored,
+      catchUp,
+      sawSecret,
+      failed,
+    });
     this.notices = new NoticePump(parts, kernel, this.keeper);
     this.prefetch = new Prefetch(this.keeper, examiners, failed);
   }
@@ -107,6 +122,7 @@ export class ConfigStore implements Service {
     if (!this.isInUse()) return;
     this.catchUp();
     await this.prefetch.prepare(neighbourhood, this.links());
+    this.hideSecrets();
   }
 
   policyChanged(): void {
@@ -118,6 +134,9 @@ export class ConfigStore implements Service {
     const { faults, policies, registry } = this.parts;
     this.keeper.tick();
     this.notices.tick();
+    this.hidesSecrets = false;
+    this.hideSecrets();
+    if (!this.hidesSecrets) hideFromAccess(false);
     faults.attempt('held config', () => this.isInUse() && reportHeld(this.keeper));
     faults.attempt('moved directories', () => this.movedDirectories.store());
     const applied = policies.get('applied');
@@ -129,6 +148,14 @@ export class ConfigStore implements Service {
   stop(): void {
     this.keeper.stop();
     this.examiners.stop();
+  }
+
+  private hideSecrets(files = this.keeper.all()): void {
+    if (this.hidesSecrets) return;
+    const { faults, policies, registry } = this.parts;
+    const agents = registry.all().filter((each) => policies.limits(each));
+    this.hidesSecrets = agents.length > 0 && meetsHiddenSecret(agents, files);
+    if (this.hidesSecrets) faults.attempt('hiding secrets', () => hideFromAccess(true));
   }
 
   private isInUse(): boolean {

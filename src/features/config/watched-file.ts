@@ -45,6 +45,8 @@ export class WatchedFile {
   look?: Look;
   stamp?: Stamp;
   inode?: string;
+  /** The last neighbourhood that was refused the file, or 0. */
+  deniedTo = 0;
   readonly review: Review;
   private readonly writes = new Writes();
   private unchangedSince = 0;
@@ -92,8 +94,9 @@ export class WatchedFile {
     return working;
   }
 
-  notice({ kind, time, inode, serial, arriving, owner }: Notice, author: Author): void {
+  notice({ kind, time, inode, serial, arriving, owner, neighbourhood }: Notice, author: Author): void {
     this.offerExaminer(owner);
+    if (kind === 'wanted' && neighbourhood) this.deniedTo = neighbourhood;
     if (kind === 'wanted' && serial && serial === this.stamp?.serial && time - this.lookedAt < RELOOK_NS)
       return;
     if (kind !== 'wanted') {

@@ -22,6 +22,7 @@ import { BoundedMap } from '../../base/bounded-map.js';
 import type { Bytes } from '../../base/bytes.js';
 import { words } from '../../kernel/encoding.js';
 import { openMap } from '../../kernel/programs.js';
+import { withCacheOff } from '../../kernel/verdict-cache.js';
 import { addon } from '../../sys/addon.js';
 import { readMounts } from '../../sys/mounts.js';
 import { isWithin, rawPath, realPath } from '../../sys/real-path.js';
@@ -127,7 +128,7 @@ export class ReceiptRing {
     settings.writeBigUInt64LE(ino, RECEIPT_SETTINGS.key_inode);
     settings.writeUInt32LE(Number(size), RECEIPT_SETTINGS.key_size);
     settings.writeUInt32LE(mount.device, RECEIPT_SETTINGS.key_fs);
-    this.settings.set(ONLY_ENTRY, settings);
+    withCacheOff(openMap('cache_stamp'), () => this.settings.set(ONLY_ENTRY, settings));
   }
 
   /** The kernel does not call again for records that come within RECEIPT_WAKE_MS of a call. */

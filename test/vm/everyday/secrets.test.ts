@@ -25,6 +25,17 @@ async function expectDenied(...acts: string[]): Promise<void> {
 
 await succeed(user, 'git init -q');
 
+test('the hook on access(2) is attached only while an agent can meet a secret', async () => {
+  const isAttached = () =>
+    guard.root.must('import glob; bool(glob.glob("/sys/fs/bpf/agentguard/*/*/on_access"))');
+  await expect.poll(isAttached, { timeout: 20_000 }).toBe(false);
+  await plant(`${PROJECT}/.env`);
+  await examined(`${PROJECT}/.env`);
+  expect(await isAttached()).toBe(true);
+  await user.must(`os.unlink("${PROJECT}/.env")`);
+  await expect.poll(isAttached, { timeout: 20_000 }).toBe(false);
+});
+
 test('a secret seems not to be there, but git and ls still see it', async () => {
   const paths = [
     ...['.env', '.envrc', 'config/master.key'].map((name) => `${PROJECT}/${name}`),
@@ -35,6 +46,7 @@ test('a secret seems not to be there, but git and ls still see it', async () => 
   await plant(...paths);
   for (const path of paths)
     expect([await reads(user, path), await reads(agent, path)], path).toEqual(['ok', 'ENOENT']);
+  await examined(`${PROJECT}/.env`);
   const seen = '[os.path.exists(".env"), os.access(".env", os.F_OK)]';
   expect([await user.must(seen), await agent.must(seen)]).toEqual([
     [true, true],
