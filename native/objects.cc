@@ -59,20 +59,37 @@ static Link Attach(Call call, bpf_program *program, int cgroup)
 	return link;
 }
 
-// Its size is no part of a map's layout, so one that another release pinned is taken as it is.
-static void KeepPinnedSize(bpf_map *map, const std::string &pin)
+// All zeros if there is no such pin.
+static bpf_map_info DescribePinned(const std::string &pin)
 {
 	bpf_map_info pinned = {};
 	__u32 length = sizeof(pinned);
 	int descriptor = bpf_obj_get(pin.c_str());
 
-	if (descriptor < 0)
-		return;
-	if (!bpf_obj_get_info_by_fd(descriptor, &pinned, &length)) {
-		bpf_map__set_max_entries(map, pinned.max_entries);
-		bpf_map__set_map_flags(map, pinned.map_flags);
+	if (descriptor >= 0) {
+		bpf_obj_get_info_by_fd(descriptor, &pinned, &length);
+		close(descriptor);
 	}
-	close(descriptor);
+	return pinned;
+}
+
+// Copies each table of a pinned array of maps to the same index of `map`.
+static void CopyTables(Call call, const std::string &pin, bpf_map *map)
+{
+	int old = Check(call, "open " + pin, bpf_obj_get(pin.c_str())), error = 0;
+
+	for (__u32 index = 0, id, count = DescribePinned(pin).max_entries; index < count; index++) {
+		if (bpf_map_lookup_elem(old, &index, &id))
+			continue;
+		int table = bpf_map_get_fd_by_id(id);
+
+		if (table < 0 || bpf_map_update_elem(bpf_map__fd(map), &index, &table, BPF_ANY))
+			error = errno;
+		close(table);
+	}
+	close(old);
+	if (error)
+		throw SystemError(call.Env(), "copy " + pin, error);
 }
 
 // (object file, wanted(program, section), {map: its number of entries, where that depends on the
@@ -112,22 +129,34 @@ static void LoadObject(Call call)
 {
 	Napi::Function pin_of = call[3].As<Napi::Function>();
 	Napi::Object deferred = call[6].ToObject();
+	std::vector<std::pair<std::string, bpf_map *>> outgrown;
 	Object object = ConfigureObject(call);
 	bpf_program *program;
 	bpf_map *map;
 
-	// A map that is pinned already is reused, with all it holds.
+	// A map that is pinned already is reused, with all it holds and at its own size. But an
+	// array of tables that is too short is copied, and pinned among the links as NAME-grown.
 	bpf_object__for_each_map (map, object.get()) {
 		Napi::Value pin = pin_of.Call({Napi::String::New(call.Env(), bpf_map__name(map))});
 
 		if (bpf_map__is_internal(map) || !pin.IsString())
 			continue;
 		std::string path = pin.As<Napi::String>();
+		bpf_map_info pinned = DescribePinned(path);
 
-		KeepPinnedSize(map, path);
+		if (pinned.type == BPF_MAP_TYPE_ARRAY_OF_MAPS &&
+		    pinned.max_entries < bpf_map__max_entries(map)) {
+			outgrown.emplace_back(path, map);
+			path = Text(call, 4) + "/" + bpf_map__name(map) + "-grown";
+		} else if (pinned.id) {
+			bpf_map__set_max_entries(map, pinned.max_entries);
+			bpf_map__set_map_flags(map, pinned.map_flags);
+		}
 		CheckLibbpf(call, "name " + path, !bpf_map__set_pin_path(map, path.c_str()));
 	}
 	CheckLibbpf(call, "load the BPF programs", !bpf_object__load(object.get()));
+	for (const auto &[pin, grown] : outgrown)
+		CopyTables(call, pin, grown);
 
 	bpf_object__for_each_program (program, object.get()) {
 		std::string name = bpf_program__name(program);

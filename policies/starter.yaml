@@ -1,9 +1,10 @@
-# An agentguard policy. Rules only forbid, and their order never matters.
+# An agentguard policy. Rules only forbid or ask, and their order never matters.
 #
 #   agentguard check                    finds mistakes in this file
 #   agentguard lists credential files   shows what a list holds
 #   sudo agentguard apply --audit       a dry run: logs what would be denied
 #   sudo agentguard apply               enforces it
+#   agentguard watch                    shows what agents ask for, and lets you answer without root
 #   agentguard config trust             lets agents load a project's hooks and MCP servers
 #   claude                              a known agent is held to it as it starts
 #   agentguard run -- my-agent          so is any other command, and it gets none of your secret variables
@@ -11,7 +12,7 @@
 version: 1
 
 lists:
-  # Every host that an agent may reach, beside servers that it starts itself.
+  # Every host that an agent may reach without asking, beside servers that it starts itself.
   allowlist:
     - model apis
     - package registries
@@ -31,8 +32,21 @@ lists:
   package manager settings: []
 
 rules:
-  - rule: agents may not connect outside allowlist
-    because: Only listed hosts may be reached. Ask the user to add this one to the allowlist.
+  - rule: agents must ask to connect outside allowlist
+    because: Any other host could receive the user's data.
+
+  - rule: agents must ask to write outside the workspace
+    except: [temp files, tool caches, agent state]
+    because: Files outside the project belong to the user.
+
+  - rule: agents must ask to use sudo
+    because: Root could get round these limits.
+
+  - rule: agents must ask to connect to the ssh agent
+    because: It signs in as the user, to every host that the user's keys open.
+
+  - rule: agents must ask to write policy files
+    because: These are the agent's own rules.
 
   # Under this rule, `agentguard run` also drops each variable that holds a secret, except the agent's model key.
   - rule: agents may not read credential files
@@ -44,10 +58,8 @@ rules:
     because: Keys and tokens belong to the user.
 
   - rule: agents may not write startup files
+    except: [policy files]
     because: These files run later, outside the agent's limits.
-
-  - rule: agents may not write personal files
-    because: Documents outside the workspace belong to the user.
 
   - rule: agents may not write agent config
     except: [nested editor settings]
@@ -58,15 +70,14 @@ rules:
     because: A project's config can start programs, so the user reviews it first.
 
   - rule: agents may not connect to control sockets
+    except: [ssh agent]
     because: These services would act for the agent, outside its limits.
 
-  - rule: agents may not become root
-    because: Root could get round these limits. Ask the user to run this command.
-
-  # Stricter rules, to try with a dry run first:
-  #
-  # - rule: agents may not write outside the workspace
-  #   except: [temp files, tool caches, agent state]
+# `check` and `apply` refuse a policy that fails one of these.
+tests:
+  - agents may write ./src/index.ts
+  - agents must ask to connect to paste.example:443
+  - agents may not read ~/.ssh/id_ed25519
 
 # Secret variables that agents may have all the same:
 #

@@ -24,6 +24,9 @@
 #define PREFIX_BYTES 1020
 #define PAGE_CELLS 512
 #define GENERATION_SLOTS 4
+/* A layer's generation has this bit, and its low bits are a slot above the GENERATION_SLOTS. */
+#define LAYER_GENERATION 0x80000000
+#define TABLE_SLOTS 4096
 #define EVENT_TARGET_BYTES 8192
 #define EVENT_EXE_BYTES 1024
 #define EVENT_OTHER_BYTES 4096
@@ -180,6 +183,7 @@ struct table_header {
 	gates_t secret;	    /* rules that forbid `credential files` */
 	__u64 lapse_count;
 	struct lapse lapses[MAX_LAPSES];
+	gates_t asks; /* rules that an approval can lift */
 };
 
 /*
@@ -428,7 +432,9 @@ enum shortage {
 #define EVENT_SOCKET 0x8000
 #define EVENT_CLEARED 0x10000
 #define EVENT_READ_STRICTLY 0x20000 /* also checked under a name that the event does not show */
-#define EVENT_STORAGE_SHIFT 22	    /* two bits */
+#define EVENT_ASKS 0x40000	    /* approvals could lift every rule that denied it */
+#define EVENT_APPROVED 0x80000
+#define EVENT_STORAGE_SHIFT 22 /* two bits */
 #define EVENT_VERBS_SHIFT 24
 
 #define VERB(verb) (1U << (EVENT_VERBS_SHIFT + (verb)))

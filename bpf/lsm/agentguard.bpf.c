@@ -15,10 +15,13 @@
  *   limited if an enforced rule applies to it.
  * - tree: an outermost neighbourhood with those nested in it (core/origins.h).
  * - generation: one compiled policy. A policy slot holds the applied one or a dry run's.
+ * - layer: a user's or a project's own policy, which is one more generation (core/layers.h).
+ * - approval: a person's leave to pass a rule that asks, for one target (core/approvals.h).
  * - gate: one bit of a 64-bit mask, for a group of rules (include/abi.h).
  * - decision: the working memory of one access check, always named `d` (core/decision.h).
  * - act: the operation that a decision is about. Its verb is read, write, connect and so on.
- * - view: the gates that one neighbourhood has on one channel: enforced, audited or dry run.
+ * - view: the gates that one neighbourhood has in one generation, on one channel: enforced, audited
+ *   or dry run.
  * - guard: a built-in denial that keeps a limited task from escaping (guards/).
  * - lapse: a conditional exception in a built-in list (files/lapses.h).
  * - harness: an agent's main program, as opposed to the tools that it starts.

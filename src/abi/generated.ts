@@ -10,6 +10,8 @@ export const MAX_PROTECTED_NAMES = 4096;
 export const PREFIX_BYTES = 1020;
 export const PAGE_CELLS = 512;
 export const GENERATION_SLOTS = 4;
+export const LAYER_GENERATION = 0x80000000;
+export const TABLE_SLOTS = 4096;
 export const EVENT_OTHER_BYTES = 4096;
 export const DECISION_SLOTS = 512;
 export const ROOTS_SLOTS = 8;
@@ -60,6 +62,8 @@ export const EVENT_DIRECTORY = 16384;
 export const EVENT_SOCKET = 32768;
 export const EVENT_CLEARED = 65536;
 export const EVENT_READ_STRICTLY = 0x20000;
+export const EVENT_ASKS = 0x40000;
+export const EVENT_APPROVED = 0x80000;
 export const EVENT_STORAGE_SHIFT = 22;
 export const EVENT_VERBS_SHIFT = 24;
 export const MARK_FILTER_SLOTS = 16384;
@@ -100,12 +104,18 @@ export const RECEIPT_HOSTNAME_BYTES = 64;
 export const RECEIPT_WAKE_MS = 50;
 export const RECORD_FORKED = 1;
 export const RECORD_SCRIPT = 2;
+export const EXPIRIES_PER_KEY = 4;
+export const NAMES_PER_ADDRESS = 8;
 export const FIELD_PROGRAM = 0;
 export const FIELD_SCRIPT = 1;
 export const FIELD_CGROUP = 2;
 export const RECORD_STRINGS = 0;
 export const RECORD_EXEC = 1;
 export const RECORD_EXIT = 2;
+export const SEED_PATH = 1;
+export const SEED_ABSTRACT = 2;
+export const SEED_HOST = 3;
+export const SEED_ADDRESS = 4;
 
 export const POLICY_SLOTS = ['applied', 'dry-run'] as const;
 export type PolicySlot = (typeof POLICY_SLOTS)[number];
@@ -158,8 +168,9 @@ export const TRAIT = {
 export const FEED = { sizeof: 16, include: 0, except: 8 } as const;
 export const LAPSE = { sizeof: 56, needs: 0, starts: 32 } as const;
 export const TABLE_HEADER = {
-  sizeof: 3984, generation: 0, nested_lists: 4, enforces: 6, starts: 8, verbs: 40, outside: 104, by_name: 112,
+  sizeof: 3992, generation: 0, nested_lists: 4, enforces: 6, starts: 8, verbs: 40, outside: 104, by_name: 112,
   silent: 120, feeds: 128, trust: 1152, permitting: 1160, secret: 1168, lapse_count: 1176, lapses: 1184,
+  asks: 3984,
 } as const;
 export const CELL = { sizeof: 8, owner: 0, next: 4 } as const;
 export const STATE_INFO = {
@@ -232,6 +243,15 @@ export const RUNNING_PROGRAM = { sizeof: 24, serial: 0, exec_id: 8, flags: 16, e
 export const RECEIPT_COUNTERS = { sizeof: 24, last_serial: 0, lost: 8, last_wake: 16 } as const;
 export const RECEIPT_LOSER = { sizeof: 8, neighbourhood: 0, uid: 4 } as const;
 export const RECEIPT_SETTINGS = { sizeof: 24, epoch: 0, key_inode: 8, key_size: 16, key_fs: 20 } as const;
+export const SCOPE = { sizeof: 16, project: 0, uid: 8, tree: 12 } as const;
+export const SCOPE_SETTINGS = { sizeof: 16, keys: 0, has_layers: 8, layer_epoch: 12 } as const;
+export const APPROVAL_KEY = { sizeof: 32, scope: 0, target: 16, generation: 24, verb: 28, port: 30 } as const;
+export const EXPIRING_GATES = { sizeof: 16, gates: 0, expires: 8 } as const;
+export const APPROVAL = { sizeof: 64, lifts: 0 } as const;
+export const RESOLVED_NAME = { sizeof: 16, digest: 0, expires: 8 } as const;
+export const RESOLVED_NAMES = { sizeof: 128, names: 0 } as const;
+export const LAYER_BINDING = { sizeof: 24, gates: 0, generation: 16 } as const;
+export const LAYERING = { sizeof: 64, project: 0, is_bound: 8, layers: 16 } as const;
 export const SENSOR_EVENT = {
   sizeof: 64, time: 0, sent: 8, received: 16, pid: 24, parent: 28, connection: 32, program: 36,
   argument_bytes: 40, arguments: 44, variables: 46, threads: 48, traits: 50, kind: 52, streams: 53,

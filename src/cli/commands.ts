@@ -1,4 +1,5 @@
 /** Declares every command. Each one's code is imported only when it runs, to keep start-up fast. */
+import { addApprovalCommands } from './approvals/commands.js';
 import { addBrokerCommands } from './broker/commands.js';
 import { addConfigCommands } from './config/commands.js';
 import { addJournalCommands } from './journal/commands.js';
@@ -11,9 +12,11 @@ report('init [policy]', 'write a starter policy, by default to ./policy.yaml', '
   .option('--force', 'overwrite the file if it exists')
   .action(async (path, options) => exitWith(await (await import('./policy/init.js')).init(path, options)));
 
-report('check [policy]', 'validate and compile a policy', 'agentguard check policy.yaml').action(
-  async (path, options) => exitWith(await (await import('./policy/check.js')).check(path, options)),
-);
+report(
+  'check [policy]',
+  'validate and compile a policy or a layer, and run its tests; exit 1 if one fails',
+  'agentguard check policy.yaml',
+).action(async (path, options) => exitWith(await (await import('./policy/check.js')).check(path, options)));
 
 report(
   'explain <verb> <target>',
@@ -116,6 +119,7 @@ report(
   'sudo agentguard untag 4242',
 ).action(async (pid, options) => exitWith(await (await import('./tags/tag.js')).untag(pid, options)));
 
+addApprovalCommands();
 addClassifierCommands();
 addJournalCommands();
 addReceiptCommands();

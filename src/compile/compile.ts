@@ -28,6 +28,8 @@ export interface Host {
   ownFiles: OwnFiles;
   /** The uid of each user whom a match names, if that user exists. */
   uids?: Record<string, number>;
+  /** The harnesses' tags that layers name, which the kernel must give as if the policy had rules for them. */
+  layerTags?: string[];
 }
 
 export interface CompiledPolicy {
@@ -45,6 +47,8 @@ export interface CompiledPolicy {
   trust: Gates;
   /** Rules on `credential files`, under which a file looks missing and the keyring is closed. */
   secret: Gates;
+  /** Rules that an approval can lift. */
+  asks: Gates;
   lapses: CompiledLapse<number>[];
   /** agentguard's own rules: the guards, and the one that closes other resolvers' sockets. */
   guards: Gates;
@@ -106,6 +110,7 @@ function writeHeader(compiled: CompiledPolicy, starts: number[]): void {
   table.writeBigUInt64LE(compiled.trust, TABLE_HEADER.trust);
   table.writeBigUInt64LE(compiled.permitting, TABLE_HEADER.permitting);
   table.writeBigUInt64LE(compiled.secret, TABLE_HEADER.secret);
+  table.writeBigUInt64LE(compiled.asks, TABLE_HEADER.asks);
   writeLapses(table, compiled.lapses);
   for (const [index, { feeds }] of compiled.gates.entries()) {
     table.writeBigUInt64LE(feeds.include, TABLE_HEADER.feeds + FEED.sizeof * index + FEED.include);
@@ -146,6 +151,7 @@ function compileToFit(policy: Policy, host: Host, fit: Fit): CompiledPolicy {
   const outside = outsideGates(gates);
   // A rule that names only unix sockets does not limit IP, and so refuses no kind of socket.
   verbs.connect &= outside | gatesWithEntries(circuit, ['address', 'name']);
+  const asks = gatesWhere(gates, ({ ask }) => ask !== undefined);
   const compiled: CompiledPolicy = {
     table,
     gates,
@@ -154,7 +160,9 @@ function compileToFit(policy: Policy, host: Host, fit: Fit): CompiledPolicy {
     enforces: policy.rules.some((rule) => rule.mode === 'enforce'),
     verbs,
     outside,
-    byName: verbs.connect & (outside | gatesWithEntries(circuit, ['name'])),
+    asks,
+    // A person approves a host by its name.
+    byName: verbs.connect & (outside | asks | gatesWithEntries(circuit, ['name'])),
     trust: gatesWhere(gates, isTrustRule),
     secret: gatesWhere(gates, forbidsCredentials),
     lapses: lapses.map(({ needs, starts }) => ({ needs, starts: starts.map(cellOf) })),

@@ -117,7 +117,16 @@ function groupAlike(rules: Rule[]): Rule[][] {
   for (const [index, rule] of rules.entries()) {
     const act =
       rule.kind === 'access' ? [rule.verbs.toSorted(), rule.except.map(identify), rule.outside && index] : [];
-    const key = JSON.stringify([rule.tags.toSorted(), rule.mode, rule.when?.source, act, isTrustRule(rule)]);
+    // An approval lifts a gate, and must lift only one rule.
+    const asking = rule.ask && [rule.id, rule.ask];
+    const key = JSON.stringify([
+      rule.tags.toSorted(),
+      rule.mode,
+      rule.when?.source,
+      act,
+      isTrustRule(rule),
+      asking,
+    ]);
     const group = groups.get(key);
     if (group) group.push(rule);
     else groups.set(key, [rule]);
@@ -142,7 +151,7 @@ export function buildCircuit(rules: Rule[], builtIn: Rule[]): Circuit {
     if (!drafts || drafts.length > MAX_GATES) {
       throw new CompileError(
         `the policy needs more than ${room} gates. Rules share a gate if they have the same subjects, verbs, ` +
-          'mode, `when` and `except`; each `outside` rule, and each nested list with an `except`, takes one',
+          'mode, `when` and `except`; each rule that asks, each `outside` rule, and each nested list with an `except`, takes one',
         { rule: (groups[room] ?? groups.at(-1))?.[0] },
       );
     }

@@ -82,7 +82,7 @@ function admit(who: Audience, { isAdministrator, isLimited }: Rights): void {
   if (who === 'person' && isLimited)
     throw new Refusal(
       'cannot',
-      'only a process outside any limited neighbourhood may change what is trusted',
+      'only a process outside any limited neighbourhood may approve, answer or trust anything',
     );
 }
 

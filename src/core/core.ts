@@ -2,11 +2,13 @@
 
 import type { Logger } from 'pino';
 import { EventRing } from '../kernel/events.js';
+import { LayerMaps } from '../kernel/layer-maps.js';
 import { Membership } from '../kernel/membership.js';
 import { MountTable } from '../kernel/mount-table.js';
 import { Network } from '../kernel/network.js';
 import { Origins } from '../kernel/origins.js';
 import { loadPrograms } from '../kernel/programs.js';
+import { Scopes } from '../kernel/scopes.js';
 import { Tables } from '../kernel/tables.js';
 import { TaskList } from '../kernel/task-list.js';
 import { JOURNAL } from '../sys/locations.js';
@@ -44,10 +46,13 @@ export async function buildCore(log: Logger) {
   loadPrograms();
   const journal = await opening;
 
+  const scopes = new Scopes();
   const kernel = {
+    scopes,
+    layerMaps: new LayerMaps(scopes),
     membership: new Membership(),
     mounts: new MountTable(),
-    network: new Network(),
+    network: new Network(scopes),
     origins: new Origins(),
     ring: new EventRing(),
     tables: new Tables(),

@@ -33,6 +33,7 @@ const BY_SUBJECT: [subject: RegExp, file: string | undefined, remedy: string][] 
   [/^disk$/, at.STATE_DIRECTORY, FREE_ROOM],
   [/^damaged files$/, at.STATE_DIRECTORY, 'move the damaged files to another directory, or remove them'],
   [/^(held config|config trust)$/, undefined, '"agentguard config trust" reviews a file and accepts it'],
+  [/^(approvals|(stored )?layers)$/, at.STATE_DIRECTORY, CHECK_THE_STORE],
   [/^hosts file$/, '/etc/hosts', 'make it a readable, regular file'],
   [/^resolver$/, '/etc/resolv.conf', `the resolver restarts by itself; if this comes back, ${READ_THE_LOG}`],
   [/^classifier$/, undefined, 'run "sudo agentguard apply" again'],

@@ -7,14 +7,19 @@ import { journalRequests } from '../core/journal/requests.js';
 import { tagRequests } from '../core/neighbourhoods/requests.js';
 import { SettingsFile } from '../core/settings/service.js';
 import { Storage } from '../core/storage.js';
+import { approvalRequests } from '../features/approvals/requests.js';
+import { Approvals } from '../features/approvals/service.js';
 import { brokerRequests } from '../features/broker/requests.js';
 import { Broker } from '../features/broker/service.js';
 import { classifierRequests } from '../features/classifier/requests.js';
 import { Classifier } from '../features/classifier/service.js';
+import { heldConfig } from '../features/config/held-config.js';
 import { configReadingRequests } from '../features/config/requests/reading.js';
 import { configTrustRequests } from '../features/config/requests/trusting.js';
 import { ConfigStore } from '../features/config/service.js';
 import { Dns } from '../features/dns/service.js';
+import { heldLayers, layerRequests } from '../features/layers/requests.js';
+import { Layers } from '../features/layers/service.js';
 import { receiptRequests } from '../features/receipts/requests.js';
 import { Receipts } from '../features/receipts/service.js';
 import { Telemetry } from '../features/telemetry/service.js';
@@ -31,6 +36,8 @@ export async function buildDaemon(log: Logger) {
   const receipts = new Receipts(core);
   const classifier = new Classifier(core);
   const config = new ConfigStore(core);
+  const layers = new Layers(core, config);
+  const approvals = new Approvals(core, layers, [heldConfig(core, config), heldLayers(layers)]);
   const broker = new Broker(core);
   const collection = setTimeout(() => globalThis.gc?.(), COLLECT_AFTER_MS).unref();
 
@@ -46,6 +53,8 @@ export async function buildDaemon(log: Logger) {
     accounts: core.accounts,
     policies: core.loader,
     // The rest need the policies.
+    layers,
+    approvals,
     'event pump': core.pump,
     'receipt store': receipts,
     'kernel-made neighbourhoods': core.adoption,
@@ -62,7 +71,7 @@ export async function buildDaemon(log: Logger) {
   return {
     services: core.services,
     requests: {
-      ...daemonRequests(core, { broker, classifier, config, receipts }),
+      ...daemonRequests(core, { broker, classifier, config, layers, receipts }),
       ...policyRequests(core),
       ...tagRequests(core),
       ...journalRequests(core),
@@ -70,6 +79,8 @@ export async function buildDaemon(log: Logger) {
       ...classifierRequests(classifier),
       ...configReadingRequests(core, config),
       ...configTrustRequests(core, config),
+      ...layerRequests(core, layers),
+      ...approvalRequests(core, approvals),
       ...brokerRequests(core, broker, receipts),
     },
     identify: (descriptor: number) => core.membership.identify(descriptor),

@@ -15,6 +15,8 @@ import { summariseNeighbourhoods } from '../core/neighbourhoods/summaries.js';
 import type { Broker } from '../features/broker/service.js';
 import type { Classifier } from '../features/classifier/service.js';
 import type { ConfigStore } from '../features/config/service.js';
+import { summariseLayer } from '../features/layers/requests.js';
+import type { Layers } from '../features/layers/service.js';
 import type { Receipts } from '../features/receipts/service.js';
 import { countShortages } from '../kernel/shortages.js';
 import { closesCredentialFiles } from '../policy/catalogue.js';
@@ -23,7 +25,7 @@ import { releaseId } from '../sys/release.js';
 export interface PolicySummary {
   source: string;
   appliedAt: string;
-  rules: { rule: string; mode: string; when?: string }[];
+  rules: { rule: string; mode: string; when?: string; ask?: true | string }[];
 }
 
 export interface DaemonStatus {
@@ -63,8 +65,9 @@ export const runBody = v.object({
 function summarise(generation: Generation | undefined): PolicySummary | undefined {
   if (!generation) return undefined;
   const { source, policy } = generation;
-  const rules = policy.rules.map(({ id, mode, when }) => ({
+  const rules = policy.rules.map(({ id, mode, when, ask }) => ({
     rule: id,
+    ask,
     when: when?.source,
     mode: source.layer === 'dry-run' ? 'audit' : mode,
   }));
@@ -92,7 +95,13 @@ export function daemonRequests(
     | 'registry'
     | 'starts'
   >,
-  features: { broker: Broker; classifier: Classifier; config: ConfigStore; receipts: Receipts },
+  features: {
+    broker: Broker;
+    classifier: Classifier;
+    config: ConfigStore;
+    layers: Layers;
+    receipts: Receipts;
+  },
 ) {
   const { faults, homeWatch, hostWatch, journal, policies, pump, reaper, registry, starts } = core;
   // Read at start, so that it still names this daemon's build after the package is upgraded.
@@ -122,7 +131,7 @@ export function daemonRequests(
       return summariseNeighbourhoods(core, scope);
     }),
 
-    run: request('anyone', runBody, async ({ caller, body }) => {
+    run: request('anyone', runBody, async ({ caller, body, isLimited }) => {
       const source = policies.get('applied')?.source;
       if (source?.text === CLOSED_POLICY) throw new Refusal('cannot', `${source.standsIn}. ${CLOSED_REASON}`);
       const tag = knownTag(body.tag, policies.all());
@@ -139,17 +148,19 @@ export function daemonRequests(
         account: start.account,
       });
       starts.bind(neighbourhood, start);
-      await features.config.prepare(neighbourhood);
+      await Promise.all([features.layers.prepare(neighbourhood), features.config.prepare(neighbourhood)]);
       const applied = policies.get('applied');
-      const rules = applied
-        ? rulesOf(applied, applied.gatesOf(registry.lineageOf(neighbourhood), 'enforced'))
-        : [];
+      const lineage = registry.lineageOf(neighbourhood);
+      const rules = policies
+        .over(lineage)
+        .flatMap((each) => rulesOf(each, each.gatesOf(lineage, 'enforced')));
       return {
         id: neighbourhood.id,
         environment: applied?.policy.environment ?? { drop: [], keep: [] },
         /** If an enforced rule forbids reading credential files, secret variables are withheld too. */
         withholdsSecrets: rules.some(closesCredentialFiles),
         enforced: policies.limits(neighbourhood),
+        layers: features.layers.at(neighbourhood).map((each) => summariseLayer(core, each, isLimited)),
         granted: features.broker.leasing.take({ ...caller, neighbourhood: neighbourhood.id }),
       };
     }),

@@ -73,6 +73,15 @@ export class Membership {
     return record && decodePrefix(record.subarray(NEIGHBOURHOOD.workspace));
   }
 
+  /** Whether the neighbourhood began on this terminal. */
+  hasTerminal(id: number, { fs, device }: Terminal): boolean {
+    const record = this.neighbourhoods.get(words(id));
+    return (
+      record?.readUInt32LE(NEIGHBOURHOOD.terminal_fs) === fs &&
+      record.readUInt32LE(NEIGHBOURHOOD.terminal) === device
+    );
+  }
+
   /** Undefined if the kernel has no such record. */
   occupancy(id: number): { lineage: number[]; tasks: number; joined: boolean; ageMs: number } | undefined {
     const record = this.neighbourhoods.get(words(id));

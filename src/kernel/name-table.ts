@@ -3,20 +3,14 @@ import { randomInt } from 'node:crypto';
 import { CELL_BYTES, LEASE, MAX_NAME_PROBES, NAME_PRIME, NAME_SLOT, PAGE_BYTES } from '../abi/generated.js';
 import type { NameHit, NameIndex } from '../compile/name-index.js';
 import { encodeLease, FOR_EVER, type LeaseRange } from './address-lease.js';
-import { words } from './encoding.js';
+import { keyedDigest, words } from './encoding.js';
 
 const SLOTS_PER_NAME = 4;
 /** The kernel reads a lease within one page. */
 const LEASES_PER_PAGE = Math.floor(PAGE_BYTES / LEASE.sizeof);
 
-/** The key is taken in halves, so that no product passes 2^53. */
 export function nameDigest(name: string, key: number): number {
-  let digest = 1;
-  for (let index = name.length - 1; index >= 0; index--) {
-    const high = (digest * (key >>> 16)) % NAME_PRIME;
-    digest = (high * 0x10000 + digest * (key & 0xffff) + name.charCodeAt(index)) % NAME_PRIME;
-  }
-  return digest;
+  return keyedDigest([...name].reverse().join(''), key, 1);
 }
 
 function rangesOf(hits: NameHit[]): LeaseRange[] {

@@ -1,14 +1,15 @@
 /** What the network programs need to know: leases on addresses, the resolver, and this host. */
 import { statSync } from 'node:fs';
 import { networkInterfaces } from 'node:os';
-import { ASKER, ASKER_KEY, GENERATION_SLOTS } from '../abi/generated.js';
+import { ASKER, ASKER_KEY, NAMES_PER_ADDRESS, RESOLVED_NAME, RESOLVED_NAMES } from '../abi/generated.js';
 import { parseAddress } from '../base/address.js';
 import type { NameIndex } from '../compile/name-index.js';
 import { addon } from '../sys/addon.js';
 import { encodeLease, type LeaseRange } from './address-lease.js';
-import { encodeAddress, words } from './encoding.js';
+import { encodeAddress, slotOf, words } from './encoding.js';
 import { buildNameTable } from './name-table.js';
 import { openMap } from './programs.js';
+import type { Scopes } from './scopes.js';
 import { withTable } from './tables.js';
 
 const PROTOCOL = { tcp: 6, udp: 17 } as const;
@@ -31,9 +32,12 @@ export class Network {
   private readonly settings = openMap('settings');
   private readonly leases = openMap('leases');
   private readonly nameTables = openMap('name_tables');
+  private readonly resolvedNames = openMap('resolved_names');
   private readonly askers = openMap('askers');
   private readonly servedNetworks = openMap('served_networks');
   private readonly hostAddresses = openMap('host_addresses');
+
+  constructor(private readonly scopes: Scopes) {}
 
   /** Tells the kernel the resolver's port, and that the daemon's namespaces are the host's. */
   configure(resolverPort: number): void {
@@ -70,10 +74,23 @@ export class Network {
     this.leases.set(key, encodeLease(ranges));
   }
 
+  /** Lets an approval of any of these names open the address. Names past the limit are left out. */
+  name(tree: number, address: number[], names: { name: string; expires: number }[]): void {
+    const key = Buffer.concat([words(tree), encodeAddress(address)]);
+    const record = Buffer.alloc(RESOLVED_NAMES.sizeof);
+    for (const [index, { name, expires }] of names.slice(0, NAMES_PER_ADDRESS).entries()) {
+      const entry = record.subarray(index * RESOLVED_NAME.sizeof);
+      this.scopes.ofName(name).copy(entry, RESOLVED_NAME.digest);
+      entry.writeBigUInt64LE(BigInt(expires) * 1_000_000_000n, RESOLVED_NAME.expires);
+    }
+    if (names.length > 0) this.resolvedNames.set(key, record);
+    else this.resolvedNames.delete(key);
+  }
+
   /** Call before the swap. Without this table, the generation checks no TLS server name or HTTP Host. */
   listNames(generation: number, names: NameIndex): void {
     withTable(buildNameTable(generation, names), (descriptor) =>
-      this.nameTables.set(words(generation % GENERATION_SLOTS), descriptor),
+      this.nameTables.set(words(slotOf(generation)), descriptor),
     );
   }
 

@@ -1,9 +1,9 @@
 /** The kernel's maps from a file system to the places where the host mounts it. */
-import { MOUNT_RANGE, PAGE_BYTES } from '../abi/generated.js';
+import { MOUNT_RANGE } from '../abi/generated.js';
 import type { Bytes } from '../base/bytes.js';
 import { encodePrefix, words } from './encoding.js';
 import { openMap } from './programs.js';
-import { withTable } from './tables.js';
+import { awaitGracePeriod } from './tables.js';
 
 export interface Placement {
   root: Bytes;
@@ -60,7 +60,7 @@ export class Placements {
     const used = new Set([0, ...this.fileSystems.keys().flatMap((fs) => idsIn(this.fileSystems.get(fs)))]);
     const unused = [...this.taken].filter((id) => !used.has(id));
     if (unused.length === 0) return;
-    withTable(Buffer.alloc(PAGE_BYTES), (descriptor) => this.gracePeriod.set(words(0), descriptor));
+    awaitGracePeriod(this.gracePeriod);
     for (const id of unused) {
       this.placements.delete(words(id));
       this.taken.delete(id);

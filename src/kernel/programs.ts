@@ -24,6 +24,8 @@ import { emptyingCache, VERDICT_INPUTS } from './verdict-cache.js';
 const OBJECT = `${PACKAGE_ROOT}/dist/agentguard.bpf.o`;
 const PINS = `${PIN_DIRECTORY}/v${ABI_VERSION}`;
 const MAPS = `${PINS}/maps`;
+/** The addon pins a larger copy of an earlier release's map under its name and this. */
+const GROWN = '-grown';
 const DETACH_TIMEOUT_MS = 10_000;
 
 /** Hooks that only some kernels have. A kernel without one lacks the operation, or uses another hook. */
@@ -134,6 +136,9 @@ export function loadPrograms(): void {
   for (const name of readdirSync(PINS)) {
     if (name !== 'maps' && name !== current) rmSync(`${PINS}/${name}`, { recursive: true });
   }
+  // Only now, so that a load which fails leaves the earlier release with the maps that its programs use.
+  for (const name of readdirSync(`${PINS}/${current}`).filter((each) => each.endsWith(GROWN)))
+    renameSync(`${PINS}/${current}/${name}`, `${MAPS}/${name.slice(0, -GROWN.length)}`);
   if (!kernelStatus().hooked) {
     throw new KernelError(
       'the programs are attached but the kernel does not call them; add bpf to the lsm= boot parameter',

@@ -8,7 +8,7 @@ import {
   TAG_KEY,
 } from '../abi/generated.js';
 import type { Binding } from '../compile/compile.js';
-import { addon } from '../sys/addon.js';
+import { addon, type BpfMap } from '../sys/addon.js';
 import { words } from './encoding.js';
 import { openMap } from './programs.js';
 import { withCacheOff } from './verdict-cache.js';
@@ -25,7 +25,18 @@ export function withTable(table: Buffer, store: (descriptor: Buffer) => void): v
   }
 }
 
-function encodeBinding({ enforced, audited }: Binding): Buffer {
+/** Returns once every decision that was under way has ended. */
+export function awaitGracePeriod(gracePeriod: BpfMap): void {
+  withTable(Buffer.alloc(PAGE_BYTES), (descriptor) => gracePeriod.set(words(0), descriptor));
+}
+
+export function stamped(table: Buffer, generation: number): Buffer {
+  const copy = Buffer.from(table);
+  copy.writeUInt32LE(generation, TABLE_HEADER.generation);
+  return copy;
+}
+
+export function encodeBinding({ enforced, audited }: Binding): Buffer {
   return Buffer.from(BigUint64Array.of(enforced, audited).buffer);
 }
 
@@ -57,9 +68,7 @@ export class Tables {
 
   /** Switches with one store. When that returns, no decision is using the old table any more. */
   swap(slot: PolicySlot, generation: number, table: Buffer): void {
-    const stamped = Buffer.from(table);
-    stamped.writeUInt32LE(generation, TABLE_HEADER.generation);
-    withTable(stamped, (descriptor) => {
+    withTable(stamped(table, generation), (descriptor) => {
       this.generations.set(words(generation % GENERATION_SLOTS), descriptor);
       this.live.set(words(POLICY_SLOTS.indexOf(slot)), descriptor);
     });

@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { CORE_SCHEMA, load, mergeTag } from 'js-yaml';
 import { expandBraces } from './glob.js';
+import { PROJECT_LAYER, USER_LAYER } from './layers.js';
 import type { AccessRule, Member, Rule, Verb } from './model.js';
 
 const HARNESSES = new URL('../../policies/harnesses/', import.meta.url);
@@ -37,7 +38,7 @@ export const forbidsStartupFiles = (rule: Rule): boolean => isOnList(rule, 'star
 /** Under such a rule, `run` also withholds the variables that hold secrets. */
 export const closesCredentialFiles = (rule: Rule): boolean => forbidsList(rule, 'read', 'credential files');
 
-export const FORMATS = ['json', 'toml', 'yaml', 'git', 'markdown', 'opaque', 'secret'] as const;
+export const FORMATS = ['json', 'toml', 'yaml', 'git', 'markdown', 'opaque', 'secret', 'layer'] as const;
 export type Format = (typeof FORMATS)[number];
 
 /** With `matching`, only a string that matches this regular expression counts as an entry. */
@@ -122,9 +123,22 @@ export function secretFiles(): CatalogueFile[] {
   return secrets;
 }
 
+/** The layers' files, which are watched only to learn who changes them. */
+export function layerFiles(): CatalogueFile[] {
+  const harness = { name: 'agentguard', title: 'agentguard', files: [] };
+  return [
+    { path: USER_LAYER, tier: 'user', format: 'layer', harness },
+    { path: PROJECT_LAYER, tier: 'project', format: 'layer', harness },
+  ];
+}
+
+export function isConfigFormat(format: Format): boolean {
+  return format !== 'secret' && format !== 'layer';
+}
+
 /** Whether the file is project config that a clone can bring, so that the user must trust it first. */
 export function needsTrust({ path, mixed, hook, format }: CatalogueFile): boolean {
-  return path.startsWith('./') && !mixed && !hook && format !== 'secret';
+  return path.startsWith('./') && !mixed && !hook && isConfigFormat(format);
 }
 
 /** A single file of the user's, in which a harness saves preferences beside entries. */

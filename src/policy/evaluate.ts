@@ -1,6 +1,7 @@
 /** The reference evaluator: what a policy means. The kernel's tables are tested against it. */
 import { inNetwork, unmapAddress } from '../base/address.js';
 import type { Bytes } from '../base/bytes.js';
+import { targetsOf } from './exact-act.js';
 import { matchesPathOrAncestor } from './glob-match.js';
 import { meets, needsOf, ordinaryFacts } from './lapses.js';
 import { entriesOf, opposite, type Polarity } from './members.js';
@@ -8,6 +9,7 @@ import type {
   AccessRule,
   Entry,
   EntryList,
+  ExactAct,
   Facts,
   Member,
   NameEntry,
@@ -136,6 +138,14 @@ export function forbids(rule: AccessRule, verb: Verb, target: Target, places: Pl
   const covered = coverageOf(judged, places, verb);
   const inObject = covered(rule.object, rule.outside ? 'permits' : 'forbids');
   return inObject !== rule.outside && !rule.except.some((member) => covered(member, 'permits'));
+}
+
+/** `targets` can give a path its other names. */
+export function forbidsAct(rule: Rule, act: ExactAct, places: Places, targets = targetsOf(act)): boolean {
+  const { verb } = act;
+  if (rule.kind === 'become-root' || verb === 'become root')
+    return rule.kind === 'become-root' && verb === 'become root';
+  return targets.some((target) => forbids(rule, verb, target, places));
 }
 
 export function ruleApplies(rule: Rule, facts: Facts): boolean {

@@ -31,6 +31,9 @@ export const LIMITS = {
   /** Secrets, actions, and each list or mapping in one. */
   grantItems: 256,
   grantSeconds: 86_400,
+  tests: 1_000,
+  /** Tighter bounds for a user's or a project's file, which any user can hand to the daemon. */
+  layer: { fileBytes: 32 * 1024, entries: 2_000, allow: 64, conditions: 8, conditionLength: 200 },
   errors: 100,
   warnings: 100,
 } as const;

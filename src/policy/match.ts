@@ -50,7 +50,8 @@ function writtenMatches(tag: string, written: ProgramMatch[], widen: (entry: Pat
 /** The built-in matches and the policy's own. `widen` adds what an entry's symbolic links lead to. */
 export function matchesOf(policy: Policy, tags: string[], widen: (entry: PathEntry) => PathEntry[]): Match[] {
   return tags.flatMap((tag) => {
-    const builtIn = BUILT_IN_TAGS.includes(tag) ? builtInPrograms(tag) : undefined;
+    const harness = policy.tags.get(tag)?.isHarness && builtInPrograms('agent', tag);
+    const builtIn = BUILT_IN_TAGS.includes(tag) ? builtInPrograms(tag) : harness;
     return [
       ...(builtIn
         ? [
@@ -64,8 +65,8 @@ export function matchesOf(policy: Policy, tags: string[], widen: (entry: PathEnt
 }
 
 /** Returns the tags that some rule names. The kernel creates neighbourhoods only for these. */
-export function tagsWithRules({ rules }: Policy): string[] {
-  return [...new Set(rules.flatMap(({ tags }) => tags))].sort();
+export function tagsWithRules({ rules }: Policy, layerTags: string[] = []): string[] {
+  return [...new Set([...rules.flatMap(({ tags }) => tags), ...layerTags])].sort();
 }
 
 /** Whether the set covers any of the paths. `~` means every user's home. */

@@ -65,6 +65,8 @@ export interface EntryList {
   description?: string;
   /** Set on an exception in a built-in list: the facts that must be true for it to apply. */
   lapse?: string;
+  /** Set on the list that stands for programs which a rule names with no path. */
+  programs?: string[];
   include: Member[];
   except: Member[];
 }
@@ -101,6 +103,8 @@ interface RuleBase {
   tags: string[];
   mode: Mode;
   when?: Condition;
+  /** Who may lift it from one target: the neighbourhood's user, or the members of this group. */
+  ask?: true | string;
   because?: string;
   /** Where the rule stands in its file, counted from 1. */
   line: number;
@@ -180,12 +184,35 @@ export interface ActionGrant extends Grant {
   timeoutSeconds: number;
 }
 
+/** One act on one target, as a request, an approval or a policy's test names it. */
+export interface ExactAct {
+  verb: Verb | 'become root';
+  target: /** With all beneath it. For `become root` it is the program, and `/` is any. */
+    | { kind: 'path'; path: Bytes }
+    | { kind: 'abstract'; name: Bytes }
+    /** A name, an address or `localhost`. A look-up has no ports. */
+    | { kind: 'host'; host: string; ports: number[] };
+}
+
+/** A policy's claim about itself. Its paths may start with `~` or `.`. */
+export interface PolicyTest {
+  sentence: string;
+  tags: string[];
+  expected: 'may' | 'may not' | 'must ask';
+  acts: ExactAct[];
+  line: number;
+  column: number;
+}
+
 export interface Policy {
   rules: Rule[];
+  tests: PolicyTest[];
+  /** A layer's standing approvals, by their text. Their paths may start with `~` or `.`. */
+  allow: Map<string, ExactAct>;
   /** The policy's own lists and the built-in ones, by lower-case name. */
   lists: Map<string, EntryList>;
   /** Every tag that a neighbourhood may be given, the built-in ones included. */
-  tags: Map<string, { match: ProgramMatch[] }>;
+  tags: Map<string, { match: ProgramMatch[]; isHarness?: true }>;
   classifier: { mode: Mode | 'off'; threshold: number };
   environment: { drop: string[]; keep: string[] };
   secrets: Map<string, SecretGrant>;

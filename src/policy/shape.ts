@@ -9,6 +9,7 @@ import { field, type YamlNode } from './read/yaml.js';
 
 const require = createRequire(import.meta.url);
 const NUMERIC_POINTERS = ['/version', '/classifier/threshold'];
+const SENTENCE = /\s(may\s+(not|only)|must\s+(ask|not)|cannot|can.t)\s/i;
 const KIND_NAMES: Record<string, string> = {
   string: 'text',
   text: 'text',
@@ -75,7 +76,7 @@ function reportUnknownKey(error: ErrorObject, node: YamlNode, reporter: Reporter
   if (/^\/secrets\/[^/]*$/.test(error.instancePath) && /^(value|secret|token|password|command)$/.test(name)) {
     const suggestion = 'every user can read it; remove this, and run "sudo agentguard secret add NAME"';
     reporter.error(key, "a secret's value does not come from the policy", suggestion);
-  } else if (/\smay\s+not\s/i.test(name)) {
+  } else if (SENTENCE.test(name)) {
     const suggestion =
       'write "- rule: SENTENCE" with other keys below it, or the sentence alone with no ": "';
     reporter.error(key, 'a colon makes YAML read this sentence as a key', suggestion);
@@ -90,7 +91,7 @@ function reportMissingKey(error: ErrorObject, node: YamlNode, label: string, rep
   const present = node.kind === 'mapping' ? [...node.pairs.keys()] : [];
   const unknown = present.filter((key) => !Object.hasOwn(error.parentSchema?.properties ?? {}, key));
   // The unknown key is the fault, and has its own message.
-  if (unknown.some((key) => nearest(key, [name]) || /\smay\s+not\s/i.test(key))) return;
+  if (unknown.some((key) => nearest(key, [name]) || SENTENCE.test(key))) return;
   const span = { start: node.start, end: node.start + (present[0]?.length ?? 1) };
   const example = JSON.stringify(error.parentSchema?.properties?.[name]?.examples?.[0]);
   reporter.error(span, `${label} has no "${name}"`, `add it, for example: ${name}: ${example}`);
@@ -113,8 +114,10 @@ function report(error: ErrorObject, root: YamlNode, reporter: Reporter): void {
   }
 }
 
-export function checkShape(root: YamlNode, reporter: Reporter): void {
+/** Without `needsRules`, the file may lack that key, or be empty. */
+export function checkShape(root: YamlNode, reporter: Reporter, { needsRules = true } = {}): void {
   validate ??= loadValidator();
-  if (validate(toPlain(root, ''))) return;
-  for (const error of validate.errors ?? []) report(error, root, reporter);
+  if ((!needsRules && root.kind === 'empty') || validate(toPlain(root, ''))) return;
+  for (const error of validate.errors ?? [])
+    if (needsRules || error.params.missingProperty !== 'rules') report(error, root, reporter);
 }

@@ -1,4 +1,5 @@
 import { quote } from './diagnostics.js';
+import { HARNESSES } from './lapses.js';
 import { formatCount, LIMITS } from './limits.js';
 import type { Policy, ProgramMatch } from './model.js';
 import { isCommandLine } from './read/command-lines.js';
@@ -82,5 +83,12 @@ export function readTags(section: YamlNode | undefined, reporter: Reporter): Pol
     }
     tags.set(name, { match: items.flatMap((item) => readMatches(item, reporter)) });
   }
+  // Last, so that a policy's own tag of such a name wins.
+  for (const name of HARNESSES) if (!findTag(name, tags)) tags.set(name, { match: [], isHarness: true });
   return tags;
+}
+
+/** A harness's tag is given beside `agent`, so whoever has the one has the other. */
+export function withImpliedTags(tag: string, tags: Policy['tags']): string[] {
+  return tags.get(tag)?.isHarness ? ['agent', tag] : [tag];
 }

@@ -211,7 +211,11 @@ static long read_outlook(__u32 index, struct loop *loop)
 	__u32 state = states_after(d)->states[BOUND(index, LIVE_STATES)];
 	struct state_info *info = read_info(loop->over, state);
 
-	note_live_state(&d->act.reach, state);
+	/* The cache has room for the states of one table. */
+	if (d->view.generation == d->act.reach.generation)
+		note_live_state(&d->act.reach, state);
+	else
+		d->act.reach.is_partial = true;
 	if (!info)
 		return 0;
 	d->coverage.seen.may_include |= info->may_include;

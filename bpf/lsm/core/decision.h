@@ -11,12 +11,16 @@
 
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
+#include "../../include/scopes_abi.h"
 #include "maps.h"
 
 #define MAX_ERRNO 4095
 #define PATH_BYTES 32768
 #define NAME_BYTES 1024 /* FUSE_NAME_MAX; most file systems stop at 255 */
-#define MAX_VIEWS (CHANNELS * MAX_NESTING)
+/* A layer has no dry run. */
+#define MAX_VIEWS ((CHANNELS + LAYER_KINDS * (CHANNELS - 1)) * MAX_NESTING)
+/* The tree, and each neighbourhood's user and project. */
+#define MAX_SCOPES (1 + 2 * MAX_NESTING)
 
 /* Which path of an act. Only a rename or a link has a DESTINATION. */
 enum side {
@@ -28,6 +32,7 @@ enum side {
 /* The gates that apply on one channel to one neighbourhood in the caller's lineage. */
 struct view {
 	gates_t gates;
+	gates_t asks; /* those that an approval can lift */
 	__u32 generation;
 	__u32 neighbourhood;
 	__u32 channel;
@@ -37,10 +42,20 @@ struct view {
 /* Which gates cover one target under one view, as the automata computed it. */
 struct coverage {
 	struct state_info seen;
-	__u64 states;	/* a digest of the states where they stopped */
-	gates_t holds;	/* gates that hold for the target itself */
-	gates_t always; /* for it and all beneath it */
-	gates_t maybe;	/* for it or anything beneath it */
+	__u64 states;	  /* a digest of the states where they stopped */
+	gates_t holds;	  /* gates that hold for the target itself */
+	gates_t always;	  /* for it and all beneath it */
+	gates_t maybe;	  /* for it or anything beneath it */
+	gates_t approved; /* gates that hold, but are lifted for the verb that is being judged */
+};
+
+/* The state of a search for approvals. */
+struct approving {
+	struct scope scopes[MAX_SCOPES];
+	__u32 scope_count;
+	__u32 verb;
+	__u64 digest;
+	gates_t gates;
 };
 
 /* The facts that lift() was given, and the gates that the lapses in force made an exception in. */
@@ -115,7 +130,7 @@ struct strict_run {
 	gates_t permitting;
 };
 
-/* The first denial on a channel. Later ones are dropped. */
+/* The first denial on a channel, or the first that no approval could lift. */
 struct denial {
 	gates_t gates;
 	__u32 generation;
@@ -124,6 +139,7 @@ struct denial {
 	__u8 reason;
 	__u8 side;
 	__u8 quiet;
+	__u8 asks;
 };
 
 #define REACH_STATES 6
@@ -158,6 +174,7 @@ struct act {
 	__u32 watching;	      /* a bit for each channel that must check the server name */
 	__u32 lapse;	      /* the lapse whose automata are running, from 1; or 0 */
 	__u32 mark;
+	gates_t unaskable; /* all ones if the act would outlast an approval */
 	union {
 		struct address address;
 		__u64 facts[SIDES];
@@ -185,6 +202,7 @@ struct decision {
 	struct coverage coverage;
 	struct coverage by_name; /* before any lapse */
 	struct lifting lifting;
+	struct approving approving;
 	union {
 		struct gate_inputs inputs;
 		struct walk walk;
@@ -242,9 +260,18 @@ static __always_inline int as_error(__u32 number)
 	return error;
 }
 
+/* With no branch, which would double the paths that the verifier follows. */
+static __always_inline __u32 slot_of(__u32 generation)
+{
+	__u32 is_layer = generation / LAYER_GENERATION;
+
+	barrier_var(is_layer);
+	return generation & (GENERATION_SLOTS - 1 + is_layer * (TABLE_SLOTS - GENERATION_SLOTS));
+}
+
 static __always_inline void *find_table(__u32 generation)
 {
-	__u32 slot = generation % GENERATION_SLOTS;
+	__u32 slot = slot_of(generation);
 
 	return bpf_map_lookup_elem(&generations, &slot);
 }

@@ -54,7 +54,7 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
 	__type(key, __u32);
-	__uint(max_entries, GENERATION_SLOTS);
+	__uint(max_entries, TABLE_SLOTS);
 	__array(values, struct table);
 } generations SEC(".maps");
 

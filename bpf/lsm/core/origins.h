@@ -5,11 +5,13 @@
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
 #include "../../include/match_abi.h"
+#include "../../include/scopes_abi.h"
 #include "maps.h"
 
 HASH(origins, __u32, struct origin, MAX_NEIGHBOURHOODS);
 HASH(tag_bindings, struct tag_key, struct binding, (MAX_USERS * GENERATION_SLOTS));
 HASH(occupants, __u32, struct occupant, MAX_NEIGHBOURHOODS);
+HASH(layerings, __u32, struct layering, MAX_NEIGHBOURHOODS);
 HASH(populations, __u32, struct population, MAX_NEIGHBOURHOODS);
 HASH(founded_by_user, __u32, __s64, MAX_USERS);
 
@@ -114,6 +116,7 @@ static __always_inline void dissolve(__u32 id, __u32 uid)
 	bpf_map_delete_elem(&neighbourhoods, &id);
 	bpf_map_delete_elem(&origins, &id);
 	bpf_map_delete_elem(&occupants, &id);
+	bpf_map_delete_elem(&layerings, &id);
 	count_created(uid, -1);
 }
 

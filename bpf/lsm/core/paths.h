@@ -228,3 +228,17 @@ static __always_inline void replace_prefix(struct decision *d, const struct pref
 	bpf_probe_read_kernel(&d->bytes[BOUND(d->start, PATH_BYTES)],
 			      BOUND(to->length, PREFIX_BYTES + 1), to->bytes);
 }
+
+/*
+ * Rewrites d->bytes as the path under one of the host's mounts. NULL if that mount omits the file.
+ */
+static __always_inline struct placement *place_under(struct decision *d, __u32 index)
+{
+	__u32 id = d->mounts.first + index;
+	struct placement *mount = bpf_map_lookup_elem(&placements, &id);
+
+	if (!mount || relate(d, &mount->root) != BENEATH)
+		return NULL;
+	replace_prefix(d, &mount->root, &mount->point);
+	return mount;
+}

@@ -152,7 +152,8 @@ __noinline int describe_denial(struct decision *d, __u32 channel)
 	d->event.channel = channel;
 	d->event.verb = denial->verb;
 	d->event.reason = denial->reason;
-	d->event.flags = denial->side == DESTINATION ? EVENT_AT_DESTINATION : 0;
+	d->event.flags = (denial->side == DESTINATION ? EVENT_AT_DESTINATION : 0) |
+			 (denial->asks ? EVENT_ASKS : 0);
 	/*
 	 * The daemon may find that such a connection broke no rule, so it is also logged as
 	 * allowed.

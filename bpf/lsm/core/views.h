@@ -5,20 +5,25 @@
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
 #include "decision.h"
+#include "layers.h"
 #include "maps.h"
 #include "origins.h"
 #include "slots.h"
 
-static __always_inline void add_view(struct decision *d, __u32 channel, gates_t gates)
+__noinline int add_view(struct decision *d, __u32 channel, gates_t gates)
 {
-	struct view *view = &d->views[BOUND(d->act.view_count, MAX_VIEWS)];
+	struct table_header *header;
+	struct view *view;
 
-	if (!gates)
-		return;
+	if (!d || !gates)
+		return 0;
+	header = channel == CHANNEL_ENFORCED ? find_header(d->view.generation) : NULL;
+	view = &d->views[BOUND(d->act.view_count++, MAX_VIEWS)];
 	*view = d->view;
 	view->channel = channel;
 	view->gates = gates;
-	d->act.view_count++;
+	view->asks = header ? header->asks & gates : 0;
+	return 0;
 }
 
 __noinline int add_views(struct decision *d, __u32 policy_slot)
@@ -41,6 +46,27 @@ __noinline int add_views(struct decision *d, __u32 policy_slot)
 		add_view(d, CHANNEL_ENFORCED, binding ? binding->enforced : ~0ULL);
 		add_view(d, CHANNEL_AUDITED, binding ? binding->audited : 0);
 	}
+	return 0;
+}
+
+__noinline int add_layer_views(struct decision *d, __u32 kind)
+{
+	const struct layer_binding *layer;
+	const struct layering *own;
+	__u32 id;
+
+	if (!d)
+		return 0;
+	id = d->view.neighbourhood;
+	own = bpf_map_lookup_elem(&layerings, &id);
+	if (!own || !own->is_bound)
+		d->act.is_provisional = true;
+	layer = find_layer(id, own, kind);
+	if (!layer)
+		return 0;
+	d->view.generation = layer->generation;
+	add_view(d, CHANNEL_ENFORCED, layer->gates.enforced);
+	add_view(d, CHANNEL_AUDITED, layer->gates.audited);
 	return 0;
 }
 
@@ -69,6 +95,14 @@ __noinline int load_views(struct decision *d, __u32 id)
 			d->view.neighbourhood = neighbourhood->lineage[level];
 			add_views(d, policy_slot);
 		}
+	}
+	if (!has_layers())
+		return 0;
+	for (__u32 level = 0; level < MAX_NESTING && level < neighbourhood->depth; level++) {
+		d->view.level = level;
+		d->view.neighbourhood = neighbourhood->lineage[level];
+		add_layer_views(d, LAYER_USER);
+		add_layer_views(d, LAYER_PROJECT);
 	}
 	return 0;
 }
@@ -117,23 +151,32 @@ static __always_inline int unreadable(void)
 			      ((d)->view = (d)->views[index], 1);                                  \
 	     index++)
 
+/* The gates of d->view that an approval could lift from this act. */
+static __always_inline gates_t askable_gates(struct decision *d)
+{
+	return d->view.asks & ~d->act.unaskable;
+}
+
 /*
  * Records a denial by those of `gates` that apply in d->view. Returns NULL if none does, or if the
- * view's channel has a denial already.
+ * view's channel has a denial already. A denial that an approval could lift gives way to one that
+ * none could, so that nobody is asked in vain.
  */
 static __always_inline struct denial *deny(struct decision *d, gates_t gates, __u8 verb,
 					   __u8 reason)
 {
 	struct denial *denial = &d->act.denials[BOUND(d->view.channel, CHANNELS)];
+	gates_t firm;
 
 	gates &= d->view.gates;
-	if (!gates || denial->gates)
+	if (!gates)
 		return NULL;
-	denial->gates = gates;
-	denial->generation = d->view.generation;
-	denial->error = EPERM;
-	denial->verb = verb;
-	denial->reason = reason;
+	firm = reason == REASON_RULE || reason == REASON_UNLISTED_NAME ? gates & ~askable_gates(d)
+								       : gates;
+	if (denial->gates && !(denial->asks && firm))
+		return NULL;
+	*denial = (struct denial){firm ?: gates, d->view.generation, EPERM, verb,
+				  reason,	 .asks = !firm};
 	return denial;
 }
 

@@ -12,6 +12,7 @@
 
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
+#include "../core/approvals.h"
 #include "../core/decision.h"
 #include "../core/maps.h"
 #include "../core/report.h"
@@ -104,6 +105,16 @@ static __always_inline bool gains_privilege(const struct cred *before, const str
 	       host_capabilities(after) & ~host_capabilities(before);
 }
 
+__noinline int judge_becoming_root(struct decision *d)
+{
+	gates_t gates = d ? verb_gates(d, VERB_BECOME_ROOT) : 0;
+
+	if (gates)
+		deny(d, gates & ~approved_for_path(d, gates, VERB_BECOME_ROOT), VERB_BECOME_ROOT,
+		     REASON_RULE);
+	return 0;
+}
+
 /* The capability module has run first, so bprm->cred is what the program would get. */
 SEC("lsm/bprm_creds_from_file")
 int BPF_PROG(on_new_credentials, struct linux_binprm *bprm, struct file *file)
@@ -118,6 +129,9 @@ int BPF_PROG(on_new_credentials, struct linux_binprm *bprm, struct file *file)
 	if (!d)
 		return undecided();
 	target_path(d, BPF_CORE_READ(file, f_path.dentry));
-	deny_in_all_views(d, VERB_BECOME_ROOT, REASON_RULE, 0);
+	d->act.flags |= VERB(VERB_BECOME_ROOT);
+	spell_path(d, d->act.dentries[SOURCE]);
+	FOR_EACH_VIEW (d, index)
+		judge_becoming_root(d);
 	return conclude(d);
 }

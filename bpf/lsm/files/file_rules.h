@@ -10,6 +10,7 @@
 #include "../config/stamps.h"
 #include "../config/trust.h"
 #include "../core/activity.h"
+#include "../core/approvals.h"
 #include "../core/decision.h"
 #include "../core/maps.h"
 #include "../core/origins.h"
@@ -86,6 +87,19 @@ __noinline int note_lifted_write(struct decision *d)
 	return 0;
 }
 
+/* The rules with this verb that hold for the path, and that no approval lifts. */
+static __always_inline gates_t unapproved(struct decision *d, __u32 verb)
+{
+	return d->coverage.holds & ~d->coverage.approved & verb_gates(d, verb);
+}
+
+/* Applies the lapses, and then the approvals, to one side's coverage. */
+static __always_inline void lift_for(struct decision *d, __u32 side, __u32 verb)
+{
+	lift(d, facts_for(d, side, verb));
+	d->coverage.approved = approved_for_path(d, unapproved(d, verb), verb);
+}
+
 /* Asks the daemon to examine a file, since its contents might lift the denial. */
 static __always_inline void ask_for_review(struct decision *d, __u32 side)
 {
@@ -106,7 +120,7 @@ __noinline int judge_writing(struct decision *d, __u32 side)
 	/* on_create has judged a file that this very call made. */
 	if (d->act.given[SOURCE] & FACT(ABSENT))
 		return 0;
-	holding = d->coverage.holds & verb_gates(d, VERB_WRITE);
+	holding = unapproved(d, VERB_WRITE);
 	denial = deny(d, holding, VERB_WRITE, path_reason(d));
 	if (denial)
 		denial->side = side;
@@ -127,7 +141,7 @@ __noinline int judge_reading(struct decision *d)
 
 	if (!d)
 		return 0;
-	holding = d->coverage.holds & verb_gates(d, VERB_READ);
+	holding = unapproved(d, VERB_READ);
 	trust = d->storage == STORAGE_PLACED ? holding & trust_gates(d) : 0;
 	secret = d->storage == STORAGE_PLACED ? verb_gates(d, VERB_READ) & secret_gates(d) : 0;
 	if (secret & d->by_name.holds & ~holding && !(d->lifting.facts & FACT(STAT)))
@@ -161,7 +175,7 @@ __noinline int judge_verb(struct decision *d, __u32 verb)
 	if (verb == VERB_READ)
 		return judge_reading(d);
 	if (verb != VERB_WRITE) {
-		deny(d, d->coverage.holds & verb_gates(d, verb), verb, path_reason(d));
+		deny(d, unapproved(d, verb), verb, path_reason(d));
 		return 0;
 	}
 	judge_writing(d, SOURCE);
@@ -181,7 +195,7 @@ static __always_inline void judge_lifted(struct decision *d, __u32 verbs, __u32 
 {
 	if (!(holding_by_name(d) & gates_with(d, verbs & VERB(verb))))
 		return;
-	lift(d, facts_for(d, SOURCE, verb));
+	lift_for(d, SOURCE, verb);
 	judge_verb(d, verb);
 }
 

@@ -83,6 +83,7 @@ __noinline __u64 facts_after_move(struct decision *d, __u32 side)
 __noinline int judge_name(struct decision *d, __u32 side, __u32 index)
 {
 	struct dependency_place *place;
+	gates_t approved;
 
 	if (!d)
 		return 0;
@@ -90,7 +91,8 @@ __noinline int judge_name(struct decision *d, __u32 side, __u32 index)
 	d->by_name = d->coverage;
 	if (holding_by_name(d) || d->act.flags & EVENT_DIRECTORY) {
 		learn_facts(d, side);
-		lift(d, facts_for(d, side, VERB_WRITE));
+		lift_for(d, side, VERB_WRITE);
+		approved = d->coverage.approved & d->coverage.holds;
 		judge_writing(d, side);
 		lift(d, FACT(IN_PLACE));
 		place = &d->places[BOUND(side, SIDES)][BOUND(index, MAX_VIEWS)];
@@ -98,6 +100,7 @@ __noinline int judge_name(struct decision *d, __u32 side, __u32 index)
 		place->gates =
 			d->lifting.facts & d->act.facts[BOUND(side, SIDES)] ? d->lifting.gates : 0;
 		lift(d, facts_after_move(d, side));
+		d->coverage.approved = approved;
 	}
 	*coverage_at(d, side, index) = d->coverage;
 	if (side == SOURCE && d->coverage.holds & verb_gates(d, VERB_READ))
@@ -199,6 +202,27 @@ __noinline int judge_link_names(struct decision *d, __u32 index)
 	return 0;
 }
 
+static __always_inline bool leaves_second_name(struct decision *d)
+{
+	return (d->act.given[SOURCE] | d->act.given[DESTINATION]) & FACT(LINK);
+}
+
+/*
+ * A hard link to an approved file could be written after the approval has ended. So both names must
+ * be under the rule, and describe_move() has seen to it that they share a directory.
+ */
+__noinline int judge_approved_link(struct decision *d, __u32 index)
+{
+	if (!d || !leaves_second_name(d))
+		return 0;
+	for (__u32 side = 0; side < SIDES; side++)
+		deny_at(d, side,
+			coverage_at(d, side, index)->approved &
+				~coverage_at(d, !side, index)->holds,
+			REASON_SHEDS_LIMIT);
+	return 0;
+}
+
 enum move_kind {
 	MOVE_RENAME,
 	MOVE_EXCHANGE,
@@ -208,7 +232,7 @@ enum move_kind {
 /* Sets each side's facts: a rename removes its source and saves its destination. */
 __noinline int describe_move(struct decision *d, __u32 kind)
 {
-	struct dentry *source;
+	struct dentry *source, *destination;
 	__u32 type, replaced;
 	__u64 from, to;
 
@@ -216,7 +240,8 @@ __noinline int describe_move(struct decision *d, __u32 kind)
 		return 0;
 	source = (struct dentry *)d->act.dentries[SOURCE];
 	type = file_type(source);
-	replaced = file_type((struct dentry *)d->act.dentries[DESTINATION]);
+	destination = (struct dentry *)d->act.dentries[DESTINATION];
+	replaced = file_type(destination);
 	d->act.flags |=
 		VERB(VERB_WRITE) | EVENT_MOVE | (kind == MOVE_EXCHANGE ? EVENT_EXCHANGE : 0);
 	if (type == S_IFDIR || replaced == S_IFDIR)
@@ -241,6 +266,9 @@ __noinline int describe_move(struct decision *d, __u32 kind)
 	}
 	d->act.given[SOURCE] = from;
 	d->act.given[DESTINATION] = to;
+	if (leaves_second_name(d) &&
+	    BPF_CORE_READ(source, d_parent) != BPF_CORE_READ(destination, d_parent))
+		d->act.unaskable = ~0ULL;
 	return 0;
 }
 
@@ -285,6 +313,7 @@ static __always_inline int check_move(__u32 id, struct dentry *from, struct dent
 	FOR_EACH_VIEW (d, index) {
 		if (d->act.flags & EVENT_SYMLINK)
 			judge_link_names(d, index);
+		judge_approved_link(d, index);
 		judge_move(d, SOURCE, index);
 		if (d->act.flags & EVENT_EXCHANGE)
 			judge_move(d, DESTINATION, index);

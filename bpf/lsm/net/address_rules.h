@@ -4,6 +4,7 @@
 
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
+#include "../core/approvals.h"
 #include "../core/automaton.h"
 #include "../core/decision.h"
 #include "../core/maps.h"
@@ -132,6 +133,21 @@ static __always_inline gates_t name_gates(struct decision *d)
 	return header ? d->view.gates & header->by_name : 0;
 }
 
+/* If only a name's approval opens the address, the server name must be checked as for a lease. */
+__noinline gates_t unapproved_connection(struct decision *d, gates_t holding)
+{
+	gates_t by_name;
+
+	if (!d || !(holding & askable_gates(d)))
+		return holding;
+	holding &= ~approved_for_address(d, holding, VERB_CONNECT);
+	by_name = approved_for_resolved(d, holding, tree_of(d->act.neighbourhood)) |
+		  approved_for_resolved(d, holding, HOSTS_FILE_TREE);
+	if (holding & by_name)
+		d->act.watching |= 1 << d->view.channel;
+	return holding & ~by_name;
+}
+
 __noinline int judge_connection(struct decision *d)
 {
 	struct table_header *header;
@@ -167,7 +183,8 @@ __noinline int judge_connection(struct decision *d)
 		add_leased_names(d, HOSTS_FILE_TREE);
 	}
 	settle_gates(d);
-	denial = deny(d, d->coverage.holds & gates, VERB_CONNECT, REASON_RULE);
+	gates = unapproved_connection(d, d->coverage.holds & gates);
+	denial = deny(d, gates, VERB_CONNECT, REASON_RULE);
 
 	/*
 	 * A program that polls for its own server to start expects ECONNREFUSED, and is not logged.
@@ -183,14 +200,18 @@ __noinline int judge_connection(struct decision *d)
 
 __noinline int judge_listening(struct decision *d)
 {
-	if (!d || !verb_gates(d, VERB_LISTEN))
+	gates_t gates = d ? verb_gates(d, VERB_LISTEN) : 0;
+
+	if (!gates)
 		return 0;
 	evaluate_endpoint(d, true);
 	settle_gates(d);
 	/* listen(2) without bind(2) takes a port after the last hook, so it might be any. */
-	if (!d->act.number)
-		d->coverage.holds = ~0ULL;
-	deny(d, d->coverage.holds & verb_gates(d, VERB_LISTEN), VERB_LISTEN, REASON_RULE);
+	if (d->act.number)
+		gates &= d->coverage.holds;
+	else
+		d->act.unaskable = ~0ULL;
+	deny(d, gates & ~approved_for_address(d, gates, VERB_LISTEN), VERB_LISTEN, REASON_RULE);
 	return 0;
 }
 

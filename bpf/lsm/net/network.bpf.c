@@ -15,6 +15,7 @@
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
 #include "../core/decision.h"
+#include "../core/layers.h"
 #include "../core/maps.h"
 #include "../core/quotas.h"
 #include "../core/report.h"
@@ -32,17 +33,21 @@ enum listener {
 	LISTENER_OWN,
 };
 
-/* A cached verdict for a datagram socket and a peer. It outlives a lease, but not a generation. */
+/* In check_connection()'s answer: an approval allowed it, so the verdict must not be cached. */
+#define BY_APPROVAL (1 << CHANNELS)
+
+/* A cached verdict for a datagram socket and a peer. It outlives a lease, but not a policy. */
 struct flow {
 	__u64 socket;
 	__u32 neighbourhood;
 	__u32 port;
 	__u32 generations[POLICY_SLOTS];
+	__u64 layer_epoch;
 	struct address address;
 };
 
 /* Bit 0 of the value is set. The bits above it are the channels that check the flow for QUIC. */
-LRU(flows, struct flow, __u8, 8192);
+LRU(flows_scratch, struct flow, __u8, 8192);
 
 /* A wildcard listener matches any address, so the address must be known to be local. */
 static __always_inline enum listener find_listener(void *ctx, const struct socket_mark *mark,
@@ -90,7 +95,8 @@ static __always_inline enum listener find_listener(void *ctx, const struct socke
 	return listener;
 }
 
-/* Returns a negative errno, or a mask of the channels that must check the server name. */
+/* Returns a negative errno, or a mask of the channels that must check the server name, with
+ * BY_APPROVAL. */
 __noinline int check_connection(__u32 id, __u32 pid, const struct packet *packet, __u32 listener)
 {
 	struct decision *d;
@@ -110,7 +116,7 @@ __noinline int check_connection(__u32 id, __u32 pid, const struct packet *packet
 	}
 	FOR_EACH_VIEW (d, index)
 		judge_connection(d);
-	watching = d->act.watching;
+	watching = d->act.watching | (d->act.flags & EVENT_APPROVED ? BY_APPROVAL : 0);
 	return conclude(d) ?: watching;
 }
 
@@ -162,7 +168,8 @@ static __always_inline int check_connect(struct bpf_sock_addr *ctx, const bool i
 		listener = find_listener(ctx, mark, &packet);
 	answer = check_connection(id, current_pid(), &packet, listener);
 	if (mark)
-		watch_stream(ctx->sk, mark, &packet.destination, answer > 0 ? answer : 0);
+		watch_stream(ctx->sk, mark, &packet.destination,
+			     answer > 0 ? answer & ~BY_APPROVAL : 0);
 	/* With no socket mark, the egress program could not check the server name. */
 	else if (answer > 0 && answer & 1 << CHANNEL_ENFORCED)
 		return DROP;
@@ -194,9 +201,11 @@ static __always_inline int check_datagram(struct __sk_buff *skb, const struct so
 		.neighbourhood = mark->neighbourhood,
 		.port = packet->destination_port,
 		.generations = {live_generation(POLICY_APPLIED), live_generation(POLICY_DRY_RUN)},
+		.layer_epoch = layer_epoch(),
 		.address = packet->destination,
 	};
-	__u8 *known = bpf_map_lookup_elem(&flows, &flow);
+	__u8 *known = bpf_map_lookup_elem(&flows_scratch, &flow);
+	bool is_lasting = true;
 	enum listener listener;
 	int watching;
 	__u8 value;
@@ -208,14 +217,18 @@ static __always_inline int check_datagram(struct __sk_buff *skb, const struct so
 		if (listener == LISTENER_OWN)
 			return PASS;
 		watching = check_connection(mark->neighbourhood, mark->pid, packet, listener);
+		if (watching < 0)
+			return DROP;
+		is_lasting = !(watching & BY_APPROVAL);
+		watching &= ~BY_APPROVAL;
 	}
 	if (watching > 0 && opens_quic(skb, packet))
 		watching = check_quic(mark, packet, watching);
 	if (watching < 0)
 		return DROP;
 	value = 1 | watching << 1;
-	if (!known || *known != value)
-		bpf_map_update_elem(&flows, &flow, &value, BPF_ANY);
+	if (is_lasting && (!known || *known != value))
+		bpf_map_update_elem(&flows_scratch, &flow, &value, BPF_ANY);
 	return PASS;
 }
 

@@ -10,6 +10,7 @@
 
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
+#include "../core/approvals.h"
 #include "../core/automaton.h"
 #include "../core/decision.h"
 #include "../core/maps.h"
@@ -31,12 +32,16 @@ __noinline int judge_abstract_socket(struct decision *d)
 			      BOUND(length, 108), (void *)d->act.text);
 	clear_coverage(d);
 	d->live.gave_up = false;
-	run_automaton(d, START_ABSTRACT, PATH_BYTES - 1 - length);
+	d->start = PATH_BYTES - 1 - length;
+	run_automaton(d, START_ABSTRACT, d->start);
 	settle_gates(d);
 	if (d->live.gave_up)
 		d->coverage.holds = ~0ULL;
-	deny(d, d->coverage.holds & verb_gates(d, VERB_CONNECT_UNIX), VERB_CONNECT_UNIX,
-	     REASON_RULE);
+	if (begin_approving(d, unapproved(d, VERB_CONNECT_UNIX), VERB_CONNECT_UNIX)) {
+		approve_bytes(d, SEED_ABSTRACT);
+		d->coverage.approved = finish_approving(d);
+	}
+	deny(d, unapproved(d, VERB_CONNECT_UNIX), VERB_CONNECT_UNIX, REASON_RULE);
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "../../include/abi.h"
 #include "../../include/match_abi.h"
 #include "../core/decision.h"
+#include "../core/layers.h"
 #include "../core/maps.h"
 #include "../core/origins.h"
 #include "../core/paths.h"
@@ -180,6 +181,7 @@ static __always_inline bool store_neighbourhood(__u32 slot, __u32 id)
 	m = matching_of(d);
 	population.uid = m->creation.origin.uid;
 	return !bpf_map_update_elem(&populations, &id, &population, BPF_NOEXIST) && occupy(id) &&
+	       !bpf_map_update_elem(&layerings, &id, &m->layering, BPF_NOEXIST) &&
 	       !bpf_map_update_elem(&origins, &id, &m->creation.origin, BPF_NOEXIST) &&
 	       !bpf_map_update_elem(&neighbourhoods, &id, &m->draft, BPF_NOEXIST);
 }
@@ -213,6 +215,8 @@ __noinline int create_neighbourhood(struct decision *d, __u64 tag)
 		.origin = {.tag = tag, .flags = flags, .uid = uid, .pid = current_pid()}};
 
 	infer_workspace(d);
+	__builtin_memset(&m->layering, 0, sizeof(m->layering));
+	m->layering.project = digest_workspace(d, &m->draft.workspace);
 	id = __sync_add_and_fetch(last, 2);
 	if (count_created(uid, 1) <= MAX_PER_USER && draft_neighbourhood(d, id, outer) &&
 	    store_neighbourhood(m->slot, id) && !move_task(address_of(current_task()), outer, id)) {

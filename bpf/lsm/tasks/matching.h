@@ -68,6 +68,7 @@ struct matching {
 	__u8 argument[ARGUMENT_BYTES];
 
 	struct neighbourhood draft;
+	struct layering layering;
 	struct creation creation;
 	__u8 creation_bytes[2 * CREATION_PATH_BYTES + CREATION_ARGUMENT_BYTES];
 };
@@ -133,20 +134,6 @@ __noinline int match_name(struct decision *d)
 	m->is_unreadable |= d->live.gave_up;
 	m->hits |= d->coverage.seen.include & ~d->coverage.seen.except;
 	return 0;
-}
-
-/*
- * Rewrites d->bytes as the path under one of the host's mounts. NULL if that mount omits the file.
- */
-static __always_inline struct placement *place_under(struct decision *d, __u32 index)
-{
-	__u32 id = d->mounts.first + index;
-	struct placement *mount = bpf_map_lookup_elem(&placements, &id);
-
-	if (!mount || relate(d, &mount->root) != BENEATH)
-		return NULL;
-	replace_prefix(d, &mount->root, &mount->point);
-	return mount;
 }
 
 static long match_placement(__u32 index, struct loop *loop)

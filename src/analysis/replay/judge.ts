@@ -39,7 +39,8 @@ export class Judge {
     if (!act || !views) return undefined;
     const found: Denial[] = [];
     for (const view of views) this.denials.collect(found, view, act, target);
-    return found;
+    // A person would have been asked again, and is taken to give the same answer.
+    return act.approved ? found.filter(({ gates }) => gates & ~this.compiled.asks) : found;
   }
 
   /** Returns at least one rule, in the policy's order. Only rules that share a gate need the evaluator. */

@@ -1,10 +1,13 @@
+import { dirname } from 'node:path';
 import { createInterface } from 'node:readline';
+import { attempt } from '../../base/attempt.js';
 import { type Bytes, fromBytes } from '../../base/bytes.js';
-import { ask } from '../../daemon/client.js';
+import { ask, type ResultOf } from '../../daemon/client.js';
 import type { ConfigRow } from '../../features/config/inventory.js';
 import type { ConfigTarget } from '../../features/config/requests/reading.js';
 import type { WaitingFile } from '../../features/config/review/waiting.js';
 import { printable } from '../../policy/diagnostics.js';
+import { isLayerFile } from '../../policy/layers.js';
 import { findWorkspace } from '../../sys/git/workspace.js';
 import { isWithin } from '../../sys/real-path.js';
 import { CommandError, EXIT } from '../exit.js';
@@ -16,10 +19,15 @@ interface TrustOptions extends JsonOption {
   yes?: boolean;
 }
 
+interface Scope {
+  path?: Bytes;
+  andOwn?: boolean;
+}
+
 const NO_PROJECT = 'this is no project; name a file or a directory';
 
 /** With no path named, the current project and the user's own settings. */
-function scopesOf(written: string[]): { path?: Bytes; andOwn?: boolean }[] {
+function scopesOf(written: string[]): Scope[] {
   if (written.length > 0) return written.map((each) => ({ path: realName(each) }));
   return [{ path: findWorkspace('.').workspace, andOwn: true }];
 }
@@ -57,6 +65,25 @@ function describeWaiting({ file, harness, changes }: WaitingFile): string[] {
   ];
 }
 
+type WaitingLayer = ResultOf<'layersWaiting'>['files'][number];
+
+function describeLayer({ path, lines }: WaitingLayer): string[] {
+  return [`${fromBytes(path)} (agentguard's own rules)`, ...lines.map((line) => `  ${line}`)];
+}
+
+/** The daemon reads a project's layer only once it has been told of the project. */
+function withWorkspace(scope: Scope): Scope & { workspace?: Bytes } {
+  if (scope.path === undefined) return scope;
+  const path = fromBytes(scope.path);
+  const directory = isLayerFile(path) ? dirname(path) : path;
+  return { ...scope, workspace: attempt(() => findWorkspace(directory))?.workspace };
+}
+
+async function waitingLayers(scopes: Scope[]): Promise<WaitingLayer[]> {
+  const answers = await Promise.all(scopes.map((scope) => ask('layersWaiting', withWorkspace(scope))));
+  return [...new Map(answers.flatMap(({ files }) => files).map((each) => [each.path, each])).values()];
+}
+
 async function untrustedAt(target: ConfigTarget): Promise<ConfigRow[]> {
   const listing = await askForRows(target);
   warnIfCut(listing);
@@ -75,7 +102,8 @@ export async function trust(written: string[], { yes, json }: TrustOptions): Pro
   const waiting = [
     ...new Map(answers.flatMap(({ files }) => files).map((each) => [each.path, each])).values(),
   ];
-  if (targets.length + waiting.length === 0) throw new CommandError(NO_PROJECT, EXIT.usage);
+  const layers = await waitingLayers(scopes);
+  if (targets.length + waiting.length + layers.length === 0) throw new CommandError(NO_PROJECT, EXIT.usage);
   const found = [
     ...new Map(
       (await Promise.all(targets.map(untrustedAt))).flatMap(byFile).map((rows) => [rows[0].path, rows]),
@@ -88,7 +116,7 @@ export async function trust(written: string[], { yes, json }: TrustOptions): Pro
   for (const [{ file, problem }] of blocked)
     console.error(printable(`${file} cannot be trusted: it ${problem}`));
   const outcome = blocked.length > 0 ? EXIT.no : EXIT.yes;
-  if (open.length + waiting.length === 0) {
+  if (open.length + waiting.length + layers.length === 0) {
     if (!json && blocked.length === 0)
       console.log(
         "Nothing there needs trust: it has it already, names no command, or is no project's config.",
@@ -97,14 +125,20 @@ export async function trust(written: string[], { yes, json }: TrustOptions): Pro
   }
 
   (json ? console.error : console.log)(
-    [...open.flatMap(describe), ...waiting.flatMap(describeWaiting)].map(printable).join('\n'),
+    [...open.flatMap(describe), ...waiting.flatMap(describeWaiting), ...layers.flatMap(describeLayer)]
+      .map(printable)
+      .join('\n'),
   );
   if (!yes)
-    await confirm(new Set([...open.map(([{ path }]) => path), ...waiting.map(({ path }) => path)]).size);
+    await confirm(
+      new Set([...open.map(([{ path }]) => path), ...[...waiting, ...layers].map(({ path }) => path)]).size,
+    );
   const files = open.map(([{ path, digest }]) => ({ path, digest: digest as string }));
-  const trusted = (
-    await ask('configTrust', { files, waiting: waiting.map(({ path, digest }) => ({ path, digest })), uid })
-  ).files;
+  const shown = ({ path, digest }: { path: Bytes; digest: string }) => ({ path, digest });
+  const trusted = [
+    ...(await ask('configTrust', { files, waiting: waiting.map(shown), uid })).files,
+    ...(await ask('layersTrust', { files: layers.map(shown) })).files,
+  ];
   if (json) for (const file of trusted) printJson({ file, trusted: true });
   else
     console.log(
@@ -115,7 +149,8 @@ export async function trust(written: string[], { yes, json }: TrustOptions): Pro
 
 export async function untrust(written: string[], { json }: JsonOption): Promise<number> {
   for (const scope of scopesOf(written)) {
-    const { files, discarded } = await ask('configUntrust', scope);
+    const { files: configs, discarded } = await ask('configUntrust', scope);
+    const files = [...configs, ...(await ask('layersUntrust', withWorkspace(scope))).files];
     if (scope.path === undefined && discarded.length === 0) throw new CommandError(NO_PROJECT, EXIT.usage);
     if (json) {
       for (const file of files) printJson({ file, trusted: false });

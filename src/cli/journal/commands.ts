@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { ASKING_VERDICTS } from '../../core/journal/event.js';
 import { exitWith, report } from '../program.js';
 
 const TIME = 'an age such as 30s, 10m, 2h or 7d, or an ISO 8601 time';
@@ -20,7 +21,14 @@ export function addJournalCommands(): void {
       'agentguard log --all --follow',
     ),
   )
-    .addOption(new Option('--verdict <verdict>', 'only these').choices(['denied', 'would-deny', 'allowed']))
+    .addOption(
+      new Option('--verdict <verdict>', 'only these').choices([
+        'denied',
+        'would-deny',
+        'allowed',
+        ...ASKING_VERDICTS,
+      ]),
+    )
     .option('--rule <text>', 'only rules whose id or sentence holds this text')
     .addOption(new Option('-a, --all', 'show allowed acts too').conflicts('verdict'))
     .option('-w, --wide', "one whole line for each event, with the rule's reason")
@@ -54,7 +62,9 @@ export function addJournalCommands(): void {
       'print the policy, with what it takes to let the recorded work through',
       'agentguard suggest --since 1d >draft.yaml',
     ),
-  ).action(async (path, options) => exitWith(await (await import('./suggest.js')).suggest(path, options)));
+  )
+    .option('--approvals', 'add only what people have approved')
+    .action(async (path, options) => exitWith(await (await import('./suggest.js')).suggest(path, options)));
 
   selecting(
     report('report', 'write the journal as one HTML page', 'agentguard report --since 1d -o report.html'),

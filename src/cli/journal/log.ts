@@ -16,7 +16,15 @@ interface LogOptions extends JsonOption, SelectionOptions {
   rule?: string;
 }
 
-const COLOURS = { denied: 'red', 'would-deny': 'yellow', allowed: 'green' } as const;
+export const COLOURS = {
+  denied: 'red',
+  'would-deny': 'yellow',
+  allowed: 'green',
+  asked: 'yellow',
+  approved: 'green',
+  refused: 'red',
+  revoked: 'yellow',
+} as const;
 /** Column widths are fixed, since lines are printed as they come. Longer text shifts its own line. */
 const WIDTH = { verdict: 10, action: 7, target: 44, actor: 26, program: 24 };
 /** In a pipe each event stays on one line, of at most this many columns. */

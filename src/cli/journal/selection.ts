@@ -9,13 +9,24 @@ const AGE =
   /^(\d+(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)(?: ago)?$/i;
 const TIME = /^\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?$/;
 
+function secondsIn(text: string): number | undefined {
+  const [, amount, unit] = AGE.exec(text.trim()) ?? [];
+  return unit ? Number(amount) * (UNIT_SECONDS[unit.charAt(0).toLowerCase()] as number) : undefined;
+}
+
+/** Returns seconds. */
+export function parseDuration(option: string, written: string): number {
+  const seconds = /^0+$/.test(written) ? 0 : secondsIn(written);
+  if (seconds !== undefined && !/ago$/i.test(written)) return seconds;
+  throw new CommandError(`${option} takes a time such as 30s, 10m, 2h or 7d, not "${written}"`, EXIT.usage);
+}
+
 /** A time with no zone is local, and so is a date alone. */
 export function parseTime(option: string, written: string, now = Date.now()): string {
   const text = written.trim();
-  const [, amount, unit] = AGE.exec(text) ?? [];
+  const age = secondsIn(text);
   let time = Number.NaN;
-  if (unit)
-    time = Math.max(0, now - Number(amount) * (UNIT_SECONDS[unit.charAt(0).toLowerCase()] as number) * 1000);
+  if (age !== undefined) time = Math.max(0, now - age * 1000);
   else if (TIME.test(text)) time = Date.parse(text.length === 10 ? `${text}T00:00` : text.replace(' ', 'T'));
   if (Number.isNaN(time)) {
     throw new CommandError(

@@ -1,8 +1,14 @@
 import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { Sensitive } from '../../analysis/replay/sensitive.js';
-import { writeDraft } from '../../analysis/suggest/draft.js';
+import { approvedAdditions } from '../../analysis/suggest/approved.js';
+import { type Evidence, writeDraft } from '../../analysis/suggest/draft.js';
 import { Needs } from '../../analysis/suggest/needs.js';
 import { compilePolicy } from '../../compile/compile.js';
+import type { StoredEvent } from '../../core/journal/event.js';
+import type { Selection } from '../../core/journal/requests.js';
+import { ask } from '../../daemon/client.js';
+import type { Policy } from '../../policy/model.js';
 import { loadPolicy } from '../../policy/read/load.js';
 import { APPLIED_POLICY, DRY_RUN_POLICY } from '../../sys/locations.js';
 import { CommandError, EXIT } from '../exit.js';
@@ -22,24 +28,37 @@ async function requireValid(draft: string, path: string): Promise<void> {
   throw new CommandError(`the draft would not be valid (${reason}); choose less of the journal`, EXIT.usage);
 }
 
+async function fromRecord(policy: Policy, selection: Selection, source: string): Promise<Evidence> {
+  const sensitive = await Sensitive.load(thisHost);
+  const needs = compiling(source, () => new Needs(policy, thisHost(policy), sensitive));
+  const unanswered = needs.unanswered.questions(await readRecord(selection, needs));
+  return {
+    source,
+    events: needs.events,
+    additions: needs.additions(),
+    findings: needs.findings(),
+    unanswered,
+  };
+}
+
+async function fromApprovals(policy: Policy, selection: Selection, source: string): Promise<Evidence> {
+  const answers: StoredEvent[] = [];
+  for (const verdict of ['approved', 'revoked'])
+    await ask('log', { ...selection, verdict }, (event) => void answers.push(event));
+  answers.sort((one, other) => one.id - other.id);
+  const additions = approvedAdditions(policy, answers, homedir());
+  return { source, events: answers.length, additions, findings: [], unanswered: [] };
+}
+
 export async function suggest(
   path = [DEFAULT_POLICY_PATH, DRY_RUN_POLICY, APPLIED_POLICY].find(existsSync) ?? DEFAULT_POLICY_PATH,
-  { json, ...options }: JsonOption & SelectionOptions = {},
+  { json, approvals, ...options }: JsonOption & SelectionOptions & { approvals?: boolean } = {},
 ): Promise<number> {
   const selection = selectionOf(options);
   const { policy, text } = await readPolicyFile(path, { warnings: false });
-  const sensitive = await Sensitive.load(thisHost);
-  const needs = compiling(path, () => new Needs(policy, thisHost(policy), sensitive));
-  const unanswered = needs.unanswered.questions(await readRecord(selection, needs));
-
-  const [additions, findings] = [needs.additions(), needs.findings()];
-  const draft = writeDraft(policy, text, {
-    source: path,
-    events: needs.events,
-    additions,
-    findings,
-    unanswered,
-  });
+  const evidence = await (approvals ? fromApprovals : fromRecord)(policy, selection, path);
+  const { additions, findings, unanswered } = evidence;
+  const draft = writeDraft(policy, text, evidence);
   await requireValid(draft, path);
   if (json) {
     const entries = additions.flatMap((each) =>

@@ -1,10 +1,11 @@
-/** Tells a person or a model what was denied, and that trying again is no use. */
+/** Tells a person or a model what was denied, and whether trying again can help. */
 import { basename } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import type { StoredEvent } from '../../core/journal/event.js';
 import type { Agent, Leftover } from '../../core/journal/requests.js';
 import { ask } from '../../daemon/client.js';
+import type { RequestView } from '../../features/approvals/views.js';
 import { printable } from '../../policy/diagnostics.js';
 import { CommandError, EXIT } from '../exit.js';
 import { type HookCall, hookReply, isReplyDue } from '../hooks/reply.js';
@@ -12,6 +13,7 @@ import { countOf, type JsonOption, localTime, printJson } from '../output.js';
 import { survivorLines } from '../tags/survivors.js';
 import { Denials, fitted, type RuleDenials } from './denials.js';
 import { parseTime } from './selection.js';
+import { isAskedAbout, requestsToAgent, requestsToPerson } from './why-requests.js';
 
 interface WhyOptions extends JsonOption {
   since: string;
@@ -23,6 +25,7 @@ interface Recent {
   /** The same denials, by the id of their outermost neighbourhood. */
   byTree: Map<number, Denials>;
   audited: number;
+  requests: RequestView[];
   /** These two are given only to a caller outside every neighbourhood. */
   leftovers?: Leftover[];
   agents?: Agent[];
@@ -49,7 +52,7 @@ const SEEMS_MISSING =
 
 const SEEMS_DOWN =
   'A program may report a denied connection to localhost as a server that is down. Do not restart that server. ' +
-  'The user can allow it by adding "localhost:PORT" to the policy.';
+  'The user can allow "localhost:PORT".';
 
 const MOUNT_POINTS =
   "A sandbox (bwrap) tried to create a mount point at a protected name, so the agent's commands cannot start. The user " +
@@ -100,15 +103,19 @@ function ruleParagraphs(rules: RuleDenials[]): string[] {
 }
 
 /** For a model, or anyone else inside the neighbourhood. */
-export function explainToAgent(denials: Denials): string {
+export function explainToAgent(denials: Denials, requests: RequestView[] = []): string {
   const rules = denials.byRule();
   const acts = rules.flatMap((rule) => rule.acts);
+  const firm = acts.filter((act) => !isAskedAbout(act, requests));
+  const noRetry =
+    firm.length < acts.length ? `What has no request cannot be approved. ${NO_RETRY}` : NO_RETRY;
   return [
-    `agentguard, the security policy of this machine, denied ${countOf(denials.count, 'act')}.`,
+    `agentguard, the security policy of this machine, ${acts.length > 0 ? `denied ${countOf(denials.count, 'act')}` : 'has an answer from the user'}.`,
     ...ruleParagraphs(rules),
     ...(acts.some(({ action }) => action === 'read') ? [SEEMS_MISSING] : []),
     ...(acts.some(isLocalServer) ? [SEEMS_DOWN] : []),
-    NO_RETRY,
+    ...requestsToAgent(requests),
+    ...(firm.length > 0 ? [noRetry] : []),
   ].join('\n\n');
 }
 
@@ -129,7 +136,8 @@ export function explainToPerson({
   byTree,
   leftovers = [],
   agents = [],
-}: Omit<Recent, 'denials' | 'audited'>): string {
+  requests = [],
+}: Omit<Recent, 'denials' | 'audited' | 'requests'> & { requests?: RequestView[] }): string {
   const trees = [...byTree].reverse();
   const sections = trees.slice(0, AGENTS_SHOWN).map(([id, denials]) => {
     const agent = agents.find(({ neighbourhood }) => neighbourhood === id);
@@ -143,6 +151,7 @@ export function explainToPerson({
   return [
     ...sections,
     ...(others > 0 ? [`"agentguard log" shows the denials of ${countOf(others, 'earlier agent')}.`] : []),
+    ...requestsToPerson(requests),
     ...(suspects.length > 0 ? suspects.map((each) => leftoverLines(each).join('\n')) : [FOR_THE_PERSON]),
   ].join('\n\n');
 }
@@ -158,7 +167,8 @@ async function recentDenials(since: string, untold: boolean): Promise<Recent> {
     recent.byTree.set(tree, ofTree);
     for (const denials of [recent.denials, ofTree]) denials.add(event);
   });
-  return { ...recent, ...outside };
+  const { requests } = await ask('requests', { answered: true, untold });
+  return { ...recent, ...outside, requests };
 }
 
 async function answerHook(): Promise<void> {
@@ -171,8 +181,9 @@ async function answerHook(): Promise<void> {
         .byRule()
         .flatMap(({ acts }) => acts.map(({ action }) => action));
     if (!(await isReplyDue(call, deniedActions))) return;
-    const { denials } = await recentDenials(HOOK_SINCE, true);
-    if (denials.count > 0) printJson(hookReply(call, explainToAgent(denials)));
+    const { denials, requests } = await recentDenials(HOOK_SINCE, true);
+    if (denials.count > 0 || requests.some(({ answer }) => answer))
+      printJson(hookReply(call, explainToAgent(denials, requests)));
   } catch (error) {
     // Exit with 0: a harness reports a failed hook at every call, and status 2 hides the tool's result.
     console.error(`agentguard: ${printable((error as Error).message)}`);
@@ -185,14 +196,14 @@ export async function why({ since, json, hook }: WhyOptions): Promise<number> {
     return EXIT.yes;
   }
   const recent = await recentDenials(since, false);
-  const { denials, audited, leftovers } = recent;
+  const { denials, audited, leftovers, requests } = recent;
   if (json) {
     for (const event of denials.byRule().flatMap(({ acts }) => acts)) {
       const leftover = leftovers?.find(({ neighbourhood }) => neighbourhood === event.neighbourhood)?.pids;
-      printJson({ ...event, retryHelps: false, leftover });
+      printJson({ ...event, retryHelps: isAskedAbout(event, requests), leftover });
     }
   } else if (denials.count > 0) {
-    console.log(leftovers ? explainToPerson(recent) : explainToAgent(denials));
+    console.log(leftovers ? explainToPerson(recent) : explainToAgent(denials, requests));
   } else {
     const from = localTime(parseTime('--since', since));
     console.log(

@@ -11,7 +11,7 @@ import { PACKAGE_ROOT } from '../../sys/locations.js';
 import { isRootsAlone } from '../../sys/ownership.js';
 import { CommandError, EXIT } from '../exit.js';
 import { countOf, type JsonOption, printJson } from '../output.js';
-import { checkPolicyFile } from '../policy/check.js';
+import { checkPolicyFile, failingPolicy } from '../policy/check.js';
 import { DEFAULT_POLICY_PATH, invalidPolicy, printDiagnostics } from '../policy/file.js';
 import { requireRoot } from '../privilege.js';
 import { keepThroughReboots } from './reboots.js';
@@ -57,9 +57,10 @@ export async function apply(
   path = DEFAULT_POLICY_PATH,
   { audit = false, yes, json }: ApplyOptions = {},
 ): Promise<number> {
-  const { policy, text, diagnostics } = await checkPolicyFile(path);
+  const { policy, text, diagnostics, failedTests } = await checkPolicyFile(path);
   printDiagnostics(path, text, diagnostics);
   if (!policy) throw invalidPolicy(path, diagnostics);
+  if (failedTests > 0) throw failingPolicy(path, failedTests);
   requireRoot('apply');
   // The daemon makes the full check before it loads anything.
   requireSupport({ types: false });

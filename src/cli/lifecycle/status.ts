@@ -1,12 +1,16 @@
 import type { Shortage } from '../../abi/generated.js';
+import { attempt } from '../../base/attempt.js';
 import type { Fault } from '../../core/faults.js';
 import { askIfRunning } from '../../daemon/client.js';
 import type { DaemonStatus, PolicySummary } from '../../daemon/requests.js';
+import type { LayerSummary } from '../../features/layers/requests.js';
 import { type KernelStatus, kernelStatus } from '../../kernel/caller.js';
 import { printable } from '../../policy/diagnostics.js';
+import { findWorkspace } from '../../sys/git/workspace.js';
 import { EXIT } from '../exit.js';
 import { countOf, type JsonOption, paint, printJson } from '../output.js';
 import { adviceLines, adviseOnAppliedPolicy } from '../policy/advice.js';
+import { layerLines, layerWarnings, modeText } from '../policy/layers.js';
 
 const LACKED: Record<Shortage, string> = {
   slots: 'no working memory was free for a decision',
@@ -27,8 +31,8 @@ export function policyLines(title: string, policy: PolicySummary | undefined): s
   if (!policy) return [];
   return [
     `${title} ${policy.source}, applied ${policy.appliedAt}:`,
-    ...policy.rules.flatMap(({ rule, mode, when }) => [
-      `  ${mode.padEnd(7)}  ${rule}`,
+    ...policy.rules.flatMap(({ rule, when, ...kind }) => [
+      `  ${modeText(kind).padEnd(7)}  ${rule}`,
       ...(when ? [`             only when ${when.replace(/\s+/g, ' ')}`] : []),
     ]),
   ];
@@ -42,7 +46,11 @@ export function faultLines({ subject, message, file, remedy }: Fault): string[] 
   ];
 }
 
-function printStatus({ hooked, enforcing, dryRun }: KernelStatus, daemon: DaemonStatus | undefined): void {
+function printStatus(
+  { hooked, enforcing, dryRun }: KernelStatus,
+  daemon: DaemonStatus | undefined,
+  layers: LayerSummary[],
+): void {
   const headline = enforcing ? paint('green', 'Enforcing.') : paint('red', 'Not enforcing.');
   console.log(dryRun ? `${headline} A dry run is on.` : headline);
   if (!daemon) {
@@ -57,6 +65,7 @@ function printStatus({ hooked, enforcing, dryRun }: KernelStatus, daemon: Daemon
   const policies = [
     ...policyLines('Policy', daemon.policy),
     ...policyLines('Dry run of', daemon.dryRunPolicy),
+    ...layers.flatMap(layerLines),
   ];
   for (const line of policies) console.log(printable(line));
   console.log(`Daemon: pid ${daemon.daemonPid}, ${countOf(daemon.neighbourhoods, 'neighbourhood')}`);
@@ -75,13 +84,34 @@ function printStatus({ hooked, enforcing, dryRun }: KernelStatus, daemon: Daemon
 export async function status({ json }: JsonOption): Promise<number> {
   const kernel = kernelStatus();
   const daemon = await askIfRunning('status', {});
+  const workspace = attempt(() => findWorkspace('.'))?.workspace;
+  const [{ layers = [] } = {}, { requests = [] } = {}] = await Promise.all([
+    askIfRunning('layers', { workspace }).catch(() => undefined),
+    askIfRunning('requests', {}).catch(() => undefined),
+  ]);
   const { enforcing, dryRun } = kernel;
   const advice = await adviseOnAppliedPolicy(kernel);
   if (json) {
-    printJson({ enforcing, dryRun, daemonPid: null, lostEvents: null, ...daemon, ...advice });
+    printJson({
+      enforcing,
+      dryRun,
+      daemonPid: null,
+      lostEvents: null,
+      ...daemon,
+      layers,
+      requests: requests.length,
+      ...advice,
+    });
   } else {
-    printStatus(kernel, daemon);
-    for (const line of adviceLines(advice)) console.log(paint('yellow', line));
+    printStatus(kernel, daemon, layers);
+    const warnings = [
+      ...layers.flatMap(layerWarnings).map((warning) => printable(`Warning: ${warning}`)),
+      ...(requests.length > 0
+        ? [`Waiting for an answer: ${countOf(requests.length, 'request')}; see "agentguard requests".`]
+        : []),
+      ...adviceLines(advice),
+    ];
+    for (const line of warnings) console.log(paint('yellow', line));
   }
   return enforcing ? EXIT.yes : EXIT.no;
 }

@@ -16,7 +16,7 @@ import { hasUrlCredentials, textHoldsSecret } from '../../sys/secret-detection.j
 import { readSettingsFile } from '../run/environment/settings-file.js';
 
 export interface Advice {
-  /** Sentences to add under `rules`. */
+  /** Lines to add under `rules`. */
   missingRules: string[];
   /** Lists to add under `allowlist`. */
   missingEntries: string[];
@@ -37,6 +37,8 @@ const STARTER_RULES: [Verb, string][] = [
 ];
 const MOST_STARTER_RULES = 4;
 const PERSONAL_FILES = 'personal files';
+const ASK_TO_WRITE =
+  '{ rule: agents must ask to write outside the workspace, except: [temp files, tool caches, agent state] }';
 const EDITOR_LINK = 'editor link';
 
 /** Returns the starter's lines that the policy lacks. An audit rule or one with `when` counts as present. */
@@ -48,8 +50,8 @@ export function missingLines(policy: Policy): Pick<Advice, 'missingRules' | 'mis
     forbidsList(rule, 'write', PERSONAL_FILES) ||
     (rule.kind === 'access' && rule.outside && rule.verbs.includes('write'));
   const missingRules = [
-    ...(rules.some(({ kind }) => kind === 'become-root') ? [] : ['agents may not become root']),
-    ...(rules.some(limitsWrites) ? [] : [`agents may not write ${PERSONAL_FILES}`]),
+    ...(rules.some(({ kind }) => kind === 'become-root') ? [] : ['agents must ask to use sudo']),
+    ...(rules.some(limitsWrites) ? [] : [ASK_TO_WRITE]),
   ];
   const allowlist = policy.lists.get('allowlist');
   return {

@@ -57,9 +57,14 @@ function realName(path: Bytes): Bytes {
   return `/${resolved.join('/')}`;
 }
 
-function aboutPath(verb: Verb, written: string): Question {
+/** The path may be relative, or start with `~`. */
+export function realNameOf(written: string): Bytes {
   const fromHome = written.replace(/^~(?=\/|$)/, () => homedir());
-  const path = realName(toBytes(fromHome.startsWith('/') ? fromHome : `${process.cwd()}/${fromHome}`));
+  return realName(toBytes(fromHome.startsWith('/') ? fromHome : `${process.cwd()}/${fromHome}`));
+}
+
+function aboutPath(verb: Verb, written: string): Question {
+  const path = realNameOf(written);
   const unstored =
     verb === 'write' && (UNSTORED.test(path) || (UNSTORED.test(written) && !written.includes('..')));
   return { verb, target: { kind: 'path', paths: [path] }, shown: fromBytes(path), unstored };

@@ -10,9 +10,10 @@ import { findSettings } from '../../core/survey/moves.js';
 import { isTrustRule } from '../../policy/catalogue.js';
 import { printable, quote } from '../../policy/diagnostics.js';
 import { evaluate, forbids, ruleApplies } from '../../policy/evaluate.js';
+import { isKeptRule, layerKind } from '../../policy/layers.js';
 import type { Facts, Policy, Rule, Verb } from '../../policy/model.js';
 import { suggestVerb, VERBS } from '../../policy/read/sentence.js';
-import { findTag } from '../../policy/tags.js';
+import { findTag, withImpliedTags } from '../../policy/tags.js';
 import { accountOf } from '../../sys/accounts.js';
 import type { Workspace } from '../../sys/git/workspace.js';
 import { APPLIED_POLICY } from '../../sys/locations.js';
@@ -24,12 +25,19 @@ import { chooseWorkspace } from '../workspace-option.js';
 import { lapsesAt, withLikelyFacts } from './explain-lapses.js';
 import { parseQuestion, type Question } from './explain-target.js';
 import { DEFAULT_POLICY_PATH, readPolicyFile } from './file.js';
+import { layersInForce } from './layers.js';
 
 export interface ExplainOptions {
   policy?: string;
   as?: string | string[];
   workspace?: string;
   json?: boolean;
+}
+
+interface Found {
+  rule: Rule;
+  file: string;
+  layer: 'machine' | 'user' | 'project';
 }
 
 type Action = Verb | 'resolve' | 'become';
@@ -55,10 +63,10 @@ function parseTag(written: string, { tags }: Policy): string {
   return tag;
 }
 
-function factsOfCaller(policy: Policy, tags: string[], { workspace = '' }: Workspace): Facts {
+function factsOfCaller(rules: Rule[], tags: string[], { workspace = '' }: Workspace): Facts {
   const uid = process.getuid?.() ?? 0;
   // Naming groups takes the addon, which this command does not otherwise need.
-  const needsGroups = policy.rules.some(({ when }) => when?.uses?.includes('groups'));
+  const needsGroups = rules.some(({ when }) => when?.uses?.includes('groups'));
   return {
     user: attempt(() => userInfo().username) ?? String(uid),
     uid,
@@ -100,8 +108,15 @@ function rulesAgainst(
   return guard && mode ? [...distinct, { ...guard, mode }] : distinct;
 }
 
-function describeRule({ id, tags, line, mode, because }: Rule, path: string): string[] {
-  const place = tags.length > 0 ? ` (${path}:${line}${mode === 'audit' ? ', audit only' : ''})` : '';
+function describeRule({ rule, file, layer }: Found): string[] {
+  const { id, tags, line, mode, because, ask } = rule;
+  const notes = [
+    isKeptRule(rule) ? `kept from an earlier ${file}` : `${file}:${line}`,
+    ...(layer === 'machine' ? [] : [`the ${layer}'s layer`]),
+    ...(mode === 'audit' ? ['audit only'] : []),
+    ...(typeof ask === 'string' ? [`asks ${ask}`] : []),
+  ];
+  const place = tags.length > 0 ? ` (${notes.join(', ')})` : '';
   return [`  rule: ${id}${place}`, ...(because ? [`  because: ${because.replace(/\s+/g, ' ')}`] : [])];
 }
 
@@ -123,18 +138,37 @@ export async function explain(verb: string, target: string, options: ExplainOpti
   const workspace = chooseWorkspace(options.workspace);
   const path = options.policy ?? defaultPolicy();
   const { policy } = await readPolicyFile(path, { warnings: false });
-  const tags = [options.as ?? 'agent'].flat().map((written) => parseTag(written, policy));
-  const facts = factsOfCaller(policy, tags, workspace);
+  const named = [options.as ?? 'agent'].flat().map((written) => parseTag(written, policy));
+  const tags = [...new Set(named.flatMap((tag) => withImpliedTags(tag, policy.tags)))];
+  const layers = path === APPLIED_POLICY ? await layersInForce(policy, workspace.workspace) : [];
+  const sources = [
+    { policy, file: path, layer: 'machine' as const },
+    ...layers.map(({ layer, policy }) => ({ policy, file: fromBytes(layer.file), layer: layerKind(layer) })),
+  ];
+  const facts = factsOfCaller(
+    sources.flatMap((each) => each.policy.rules),
+    tags,
+    workspace,
+  );
 
-  const covering = question
-    ? rulesAgainst(question, policy, facts, workspace)
-    : policy.rules.filter((rule) => rule.kind === 'become-root' && ruleApplies(rule, facts));
+  const covering = sources.flatMap(({ policy: own, file, layer }): Found[] => {
+    const against = question
+      ? rulesAgainst(question, own, facts, workspace)
+      : own.rules.filter((rule) => rule.kind === 'become-root' && ruleApplies(rule, facts));
+    // The guards are reported once, with the machine's rules.
+    return against.flatMap((rule) =>
+      layer === 'machine' || rule.tags.length > 0 ? { rule, file, layer } : [],
+    );
+  });
   const trust =
-    question && covering.some(isTrustRule)
+    question && covering.some(({ rule }) => isTrustRule(rule))
       ? await (await import('./explain-trust.js')).trustIn(question.target)
       : undefined;
-  const rules = covering.filter((rule) => !(trust?.cleared && isTrustRule(rule)));
-  const enforced = rules.find(({ mode }) => mode === 'enforce');
+  const found = covering.filter(({ rule }) => !(trust?.cleared && isTrustRule(rule)));
+  const rules = found.map(({ rule }) => rule);
+  const enforcing = rules.filter(({ mode }) => mode === 'enforce');
+  const enforced = enforcing.find(({ ask }) => !ask) ?? enforcing[0];
+  const asks = enforced?.ask !== undefined;
   const deciding = enforced ?? rules[0];
   const verdict = enforced ? 'denied' : deciding ? 'would-deny' : 'allowed';
   const shown = question?.shown ?? 'root';
@@ -148,7 +182,8 @@ export async function explain(verb: string, target: string, options: ExplainOpti
       because: deciding?.because ?? null,
     };
     const details = {
-      rules: rules.map(({ id, mode }) => ({ id, mode })),
+      asks,
+      rules: found.map(({ rule: { id, mode, ask }, layer }) => ({ id, mode, ask, layer })),
       tags,
       trust: trust?.note,
       workspace: facts.workspace || null,
@@ -156,7 +191,8 @@ export async function explain(verb: string, target: string, options: ExplainOpti
     };
     console.log(JSON.stringify({ ...summary, ...details }));
   } else {
-    const lines = [`${verdict}: ${action} ${shown}`, ...rules.flatMap((rule) => describeRule(rule, path))];
+    const lines = [`${verdict}: ${action} ${shown}`, ...found.flatMap(describeRule)];
+    if (asks) lines.push('  a person can approve it; "agentguard approvals" lists what is approved already');
     if (!deciding) lines.push(`  no rule for ${tags.join(' or ')} forbids it (${path})`);
     if (question)
       lines.push(...lapsesAt(rules, question, workspace).map((means) => `  allowed where ${means}`));

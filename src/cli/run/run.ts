@@ -1,6 +1,5 @@
 /** Joins a new neighbourhood, then execs the command, so that no wrapper process remains. */
-import { accessSync, constants, realpathSync, statSync, writeSync } from 'node:fs';
-import { join } from 'node:path';
+import { writeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import { fileURLToPath } from 'node:url';
 import { type Bytes, fromBytes } from '../../base/bytes.js';
@@ -8,9 +7,12 @@ import { NoDaemon } from '../../control/client.js';
 import { MAX_ARGUMENT_LENGTH, MAX_ARGUMENTS } from '../../core/neighbourhoods/neighbourhood.js';
 import { ask, type BodyOf, type ResultOf } from '../../daemon/client.js';
 import { joinNeighbourhood, kernelStatus } from '../../kernel/caller.js';
+import { printable } from '../../policy/diagnostics.js';
 import { addon } from '../../sys/addon.js';
+import { findProgram } from '../../sys/find-program.js';
 import { rawPath } from '../../sys/real-path.js';
 import { CommandError, EXIT } from '../exit.js';
+import { layerWarnings } from '../policy/layers.js';
 import { chooseWorkspace } from '../workspace-option.js';
 import { environmentFor } from './environment/environment.js';
 import { type Command, isHarness } from './environment/harnesses.js';
@@ -24,22 +26,6 @@ import type { RunOptions } from './plain-run.js';
 
 function note(message: string): void {
   writeSync(2, `agentguard: ${message}\n`);
-}
-
-/** The path is only for `ps`, `when` and recognising the harness. The exec searches PATH itself. */
-function findProgram(name: string): string {
-  const directories = (process.env.PATH ?? '/usr/bin:/bin').split(':');
-  for (const candidate of name.includes('/')
-    ? [name]
-    : directories.map((directory) => join(directory, name))) {
-    try {
-      accessSync(candidate, constants.X_OK);
-      if (statSync(candidate).isFile()) return realpathSync(candidate);
-    } catch {
-      // Not in this directory.
-    }
-  }
-  return name.slice(0, MAX_ARGUMENT_LENGTH);
 }
 
 async function create(request: BodyOf<'run'>): Promise<ResultOf<'run'>> {
@@ -103,7 +89,9 @@ async function leaveWatcher(id: number): Promise<void> {
 
 export async function run(argv: string[], options: RunOptions): Promise<never> {
   const descriptors = inheritedDescriptors();
-  const exe = findProgram(argv[0] ?? '');
+  const [name = ''] = argv;
+  // The path is only for `ps`, `when` and recognising the harness. The exec searches PATH itself.
+  const exe = findProgram(name) ?? name.slice(0, MAX_ARGUMENT_LENGTH);
   // Everything is read before joining, since the rules may forbid reading agentguard's own code.
   const command = lastArguments(argv.length);
   const inherited = inheritedEnvironment();
@@ -111,7 +99,7 @@ export async function run(argv: string[], options: RunOptions): Promise<never> {
     return execute(command, inherited, descriptors);
 
   const workspace = chooseWorkspace(options.workspace);
-  const { id, enforced, ...terms } = await create({
+  const { id, enforced, layers, ...terms } = await create({
     ...workspace,
     tag: options.as,
     exe,
@@ -122,6 +110,7 @@ export async function run(argv: string[], options: RunOptions): Promise<never> {
   const { variables, notes } = await environmentFor(inherited, terms, { argv, exe, directories });
   if (!enforced) note('no enforced rule applies to this neighbourhood, so nothing will be blocked');
   for (const message of [...(terms.granted?.notes ?? []), ...notes]) note(message);
+  for (const warning of layers.flatMap(layerWarnings)) note(printable(warning));
   if (!workspace.workspace)
     note('no workspace, because this is a home or lies above one; --workspace names one');
 

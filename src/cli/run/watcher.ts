@@ -26,11 +26,15 @@ function ended(pid: number): Promise<void> {
 async function summarise(neighbourhood: number): Promise<void> {
   const [denied, audited] = [new Denials(), new Denials()];
   await ask('log', { neighbourhood, follow: false }, (event) => {
-    if (event.verdict !== 'allowed') (event.verdict === 'denied' ? denied : audited).add(event);
+    if (event.verdict === 'denied') denied.add(event);
+    if (event.verdict === 'would-deny') audited.add(event);
   });
   const terminal = new WriteStream(TERMINAL);
   const lines = summaryLines(neighbourhood, denied, audited, terminal.columns || 80);
   if (lines.length === 0) return;
+  const { requests } = await ask('requests', {});
+  if (requests.some((each) => each.neighbourhood === neighbourhood))
+    lines.push('To approve some for later runs here: agentguard watch');
   const movesCursor = wantsColour(terminal) && terminal.rows > lines.length;
   writeSync(TERMINAL, movesCursor ? aboveCursor(lines) : `${lines.join('\n')}\n`);
 }

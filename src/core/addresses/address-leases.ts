@@ -61,10 +61,16 @@ export function leaseRanges({ names }: Resolved, index: NameIndex): LeaseRange[]
   return [...ranges.values()];
 }
 
+function isFor(uid: number, record: Resolved): boolean {
+  return record.uid === uid || record.uid === NO_USER;
+}
+
 export class AddressLeases {
   private readonly book = new NameBook((record) => this.publish(record));
   private readonly handover = new Handover<Resolved[]>('names');
   private current?: { generation: number; index: NameIndex };
+  /** The layers that list host names, by generation. */
+  private readonly layers = new Map<number, { uid: number; index: NameIndex }>();
   private hostsText?: string;
   private unsaved = false;
 
@@ -75,8 +81,8 @@ export class AddressLeases {
   }
 
   /** Writes a new generation's leases before the swap, so that no resolved address is briefly closed. */
-  prepare(generation: number, index: NameIndex): void {
-    for (const record of this.book.all()) {
+  prepare(generation: number, index: NameIndex, uid?: number): void {
+    for (const record of this.book.all().filter((each) => uid === undefined || isFor(uid, each))) {
       const ranges = leaseRanges(record, index);
       if (ranges.length > 0) this.network.lease(generation, record.tree, record.address, ranges);
     }
@@ -84,6 +90,15 @@ export class AddressLeases {
 
   use(generation: number, index: NameIndex): void {
     this.current = { generation, index };
+  }
+
+  addLayer(generation: number, index: NameIndex, uid: number): void {
+    this.prepare(generation, index, uid);
+    this.layers.set(generation, { uid, index });
+  }
+
+  removeLayer(generation: number): void {
+    this.layers.delete(generation);
   }
 
   open(tree: Tree, answer: Answer): void {
@@ -143,12 +158,11 @@ export class AddressLeases {
 
   private publish(record: Resolved): void {
     this.unsaved = true;
-    if (!this.current) return;
-    this.network.lease(
-      this.current.generation,
-      record.tree,
-      record.address,
-      leaseRanges(record, this.current.index),
-    );
+    const { tree, address, names } = record;
+    this.network.name(tree, address, names.filter(({ port }) => port === undefined).reverse());
+    if (this.current)
+      this.network.lease(this.current.generation, tree, address, leaseRanges(record, this.current.index));
+    for (const [generation, { uid, index }] of this.layers)
+      if (isFor(uid, record)) this.network.lease(generation, tree, address, leaseRanges(record, index));
   }
 }

@@ -82,7 +82,7 @@ export class Pairing {
     this.enqueue(actor, async () => {
       const answer = await decoding;
       if (!answer) return;
-      const refused = judge && lookups.refuses(asker, judge, answer);
+      const refused = judge && lookups.refuses(asker, judge.channel, answer);
       if (!refused && !(flags & EVENT_STEERED)) lookups.passed(asker, judge?.channel, answer);
       recordAnswer(this.seen, treeOfActor(actor), answer);
       for (const { address } of answer.addresses) {

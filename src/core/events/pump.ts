@@ -1,7 +1,7 @@
 /** Carries events from the kernel's rings to the journal. */
 
 import { setImmediate } from 'node:timers/promises';
-import { EVENT_ALLOWED, EVENT_IN_DRY_RUN } from '../../abi/generated.js';
+import { EVENT_ALLOWED, EVENT_APPROVED, EVENT_IN_DRY_RUN } from '../../abi/generated.js';
 import { type Bytes, fromBytes } from '../../base/bytes.js';
 import type { EventRing, FsPath, KernelEvent } from '../../kernel/events.js';
 import type { MountTable } from '../../kernel/mount-table.js';
@@ -9,6 +9,7 @@ import { Resets } from '../../kernel/resets.js';
 import type { Target, Verb } from '../../policy/model.js';
 import { addon } from '../../sys/addon.js';
 import type { AddressLeases } from '../addresses/address-leases.js';
+import { mayBeOpenedByName } from '../addresses/name-book.js';
 import type { Faults } from '../faults.js';
 import { blame, policyVerb } from '../generations/attribution.js';
 import type { Generation } from '../generations/generation.js';
@@ -18,10 +19,11 @@ import type { Adoption } from '../neighbourhoods/adoption.js';
 import type { Registry } from '../neighbourhoods/registry.js';
 import type { Service } from '../service.js';
 import { actOf, type Naming } from './acts.js';
+import { askingOf } from './asking.js';
 import type { Pairing } from './pairing.js';
 import { type Actor, type Judge, type LoggedAction, type Recorder, treeOfActor } from './recorder.js';
 import { isServerNameDenial, serverNameDenial } from './server-names.js';
-import { actionOf, detailOf, guardsReason, targetOf } from './wording.js';
+import { actionOf, askedName, detailOf, guardsReason, targetOf } from './wording.js';
 
 /** Between batches the daemon answers look-ups and requests. */
 const BATCH = 256;
@@ -191,11 +193,13 @@ export class EventPump implements Service {
       otherPaths: other ? this.namesOf(other) : [],
       ...(byName ? this.parts.pairing.namesOf(actor, event) : { names: [], hostNames: [] }),
     };
-    const logged = {
+    const act = actOf(event, naming);
+    const isApproved = event.flags & EVENT_ALLOWED && event.flags & EVENT_APPROVED;
+    const logged: LoggedAction = {
       action: actionOf(event),
       target: targetOf(event, naming),
       detail: detailOf(event, naming),
-      act: actOf(event, naming),
+      act: act && isApproved ? { ...act, approved: true } : act,
     };
     return { logged, naming };
   }
@@ -231,6 +235,11 @@ export class EventPump implements Service {
       ...logged,
       rule: blame(judge.generation, actor.lineage, event.gates, verbs, target),
       because: guardsReason(event),
+      // A loopback address has a name only for the link to an editor, which no approval can use.
+      asking: askingOf(event, {
+        path: naming.paths[0],
+        name: mayBeOpenedByName(event.address) ? askedName(naming) : undefined,
+      }),
     });
   }
 }

@@ -1,13 +1,17 @@
 import { readlinkSync } from 'node:fs';
 import type { Channel } from '../../abi/generated.js';
 import { BoundedMap } from '../../base/bounded-map.js';
-import type { Rule } from '../../policy/model.js';
+import type { Gates } from '../../compile/gate-masks.js';
+import { layerKind } from '../../policy/layers.js';
+import type { ExactAct, Rule } from '../../policy/model.js';
 import type { Tree } from '../addresses/address-leases.js';
+import type { Faults } from '../faults.js';
 import type { Generation } from '../generations/generation.js';
 import type { Act } from '../journal/act.js';
 import type { Journal, JournalEvent } from '../journal/journal.js';
 import { type Neighbourhood, treeOf } from '../neighbourhoods/neighbourhood.js';
 import type { Registry } from '../neighbourhoods/registry.js';
+import { Signal } from '../signal.js';
 
 const REMEMBERED_ACTS = 16_384;
 
@@ -40,6 +44,13 @@ export interface LoggedAction {
 export interface Denial extends LoggedAction {
   rule: Rule | undefined;
   because?: string;
+  /** Present if approvals could lift all of the rules behind the denial. */
+  asking?: Asking;
+}
+
+export interface Asking {
+  act: ExactAct;
+  gates: Gates;
 }
 
 type Ruling = Pick<JournalEvent, 'verdict' | 'rule' | 'because' | 'dryRun'>;
@@ -61,11 +72,22 @@ export function runningProgram(pid: number): string | undefined {
 export class Recorder {
   private readonly denied = new BoundedMap<string, true>(REMEMBERED_ACTS);
 
-  constructor(private readonly parts: { journal: Journal; registry: Registry }) {}
+  /** Emitted after a denial that a person could approve has been logged. */
+  readonly asked: Signal<[Actor, Generation, Asking]>;
 
-  denial(actor: Actor, { channel }: Judge, denial: Denial): void {
-    const { rule, because = rule?.because } = denial;
-    const logged: LoggedAction = this.wasDenied(actor) ? { ...denial, act: { kind: 'repeat' } } : denial;
+  constructor(private readonly parts: { faults: Faults; journal: Journal; registry: Registry }) {
+    this.asked = new Signal(parts.faults);
+  }
+
+  denial(actor: Actor, { channel, generation }: Judge, denial: Denial): void {
+    const { rule, because = rule?.because, asking } = denial;
+    const { layer } = generation;
+    const ofLayer = layer && rule?.tags.length ? `from the ${layerKind(layer)}'s layer` : undefined;
+    const logged: LoggedAction = {
+      ...denial,
+      detail: [denial.detail, ofLayer].filter(Boolean).join('; ') || undefined,
+      act: ofLayer || this.wasDenied(actor) ? { kind: 'repeat' } : denial.act,
+    };
     if (actor.stamp) this.denied.set(`${actor.pid} ${actor.stamp}`, true);
     this.append(actor, logged, {
       verdict: channel === 'enforced' ? 'denied' : 'would-deny',
@@ -73,6 +95,8 @@ export class Recorder {
       because,
       dryRun: channel === 'dry-run',
     });
+    if (asking && channel === 'enforced')
+      this.whenRead(actor, () => this.asked.emit(actor, generation, asking));
   }
 
   allowed(actor: Actor, logged: LoggedAction): void {
@@ -104,11 +128,13 @@ export class Recorder {
       uid,
       lineage,
     };
-    const { journal, registry } = this.parts;
-    const write = (): void => journal.append(event, { act, lineage: actor.lineage });
-    // The journal keeps a neighbourhood's facts as they are at its first event, so that event waits for them.
-    const reading = lineage.flatMap((each) => registry.reading.get(each) ?? []).at(-1);
-    if (reading) void reading.then(write);
-    else write();
+    this.whenRead(actor, () => this.parts.journal.append(event, { act, lineage: actor.lineage }));
+  }
+
+  /** The journal keeps a neighbourhood's facts as they are at its first event, so that event waits for them. */
+  private whenRead({ lineage }: Actor, work: () => void): void {
+    const reading = lineage.flatMap(({ id }) => this.parts.registry.reading.get(id) ?? []).at(-1);
+    if (reading) void reading.then(work);
+    else work();
   }
 }

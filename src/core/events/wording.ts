@@ -65,7 +65,7 @@ export function guardsReason({ reason }: KernelEvent): string | undefined {
   return GUARDS[reason];
 }
 
-function askedName({ names, hostNames, byAddress }: Naming): string | undefined {
+export function askedName({ names, hostNames, byAddress }: Naming): string | undefined {
   return (byAddress ? undefined : names[0]) ?? hostNames[0];
 }
 

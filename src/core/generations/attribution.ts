@@ -3,8 +3,9 @@
 import type { KernelVerb } from '../../abi/generated.js';
 import type { Gates } from '../../compile/gate-masks.js';
 import { namesThroughLinks } from '../../compile/links.js';
-import { forbids } from '../../policy/evaluate.js';
-import type { Rule, Target, Verb } from '../../policy/model.js';
+import { forbids, forbidsAct } from '../../policy/evaluate.js';
+import { targetsOf } from '../../policy/exact-act.js';
+import type { ExactAct, Rule, Target, Verb } from '../../policy/model.js';
 import type { Neighbourhood } from '../neighbourhoods/neighbourhood.js';
 import type { Generation } from './generation.js';
 
@@ -19,6 +20,24 @@ export function policyVerb(verb: KernelVerb): Verb | undefined {
   return verb === 'become-root' || verb === 'guard' ? undefined : verb;
 }
 
+function withLinkedNames({ source }: Generation, target: Target): Target {
+  if (target.kind !== 'path') return target;
+  return {
+    ...target,
+    paths: target.paths.flatMap((path) => [path, ...namesThroughLinks(path, source.host.links)]),
+  };
+}
+
+export function forbidsExactly(
+  generation: Generation,
+  rule: Rule,
+  act: ExactAct,
+  places: Neighbourhood['places'],
+): boolean {
+  const targets = targetsOf(act).map((target) => withLinkedNames(generation, target));
+  return forbidsAct(rule, act, { ...places, homes: generation.source.host.homes }, targets);
+}
+
 /** The first of the rules that the reference evaluator says forbids the act. */
 export function firstForbidding(
   generation: Generation,
@@ -27,10 +46,8 @@ export function firstForbidding(
   verb: Verb,
   target: Target,
 ): Rule | undefined {
-  const { homes, links } = generation.source.host;
-  const paths =
-    target.kind === 'path' ? target.paths.flatMap((path) => [path, ...namesThroughLinks(path, links)]) : [];
-  const named = target.kind === 'path' ? { ...target, paths } : target;
+  const { homes } = generation.source.host;
+  const named = withLinkedNames(generation, target);
   return rules.find(
     (rule) =>
       rule.kind === 'access' &&

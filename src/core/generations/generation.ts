@@ -2,6 +2,8 @@
 import type { Channel, PolicySlot } from '../../abi/generated.js';
 import { type Binding, bind, type CompiledPolicy, type Host } from '../../compile/compile.js';
 import type { Gates } from '../../compile/gate-masks.js';
+import type { Layer } from '../../policy/layers.js';
+import { tagsWithRules } from '../../policy/match.js';
 import type { Policy } from '../../policy/model.js';
 import type { Account } from '../../sys/accounts.js';
 import { countsUnder, factsOf, type Neighbourhood } from '../neighbourhoods/neighbourhood.js';
@@ -33,7 +35,24 @@ export class Generation {
     readonly source: GenerationSource,
     readonly policy: Policy,
     readonly compiled: CompiledPolicy,
+    /** A layer only audits while the applied policy does. */
+    readonly layer?: Layer & { onlyAudits: boolean },
   ) {}
+
+  get onlyAudits(): boolean {
+    return this.layer?.onlyAudits ?? this.source.layer === 'dry-run';
+  }
+
+  /** The tags that the kernel gives to programs as they start. */
+  get matchedTags(): string[] {
+    return tagsWithRules(this.policy, this.source.host.layerTags);
+  }
+
+  /** The machine's policy holds for all, and a layer for its user or project. */
+  holdsFor({ uid, places }: Pick<Neighbourhood, 'uid' | 'places'>): boolean {
+    const { layer } = this;
+    return !layer || (layer.uid === uid && (layer.workspace ?? places.workspace) === places.workspace);
+  }
 
   /** Returns the gates of the neighbourhood's own tag. Cached, so that each `when` is evaluated once. */
   binding(neighbourhood: Neighbourhood): Binding {
@@ -42,8 +61,8 @@ export class Generation {
       const { tag, ended, unknown } = neighbourhood;
       const isDryRun = this.source.layer === 'dry-run';
       binding =
-        !ended && countsUnder(neighbourhood, this.policy, isDryRun)
-          ? bind(this.compiled, tag, factsOf(neighbourhood), isDryRun, unknown)
+        !ended && this.holdsFor(neighbourhood) && countsUnder(neighbourhood, this.policy, isDryRun)
+          ? bind(this.compiled, tag, factsOf(neighbourhood), this.onlyAudits, unknown)
           : { enforced: 0n, audited: 0n };
       if (!neighbourhood.provisional) this.bindings.set(neighbourhood, binding);
     }

@@ -50,6 +50,7 @@ export class PolicyLoader implements Service {
   private readonly compiler = new Compiler();
   private readonly live = new Map<PolicySlot, Survey>();
   private pending?: Survey;
+  private layerTags?: string[];
   private lastGood?: { source: GenerationSource; image?: Image };
   /** An administrator's change may wait long for homes, so users' refreshes queue only for `installs`. */
   private readonly changes = new Turns();
@@ -68,6 +69,7 @@ export class PolicyLoader implements Service {
       Promise.all([parsePolicy(source.text), this.compiler.imageOf(source)]);
     for (const slot of POLICY_SLOTS) await policies.recall(slot, build).catch(failed(slot));
     policies.areRecalled = true;
+    this.layerTags = (policies.get('applied') ?? this.lastGood)?.source.host.layerTags;
     for (const slot of POLICY_SLOTS) await this.resume(slot, { isQuick: true }).catch(failed(slot));
   }
 
@@ -155,18 +157,30 @@ export class PolicyLoader implements Service {
     return this.changes.take(() => this.installs.take(end));
   }
 
+  /** Has the kernel give these harnesses' tags too, since layers name them. */
+  async matchForLayers(tags: string[]): Promise<void> {
+    if (tags.join() === (this.layerTags ?? []).join()) return;
+    this.layerTags = tags.length > 0 ? tags : undefined;
+    await this.refresh();
+  }
+
   /** Compiles again if a home, a symbolic link or a moved location that a policy depends on has changed. */
   refresh(): Promise<void> {
     return this.installs.take(async () => {
       const { matchTables, policies } = this.parts;
       for (const [slot, survey] of this.live) {
         const { source, policy } = policies.get(slot) as Generation;
-        const { host, accounts, installed } = survey.snapshot();
+        const { host, accounts, installed } = this.snapshotOf(survey);
         if (isSameHost(host, source.host)) matchTables.setHomes(host.homes, accounts);
         else await this.install(source, policy, survey);
         installed();
       }
     });
+  }
+
+  private snapshotOf(survey: Survey): ReturnType<Survey['snapshot']> {
+    const { host, ...rest } = survey.snapshot();
+    return { ...rest, host: { ...host, layerTags: this.layerTags } };
   }
 
   private async load(
@@ -198,7 +212,7 @@ export class PolicyLoader implements Service {
     survey: Survey,
     store?: Loading['store'],
   ): Promise<Generation> {
-    const { host, accounts, installed } = survey.snapshot();
+    const { host, accounts, installed } = this.snapshotOf(survey);
     const source = { ...origin, host, accounts };
     const image = await this.compiler.imageOf(source);
     const finishStore = store?.();

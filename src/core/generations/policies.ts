@@ -2,27 +2,22 @@
 import type { PolicySlot } from '../../abi/generated.js';
 import { tagDigest } from '../../compile/matches.js';
 import type { Membership } from '../../kernel/membership.js';
-import type { Network } from '../../kernel/network.js';
 import type { Tables } from '../../kernel/tables.js';
 import type { Policy } from '../../policy/model.js';
 import { KernelError } from '../../sys/addon.js';
 import { DAEMON_LOCK } from '../../sys/locations.js';
 import { Handover } from '../../sys/stored.js';
-import type { AddressLeases } from '../addresses/address-leases.js';
 import type { Faults } from '../faults.js';
 import type { Neighbourhood } from '../neighbourhoods/neighbourhood.js';
-import type { Registry } from '../neighbourhoods/registry.js';
 import { Signal } from '../signal.js';
 import { asBuffer, type Image, readImage } from './compiler/images.js';
 import { Generation, type GenerationSource } from './generation.js';
+import { type LayerParts, LiveLayers } from './live-layers.js';
 import type { MatchTables } from './match-tables.js';
 
-interface Parts {
+interface Parts extends LayerParts {
   tables: Tables;
   membership: Membership;
-  network: Network;
-  registry: Registry;
-  leases: AddressLeases;
   matchTables: MatchTables;
   faults: Faults;
 }
@@ -34,10 +29,21 @@ export class Policies {
   areRecalled = false;
   /** Emitted after a swap, while `byId` still knows the generation that it replaced. */
   readonly swapped: Signal;
+  /** Emitted for the applied policy or a layer, just before the kernel begins to use it. */
+  readonly preparing: Signal<[Generation]>;
+  /** Emitted once a generation has left the kernel, with the ids of those that remain. */
+  readonly swept: Signal<[number[]]>;
+  readonly layers: LiveLayers;
   private replaced?: Generation;
 
   constructor(private readonly parts: Parts) {
     this.swapped = new Signal(parts.faults);
+    this.preparing = new Signal(parts.faults);
+    this.swept = new Signal(parts.faults);
+    this.layers = new LiveLayers(parts, {
+      preparing: this.preparing,
+      swapped: () => this.sweepByGeneration(),
+    });
   }
 
   get(slot: PolicySlot): Generation | undefined {
@@ -48,8 +54,17 @@ export class Policies {
     return [...this.live.values()];
   }
 
+  /** The applied policy, and the layers that hold for any of these neighbourhoods. */
+  over(lineage: Pick<Neighbourhood, 'uid' | 'places'>[]): Generation[] {
+    const applied = this.live.get('applied');
+    return applied ? [applied, ...new Set(lineage.flatMap((each) => this.layers.of(each)))] : [];
+  }
+
   byId(id: number): Generation | undefined {
-    return [...this.live.values(), this.replaced].find((generation) => generation?.id === id);
+    return (
+      [...this.live.values(), this.replaced].find((generation) => generation?.id === id) ??
+      this.layers.byId(id)
+    );
   }
 
   tagWithDigest(digest: bigint): string | undefined {
@@ -85,20 +100,26 @@ export class Policies {
   }
 
   /** A provisional neighbourhood keeps its tag's rules, and the kernel caches nothing for it. */
-  bind(neighbourhood: Neighbourhood, generations = this.all()): void {
-    for (const generation of neighbourhood.provisional ? [] : generations)
+  bind(neighbourhood: Neighbourhood, generations?: Generation[]): void {
+    if (neighbourhood.provisional) return;
+    for (const generation of generations ?? this.all())
       this.parts.tables.bind(generation.id, neighbourhood.id, generation.binding(neighbourhood));
+    if (!generations) this.layers.rebind(neighbourhood);
   }
 
   unbind(id: number): void {
     for (const generation of this.all()) this.parts.tables.unbind(generation.id, id);
+    this.parts.layerMaps.unbind(id);
   }
 
   /** Whether an enforced rule applies to the neighbourhood. True if the live policy could not be read. */
   limits(neighbourhood: Neighbourhood): boolean {
-    const applied = this.live.get('applied');
-    if (!applied) return this.isLoaded('applied');
-    return applied.gatesOf(this.parts.registry.lineageOf(neighbourhood), 'enforced') !== 0n;
+    if (!this.live.has('applied')) return this.isLoaded('applied');
+    const lineage = this.parts.registry.lineageOf(neighbourhood);
+    return (
+      this.over(lineage).some((generation) => generation.gatesOf(lineage, 'enforced') !== 0n) ||
+      lineage.some((each) => this.layers.hasUnread(each))
+    );
   }
 
   /**
@@ -112,7 +133,7 @@ export class Policies {
       const gates = generation.gatesOf(around, 'enforced') | generation.gatesOf(around, 'audited');
       return (gates & ~trust & ~guards) !== 0n;
     };
-    return around.length === lineage.length && !this.all().some(holdsAround);
+    return around.length === lineage.length && ![...this.all(), ...this.over(around)].some(holdsAround);
   }
 
   /** Everything that the new tables need is in place before the one store that switches to them. */
@@ -127,6 +148,7 @@ export class Policies {
     for (const neighbourhood of registry.all()) this.bind(neighbourhood, [generation]);
     if (slot === 'applied') leases.prepare(id, compiled.names);
     if (compiled.byName) this.parts.network.listNames(id, compiled.names);
+    if (slot === 'applied') this.preparing.emit(generation);
     this.handover.write(id, generation.source);
     tables.swap(slot, id, compiled.table);
     if (slot === 'applied') leases.use(id, compiled.names);
@@ -145,8 +167,14 @@ export class Policies {
   private sweep(): void {
     const live = this.parts.tables.liveGenerations();
     this.parts.tables.sweep();
-    this.parts.network.sweepLeases(live);
+    this.sweepByGeneration();
     for (const id of this.handover.ids()) if (!live.includes(id)) this.handover.remove(id);
+  }
+
+  private sweepByGeneration(): void {
+    const live = [...this.parts.tables.liveGenerations(), ...this.layers.ids()];
+    this.parts.network.sweepLeases(live);
+    this.swept.emit(live);
   }
 
   /** Checks that the kernel really denies a probe: programs can attach and yet never be called. */

@@ -1,7 +1,9 @@
 /** The requests that change the policy. */
 import * as v from 'valibot';
+import { Refusal } from '../../control/protocol.js';
 import { flag, noBody, request, text } from '../../control/request.js';
 import { diffPolicies } from '../../policy/changes/diff.js';
+import { runTests } from '../../policy/run-tests.js';
 import type { Needs } from '../core.js';
 import { parsePolicy } from './parse.js';
 
@@ -25,6 +27,8 @@ export function policyRequests({
     apply: request('administrator', policyBody, async ({ body: { text, source, dryRun } }) => {
       const slot = dryRun ? 'dry-run' : 'applied';
       const policy = await parsePolicy(text);
+      const [failed] = runTests(policy);
+      if (failed) throw new Refusal('no', `line ${failed.line}: ${failed.message}`);
       hostWatch.observe();
       const changed = await loader.apply(slot, text, source, policy);
       faults.clear(`${slot} policy`);

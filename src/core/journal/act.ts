@@ -20,7 +20,10 @@ export type Trait =
   | 'memory'
   | 'own';
 
-export type Act =
+/** With `approved`, an approval let it past a rule that asks. */
+export type Act = BareAct & { approved?: true };
+
+type BareAct =
   /** Without `paths`, the event's target is the file's one name. `facts` are masks, one for each name. */
   | { kind: 'path'; verbs: KernelVerb[]; paths?: Bytes[]; traits?: Trait[]; facts?: [number] }
   | { kind: 'move'; from: Bytes[]; to: Bytes[]; traits?: Trait[]; facts?: [number, number] }
@@ -41,7 +44,7 @@ export type Act =
   | { kind: 'lookup'; stems: string[] }
   /** Any rule with one of these verbs denies the act, whatever the rule's object. */
   | { kind: 'blanket'; verbs: KernelVerb[] }
-  /** A second policy also denied the act. The first policy's event describes it. */
+  /** A second policy also denied the act, and the first one's event describes it; or a layer denied it. */
   | { kind: 'repeat' };
 
 /** What rules can ask about a neighbourhood, except its command line, which may hold secrets. */

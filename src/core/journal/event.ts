@@ -1,7 +1,12 @@
+/** What became of an act. */
+export type ActVerdict = 'denied' | 'would-deny' | 'allowed';
+/** A request for approval, and the answers to it. */
+export const ASKING_VERDICTS = ['asked', 'approved', 'refused', 'revoked'] as const;
+
 export interface JournalEvent {
   /** ISO 8601. It is read back in UTC, to the millisecond. */
   time: string;
-  verdict: 'denied' | 'would-deny' | 'allowed';
+  verdict: ActVerdict | (typeof ASKING_VERDICTS)[number];
   action: string;
   target: string;
   rule: string;
@@ -45,6 +50,7 @@ export interface JournalFilter {
   withoutActivity?: boolean;
   /** Leaves out the requests that the broker's gateway allowed. */
   withoutGatewayTraffic?: true;
+  withoutAsking?: true;
   /** A substring of the rule's id or sentence. */
   rule?: string;
   tag?: string;

@@ -1,6 +1,6 @@
 /** The journal as `replay`, `suggest` and `report` read it: in bulk, and decoded outside the daemon. */
 import type { Act, Profile } from './act.js';
-import { isGiving, type JournalEvent } from './event.js';
+import { type ActVerdict, isGiving, type JournalEvent } from './event.js';
 
 export interface RecordedNeighbourhood {
   id: number;
@@ -15,7 +15,8 @@ export interface RecordedNeighbourhood {
 }
 
 export interface RecordedEvent
-  extends Pick<JournalEvent, 'verdict' | 'action' | 'target' | 'rule' | 'dryRun' | 'count' | 'pid' | 'exe'> {
+  extends Pick<JournalEvent, 'action' | 'target' | 'rule' | 'dryRun' | 'count' | 'pid' | 'exe'> {
+  verdict: ActVerdict;
   /** In milliseconds. */
   time: number;
   neighbourhood: number;

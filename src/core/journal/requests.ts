@@ -152,7 +152,7 @@ export function journalRequests({
 
   async function history(exchange: Exchange<BodyOf<typeof historyBody>, RecordItem>): Promise<Gaps> {
     const { brief, ...wanted } = exchange.body;
-    const filter = { ...wanted, ...exchange.scope };
+    const filter = { ...wanted, ...exchange.scope, withoutAsking: true as const };
     await pump.settle();
     for await (const item of journal.record(filter, brief)) {
       if (exchange.closed.aborted) break;

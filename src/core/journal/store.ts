@@ -137,7 +137,8 @@ export class Store {
         const { verdict, count, neighbourhood, lineage } = entry.event;
         totals.lastEvent++;
         totals.lastNeighbourhood = Math.max(totals.lastNeighbourhood, neighbourhood, ...lineage);
-        if (verdict !== 'allowed') totals[verdict === 'denied' ? 'denied' : 'wouldDeny'] += count;
+        if (verdict === 'denied' || verdict === 'would-deny')
+          totals[verdict === 'denied' ? 'denied' : 'wouldDeny'] += count;
         if (!isActivity(entry.event)) insertDenial.run(toRow(entry, firstId + index));
       }
       this.chargeActivity(room, () => {

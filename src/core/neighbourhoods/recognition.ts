@@ -70,8 +70,7 @@ export class Recognition implements Service {
     for (const generation of [policies.get('applied'), policies.get('dry-run')]) {
       if (generation) await this.bindMatches(generation);
     }
-    const tried = policies.get('dry-run')?.policy;
-    const stillTried = tried ? tagsWithRules(tried) : [];
+    const stillTried = policies.get('dry-run')?.matchedTags ?? [];
     for (const each of registry.all()) {
       if (each.dryRun && !each.ended && !stillTried.includes(each.tag))
         policies.bind(registry.revise(each, { ended: true }));
@@ -131,7 +130,7 @@ export class Recognition implements Service {
     const { helpers, policies, registry } = this.parts;
     const tasks = this.parts.tasks.read();
     this.forgetEnded(tasks);
-    const ruled = policies.all().flatMap(({ policy }) => tagsWithRules(policy));
+    const ruled = policies.all().flatMap(({ matchedTags }) => matchedTags);
     const found: UnboundTag[] = [];
     const own = tasks.filter((task) => uid === undefined || task.uid === uid);
     for (const generation of policies.all()) {
@@ -169,7 +168,7 @@ export class Recognition implements Service {
       helpers,
       tasks.read(),
       generation,
-      tagsWithRules(generation.policy),
+      generation.matchedTags,
     )) {
       // Tagging its parent may have moved the task since the list was read.
       const task = tasks.read().find((each) => keyOf(each) === keyOf(seen));

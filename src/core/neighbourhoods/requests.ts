@@ -12,9 +12,15 @@ export function knownTag(written: string, generations: Generation[]): string {
     throw new Refusal('cannot', 'no policy is loaded; run "sudo agentguard apply"');
   for (const { policy } of generations) {
     const tag = findTag(written, policy.tags);
-    if (tag !== undefined) return tag;
+    if (tag === undefined) continue;
+    if (!policy.tags.get(tag)?.isHarness) return tag;
+    throw new Refusal('usage', `"${tag}" is given to that harness as it starts, beside "agent"; use "agent"`);
   }
-  const tags = new Set(generations.flatMap(({ policy }) => [...policy.tags.keys()]));
+  const tags = new Set(
+    generations.flatMap(({ policy }) =>
+      [...policy.tags].flatMap(([name, { isHarness }]) => (isHarness ? [] : name)),
+    ),
+  );
   throw new Refusal(
     'usage',
     `the policy has no tag "${written}"; ${didYouMean(written, tags, 'the tags are')}`,

@@ -75,7 +75,13 @@ export async function summariseNeighbourhoods(
     (uid === undefined || owner === uid) && (within === undefined || lineage.some(({ id }) => id === within));
   const innermost = (lineage: Neighbourhood[]) => lineage.findLast(({ ended }) => !ended);
 
-  const shown = await recognition.unbound(uid ?? registry.get(within)?.uid);
+  const found = await recognition.unbound(uid ?? registry.get(within)?.uid);
+  // A harness's own tag that no rule uses is shown on its agent's line.
+  const isHarness = ({ tag }: Basis): boolean =>
+    policies.all().some(({ policy }) => policy.tags.get(tag)?.isHarness);
+  const shown = found.filter((each) => !isHarness(each));
+  const harnessesOf = (pid: number): Basis[] =>
+    found.filter((each) => isHarness(each) && each.task.pid === pid);
   await Promise.all(shown.map(({ task }) => accounts.has(task.uid) || accounts.lookUp(task.uid)));
   const unbound = shown.flatMap(({ task, exe, id, ...basis }) => {
     const around = recognition.lineageOf(task);
@@ -88,7 +94,7 @@ export async function summariseNeighbourhoods(
       exe: fromBytes(exe),
       user: accounts.known(task.uid).user,
       workspace: null,
-      tags: tagsOf([...around, basis]),
+      tags: tagsOf([...around, basis, ...harnessesOf(task.pid)]),
       tasks: 0,
       limited: outer !== undefined && policies.limits(outer),
       bound: false,
@@ -106,7 +112,7 @@ export async function summariseNeighbourhoods(
       exe: each.exe,
       user: each.user,
       workspace: each.places.workspace === undefined ? null : fromBytes(each.places.workspace),
-      tags: tagsOf(lineage),
+      tags: tagsOf([...lineage, ...harnessesOf(each.pid)]),
       tasks: registry.tasksIn(each.id),
       limited: policies.limits(each),
       bound: true,

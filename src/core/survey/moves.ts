@@ -4,6 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { attempt } from '../../base/attempt.js';
 import type { Bytes } from '../../base/bytes.js';
 import type { Link } from '../../compile/links.js';
+import { USER_LAYER } from '../../policy/layers.js';
 import type { Places } from '../../policy/model.js';
 import { isWithin, rawPath, realPath } from '../../sys/real-path.js';
 import { findGitLocations, type GitLocations } from './git-locations.js';
@@ -119,5 +120,7 @@ export function findSettings(start: Start): Setting[] {
 export function movesOfPolicyFile(file: Bytes, home: Bytes): Move[] {
   const found = isUsable(file) ? attempt(() => statSync(rawPath(file))) : undefined;
   if (!found?.isFile()) return [];
-  return moveTo(file, '~/.config/agentguard/policy.yaml', { uid: found.uid, home }, { list: STARTUP_FILES });
+  return [STARTUP_FILES, 'policy files'].flatMap((list) =>
+    moveTo(file, USER_LAYER, { uid: found.uid, home }, { list }),
+  );
 }

@@ -25,9 +25,18 @@ const opaque: FileFormat = {
       : [{ path: ['whole file'], value: `${bytes.length} bytes, sha256 ${contentsDigest(bytes)}` }],
 };
 
-const secret: FileFormat = { items: () => [] };
+const withoutEntries: FileFormat = { items: () => [] };
 
-const FORMATS: Record<Format, FileFormat> = { json, toml, yaml, git, markdown, opaque, secret };
+const FORMATS: Record<Format, FileFormat> = {
+  json,
+  toml,
+  yaml,
+  git,
+  markdown,
+  opaque,
+  secret: withoutEntries,
+  layer: withoutEntries,
+};
 
 function itemsIn(bytes: Buffer, reading: Reading): Item[] {
   try {

@@ -22,6 +22,7 @@ interface Parts {
   catchUp(): void;
   /** Called after each look at a file with a secret's name. */
   sawSecret?(file: WatchedFile): void;
+  settled?: Dependencies['settled'];
   failed(error: Error): void;
 }
 

@@ -81,7 +81,9 @@ export class NoticePump {
     const lineage = registry.lineageOf(own);
     const tagged = { ...writer, neighbourhood: id, lineage: own.lineage, tags: own.tags };
     return ({ path, role }) => {
-      const found = role.isUndoable ? findGuard(policies.all(), lineage, path) : undefined;
+      const found = role.isUndoable
+        ? findGuard([...new Set([...policies.all(), ...policies.over(lineage)])], lineage, path)
+        : undefined;
       return { writer: tagged, guard: found && this.guardFor(found, tagged, lineage, path) };
     };
   }

@@ -4,6 +4,7 @@ import type { Bytes } from '../../base/bytes.js';
 import { type Link, standsFor } from '../../compile/links.js';
 import {
   type CatalogueFile,
+  isConfigFormat,
   isUserSettings,
   needsTrust,
   type Reading,
@@ -42,7 +43,7 @@ export interface Role {
   chief: Match;
   needsTrust: boolean;
   mixed: boolean;
-  /** False for a file that is watched only because it has a secret's name. */
+  /** False for a file that is watched only because it has a secret's name, or is a layer's. */
   isConfig: boolean;
   isHook: boolean;
   /** A harness's change to the file's entries can be undone. */
@@ -160,7 +161,7 @@ export class Places {
       chief,
       needsTrust: [chief, ...matches].some(({ place }) => needsTrust(place.file)),
       mixed,
-      isConfig: chief.place.file.format !== 'secret',
+      isConfig: isConfigFormat(chief.place.file.format),
       isHook: chief.place.file.hook === true,
       isUndoable: mixed || (read.length > 0 && files.every(isEditable)),
       isLoadGuarded: !chief.place.file.hook && chief.place.file.format !== 'git',

@@ -4,12 +4,14 @@ import type { Link } from '../../compile/links.js';
 import type { Needs } from '../../core/core.js';
 import type { Neighbourhood } from '../../core/neighbourhoods/neighbourhood.js';
 import type { Service } from '../../core/service.js';
+import { Signal } from '../../core/signal.js';
 import { hideFromAccess } from '../../kernel/programs.js';
 import { dependencyTrees } from '../../policy/built-in.js';
-import { catalogue, secretFiles } from '../../policy/catalogue.js';
+import { catalogue, layerFiles, secretFiles } from '../../policy/catalogue.js';
 import { covers } from '../../policy/evaluate.js';
 import { passwdPeople } from '../../sys/homes.js';
 import { STATE_DIRECTORY } from '../../sys/locations.js';
+import type { Writers } from './entry.js';
 import { ExaminerPool } from './examiner/pool.js';
 import { meetsHiddenSecret } from './hidden-secrets.js';
 import { Keeper } from './keeper.js';
@@ -61,6 +63,8 @@ export class ConfigStore implements Service {
   readonly records: ConfigDatabase;
   readonly trust = new TrustFile(TRUST);
   readonly examiners: ExaminerPool;
+  /** Emitted when a layer's file has come to rest: with its digest unless it is missing, and its writers. */
+  readonly layerSettled: Signal<[{ path: Bytes; owner: number; contents?: string; writers: Writers }]>;
   private readonly kernel = new ConfigFiles();
   private readonly movedDirectories = new MovedDirectories(MOVED_DIRECTORIES);
   private readonly places: Places;
@@ -71,8 +75,9 @@ export class ConfigStore implements Service {
   private readonly failed = (error: Error): void => this.parts.faults.report('config files', error);
 
   constructor(private readonly parts: Parts) {
+    this.layerSettled = new Signal(parts.faults);
     const homes = (): Bytes[] => this.homes();
-    this.places = new Places([...catalogue(), ...secretFiles()], homes, () => this.links());
+    this.places = new Places([...catalogue(), ...secretFiles(), ...layerFiles()], homes, () => this.links());
     this.examiners = new ExaminerPool(this.kernel, (uid, error) =>
       parts.faults.report(`config of user ${uid}`, error),
     );
@@ -89,6 +94,7 @@ export class ConfigStore implements Service {
       isIgnored,
       catchUp,
       sawSecret,
+      settled: (file, writers) => this.settled(file, writers),
       failed,
     });
     this.notices = new NoticePump(parts, kernel, this.keeper);
@@ -125,6 +131,13 @@ export class ConfigStore implements Service {
     this.hideSecrets();
   }
 
+  /** Reads a layer's file with this user's rights, after `layerSettled` has told of its changes. */
+  async readLayer(path: Bytes, uid: number, options: { follow: boolean; maxBytes: number }) {
+    this.catchUp();
+    await this.keeper.refresh([path], uid, { asked: true });
+    return (await this.examiners.ask(uid, 'text', { path, ...options }, { urgent: true })).answer;
+  }
+
   policyChanged(): void {
     for (const neighbourhood of this.parts.registry.all()) this.prepare(neighbourhood).catch(this.failed);
     this.parts.faults.attempt('config sweep', () => this.sweepHomes());
@@ -150,6 +163,11 @@ export class ConfigStore implements Service {
     this.examiners.stop();
   }
 
+  private settled({ path, uid, role, look }: WatchedFile, writers: Writers): void {
+    if (role.chief.place.file.format === 'layer')
+      this.layerSettled.emit({ path, owner: uid, contents: look?.contents, writers });
+  }
+
   private hideSecrets(files = this.keeper.all()): void {
     if (this.hidesSecrets) return;
     const { faults, policies, registry } = this.parts;
@@ -159,7 +177,8 @@ export class ConfigStore implements Service {
   }
 
   private isInUse(): boolean {
-    return this.parts.policies.all().some(usesConfigStore);
+    const { policies } = this.parts;
+    return [...policies.all(), ...policies.layers.all()].some(usesConfigStore);
   }
 
   private homes(): Bytes[] {

@@ -1,5 +1,6 @@
 /** Schedules the looks at one config file, and picks whose examiner reads it. review.ts judges each look. */
 import type { Bytes } from '../../base/bytes.js';
+import type { Writers } from './entry.js';
 import type { Answered } from './examiner/examiners.js';
 import type { Look, Questions } from './examiner/protocol.js';
 import type { Notice, Stamp } from './kernel-files.js';
@@ -23,6 +24,8 @@ export interface Dependencies extends ReviewParts {
   catchUp(): void;
   /** Called after each look. `earlier` is the file's inode before that look. */
   looked(file: WatchedFile, earlier: string | undefined): void;
+  /** Called after a look that no write overlapped, with all who may have written since the last such look. */
+  settled?(file: WatchedFile, writers: Writers): void;
 }
 
 export function lookQuestion(
@@ -170,11 +173,13 @@ export class WatchedFile {
     [this.look, this.stamp, this.inode, this.lookedAt] = [look, stamp, stamp?.inode, ended];
     this.writes.settle(began, ended, stamp);
     try {
+      const writers = this.writes.authors.map(({ writer }) => writer);
       const isStill = ended - this.unchangedSince >= HELD_NS;
       const outcome = await this.review.judge(look, stamp, {
         isStill,
         isLate: this.retries >= RETRIES_BEFORE_REPORT,
       });
+      if (outcome === 'settled') this.dependencies.settled?.(this, writers);
       if (outcome !== 'unsettled')
         this.retries = outcome === 'undone' || this.writes.isQuiet ? 0 : this.retries;
       if (outcome !== 'settled' || !this.writes.isQuiet) this.retry();

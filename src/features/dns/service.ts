@@ -85,7 +85,7 @@ export class Dns implements Service {
     const { lookups } = this.parts;
     const asker = this.identify(query);
     const lookup = { name, searchDomains };
-    if (!asker || lookups.refuses(asker.actor, asker.judge, lookup)) return undefined;
+    if (!asker || lookups.refuses(asker.actor, 'enforced', lookup)) return undefined;
     lookups.passed(asker.actor, 'enforced', lookup);
     return treeOfActor(asker.actor).id;
   }
@@ -94,7 +94,7 @@ export class Dns implements Service {
   private logUnserved({ asker: query, name, fault, searchDomains }: UnservedQuery): void {
     const { lookups, recorder } = this.parts;
     const asker = this.identify(query);
-    if (!asker || lookups.refuses(asker.actor, asker.judge, { name, searchDomains })) return;
+    if (!asker || lookups.refuses(asker.actor, 'enforced', { name, searchDomains })) return;
     const rules = asker.judge.generation.compiled.gates.flatMap((gate) => gate.rules);
     recorder.denial(asker.actor, asker.judge, {
       action: 'resolve',

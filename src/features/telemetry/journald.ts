@@ -7,7 +7,15 @@ import type { Batch, Delivery, Destination } from './sender.js';
 const STREAM_SOCKET = '/run/systemd/journal/stdout';
 /** The stream's header: identifier, no unit, default priority, level prefixes on, and no forwarding. */
 const STREAM_HEADER = ['agentguard-events', '', 6, 1, 0, 0, 0, ''].join('\n');
-const PRIORITIES: Record<JournalEvent['verdict'], number> = { denied: 4, 'would-deny': 5, allowed: 6 };
+const PRIORITIES: Record<JournalEvent['verdict'], number> = {
+  denied: 4,
+  'would-deny': 5,
+  allowed: 6,
+  asked: 5,
+  approved: 5,
+  refused: 5,
+  revoked: 5,
+};
 
 export class Journald implements Destination {
   /** By default journald silences a unit after 10,000 lines in 30 s, the daemon's own among them. */

@@ -13,6 +13,7 @@ function ruleParts(rule: Rule): Parts {
     'sentence ': rule.id === rule.sentence ? [] : [rule.sentence],
     'except ': rule.kind === 'access' ? writtenMembers(rule.except) : [],
     'when ': rule.when ? [rule.when.source] : [],
+    'ask ': rule.ask ? [String(rule.ask)] : [],
     'mode ': rule.mode === 'audit' ? [rule.mode] : [],
     'because ': rule.because ? [rule.because] : [],
   };
@@ -32,8 +33,8 @@ function itemsOf(policy: Policy): Map<string, Parts> {
     items.set(`rule ${rule.id}${count > 1 ? ` (${count})` : ''}`, ruleParts(rule));
   }
   for (const [name, list] of policy.lists) items.set(`list ${name}`, listParts(list));
-  for (const [name, { match }] of policy.tags) {
-    items.set(`tag ${name}`, { 'match ': match.map((each) => JSON.stringify(each)) });
+  for (const [name, { match, isHarness }] of policy.tags) {
+    if (!isHarness) items.set(`tag ${name}`, { 'match ': match.map((each) => JSON.stringify(each)) });
   }
   const { classifier, environment } = policy;
   items.set('classifier', { 'mode ': [classifier.mode], 'threshold ': [String(classifier.threshold)] });
@@ -75,6 +76,8 @@ function emptyCounterpart(policy: Policy): Policy {
   const builtIn = [...policy.lists].filter(([, list]) => list.description !== undefined);
   return {
     rules: [],
+    tests: [],
+    allow: new Map(),
     lists: new Map(builtIn),
     tags: new Map(BUILT_IN_TAGS.map((name) => [name, { match: [] }])),
     classifier: policy.classifier,

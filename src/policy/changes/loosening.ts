@@ -14,6 +14,7 @@ function includesAll<Item>(all: Item[], some: Item[]): boolean {
 
 function forbidsAtLeast(current: Rule, old: Rule, prover: SubsetProver): boolean {
   if (current.mode !== 'enforce' || !includesAll(current.tags, old.tags)) return false;
+  if (current.ask && current.ask !== old.ask) return false;
   if (current.when && current.when.source !== old.when?.source) return false;
   if (current.kind !== 'access' || old.kind !== 'access') return current.kind === old.kind;
   if (current.outside !== old.outside || !includesAll(current.verbs, old.verbs)) return false;
@@ -29,7 +30,8 @@ function marksOf(rule: Rule): string[] {
   return [exact, `id ${rule.id}`, `object ${writtenMembers([rule.object])}`];
 }
 
-function losesRule(before: Policy, after: Policy): boolean {
+/** Returns a test of whether an enforced rule may forbid something that `after` does not. */
+export function isLostIn(after: Policy): (old: Rule) => boolean {
   const byMark = new Map<string, Rule[]>();
   for (const rule of after.rules) {
     for (const mark of marksOf(rule)) {
@@ -40,7 +42,7 @@ function losesRule(before: Policy, after: Policy): boolean {
   const prover = new SubsetProver(PROOF_BUDGET);
   const hasSuccessor = (old: Rule) =>
     marksOf(old).some((mark) => byMark.get(mark)?.some((current) => forbidsAtLeast(current, old, prover)));
-  return before.rules.some((old) => old.mode === 'enforce' && !hasSuccessor(old));
+  return (old) => old.mode === 'enforce' && !hasSuccessor(old);
 }
 
 function matchesOf({ tags }: Policy): string[] {
@@ -62,5 +64,5 @@ function handsOnMore({ environment: old }: Policy, { environment: current }: Pol
 }
 
 export function loosens(before: Policy, after: Policy): boolean {
-  return losesRule(before, after) || losesTagging(before, after) || handsOnMore(before, after);
+  return before.rules.some(isLostIn(after)) || losesTagging(before, after) || handsOnMore(before, after);
 }

@@ -8,7 +8,9 @@ import { LIMITS } from '../limits.js';
 import type { Policy } from '../model.js';
 import { checkShape } from '../shape.js';
 import { readTags } from '../tags.js';
+import { readAllow, readTests } from './acts-reader.js';
 import { checkIdleRules } from './idle-rules.js';
+import { checkLayerSize, checkSections } from './layer-checks.js';
 import { ListReader } from './list-reader.js';
 import { LoadAbandoned, Reporter, START_OF_FILE } from './reporter.js';
 import { readMode, readRules } from './rule-reader.js';
@@ -28,9 +30,12 @@ export interface LoadResult {
 export interface LoadOptions {
   /** Makes a rule that protects nothing a warning. An earlier release may have stored a policy with one. */
   keepIdleRules?: boolean;
+  /** Reads a user's or a project's file, which can name the tags of the machine's policy. */
+  layerOf?: Pick<Policy, 'tags'>;
 }
 
 export const TOO_LARGE = `the policy is larger than ${LIMITS.fileBytes / 1024 / 1024} MiB`;
+export const LAYER_TOO_LARGE = `a layer may be at most ${LIMITS.layer.fileBytes / 1024} KiB`;
 
 function readClassifier(root: YamlNode): Policy['classifier'] {
   const section = field(root, 'classifier');
@@ -41,23 +46,22 @@ function readClassifier(root: YamlNode): Policy['classifier'] {
   };
 }
 
-async function readPolicy(reporter: Reporter): Promise<Policy> {
-  const root = parseYaml(reporter);
-  checkShape(root, reporter);
+async function readPolicy(reporter: Reporter, layerOf: LoadOptions['layerOf']): Promise<Policy> {
+  const root = parseYaml(reporter, layerOf && { noun: 'policy' });
+  checkSections(root, layerOf !== undefined, reporter);
+  checkShape(root, reporter, { needsRules: !layerOf });
   const lists = new ListReader(reporter, builtInLists());
   lists.define(field(root, 'lists'));
-  const tags = readTags(field(root, 'tags'), reporter);
+  const tags = layerOf?.tags ?? readTags(field(root, 'tags'), reporter);
   const ruleNodes = itemsOf(field(root, 'rules'));
   const conditions = ruleNodes.some((node) => textField(node, 'when'))
     ? await (await import('../condition.js')).ConditionCompiler.create()
     : undefined;
-  const placed = readRules(ruleNodes, {
-    reporter,
-    lists,
-    tags,
-    conditions,
-    defaultMode: readMode(root, 'enforce'),
-  });
+  const context = { reporter, lists, tags, conditions, defaultMode: readMode(root, 'enforce') };
+  const placed = readRules(ruleNodes, context);
+  if (layerOf) checkLayerSize(field(root, 'rules'), lists, reporter);
+  const tests = readTests(field(root, 'tests'), context);
+  const allow = readAllow(layerOf && field(root, 'allow'), reporter);
   const classifier = readClassifier(root);
   const rules = placed.map(({ rule }) => rule);
   const environment = readEnvironment(field(root, 'environment'), reporter, rules);
@@ -66,24 +70,28 @@ async function readPolicy(reporter: Reporter): Promise<Policy> {
   checkUsage(placed, lists, reporter);
   // A rule that could not be read would make these two wrong.
   if (!reporter.hasErrors) checkIdleRules(placed, lists, reporter);
-  if (!reporter.hasErrors) warnOfGaps(placed, reporter);
-  return { rules, lists: lists.lists, tags, classifier, environment, secrets, actions };
+  if (!reporter.hasErrors) warnOfGaps(placed, tags, reporter, { isLayer: layerOf !== undefined });
+  return { rules, tests, allow, lists: lists.lists, tags, classifier, environment, secrets, actions };
 }
 
 /** Reads and checks a policy. Whatever is wrong with it comes back as diagnostics, never as an exception. */
 export async function loadPolicy(
   source: Uint8Array | string,
-  { keepIdleRules }: LoadOptions = {},
+  { keepIdleRules, layerOf }: LoadOptions = {},
 ): Promise<LoadResult> {
-  const tooLarge = Buffer.byteLength(source) > LIMITS.fileBytes;
+  const tooLarge = Buffer.byteLength(source) > (layerOf ? LIMITS.layer : LIMITS).fileBytes;
   const { text, fault } = decode(tooLarge ? '' : source);
   const reporter = new Reporter(text, keepIdleRules);
   try {
     if (tooLarge)
-      reporter.abandon(START_OF_FILE, TOO_LARGE, 'list directories and "*." names, not their members');
+      reporter.abandon(
+        START_OF_FILE,
+        layerOf ? LAYER_TOO_LARGE : TOO_LARGE,
+        'list directories and "*." names, not their members',
+      );
     if (fault)
       reporter.abandon({ start: fault.offset, end: fault.offset + 1 }, fault.message, 'save it as UTF-8');
-    const policy = await readPolicy(reporter);
+    const policy = await readPolicy(reporter, layerOf);
     if (!reporter.hasErrors) return { policy, diagnostics: reporter.diagnostics, text };
   } catch (error) {
     if (!(error instanceof LoadAbandoned)) throw error;

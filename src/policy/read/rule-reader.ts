@@ -2,14 +2,13 @@ import { didYouMean } from '../../base/did-you-mean.js';
 import type { ConditionCompiler } from '../condition.js';
 import { quote } from '../diagnostics.js';
 import { formatCount, LIMITS } from '../limits.js';
-import type { Member, Mode, Policy, Rule, Verb } from '../model.js';
+import type { Mode, Policy, Rule } from '../model.js';
 import { findTag } from '../tags.js';
-import { argumentsMistake, hasBareSpace, isCommandLine } from './command-lines.js';
 import { normaliseName } from './entry.js';
-import { type ListReader, UNREADABLE } from './list-reader.js';
-import { holdsSeveralPaths, isPathEntry } from './path-entry.js';
-import { isQuotedAt, Mistake, type Reporter, type Span } from './reporter.js';
-import { type Phrase, parseSentence, refuseSecondClause } from './sentence.js';
+import type { ListReader } from './list-reader.js';
+import { readObject } from './objects.js';
+import type { Reporter, Span } from './reporter.js';
+import { type Modal, type Phrase, parseSentence } from './sentence.js';
 import { field, itemsOf, type TextNode, textField, type YamlNode } from './yaml.js';
 
 /** A rule, and where its parts stand in the file. */
@@ -33,7 +32,11 @@ export function readMode(node: YamlNode, fallback: Mode): Mode {
   return written === 'enforce' || written === 'audit' ? written : fallback;
 }
 
-function readSubjects(subjects: Phrase[], source: TextNode, { reporter, tags }: RuleContext): string[] {
+export function readSubjects(
+  subjects: Phrase[],
+  source: TextNode,
+  { reporter, tags }: Pick<RuleContext, 'reporter' | 'tags'>,
+): string[] {
   const found = subjects.flatMap((subject) => {
     const tag = findTag(subject.text, tags);
     if (tag !== undefined) return [tag];
@@ -49,43 +52,23 @@ function readSubjects(subjects: Phrase[], source: TextNode, { reporter, tags }: 
   return [...new Set(found)];
 }
 
-/** Refuses an object that is more than one entry, and warns of words that become part of a path. */
-function checkWording(object: Phrase, verbs: Verb[], source: TextNode, reporter: Reporter): void {
-  const { text } = object;
-  refuseSecondClause(object, source.text);
-  const isPath = isPathEntry(text) && !holdsSeveralPaths(text);
-  // A command line that does read as a path is left to `checkIdleRules`, since stored policies have them.
-  if (verbs.includes('run')) {
-    if (isPath || !isCommandLine(text)) return;
-    const { message, suggestion } = argumentsMistake(text);
-    throw new Mistake(message, suggestion, object);
-  }
-  if (isPath && hasBareSpace(text) && !isQuotedAt(source.text, object)) {
-    reporter.warn(
-      reporter.narrow(source, object),
-      `all of ${quote(text)} is read as one path`,
-      'remove the words that are no part of it, or put the path in quotes',
-    );
-  }
-}
-
-function readObject(
-  object: Phrase,
-  verbs: Verb[],
-  source: TextNode,
-  { reporter, lists }: RuleContext,
-): Member {
-  const members = reporter.attempt(source, () => {
-    if (!lists.lists.has(normaliseName(object.text))) checkWording(object, verbs, source, reporter);
-    return lists.resolve(object.text, reporter.narrow(source, object), isQuotedAt(source.text, object));
-  });
-  if (members && members.length > 1) return { kind: 'list', include: members, except: [] };
-  return members?.[0] ?? UNREADABLE;
-}
-
 function readCondition(node: YamlNode, { reporter, conditions }: RuleContext) {
   const source = textField(node, 'when');
   return source && conditions?.compile(source, reporter);
+}
+
+function readAsk(node: YamlNode, modal: Modal, reporter: Reporter): Rule['ask'] {
+  const written = textField(node, 'ask');
+  const text = written?.text.trim() ?? String(modal === 'must ask');
+  if (/^(true|yes)$/i.test(text)) return true;
+  if (/^(false|no)$/i.test(text)) {
+    if (written && modal === 'must ask')
+      reporter.error(written, 'the sentence says "must ask"', 'write "may not", or remove "ask"');
+    return undefined;
+  }
+  if (written && !/^[^\p{C}:,[\]]{1,200}$/u.test(text))
+    reporter.error(written, `${quote(text)} is not a group's name`, 'write true, or one group');
+  return text;
 }
 
 function readRule(node: YamlNode, context: RuleContext): PlacedRule | undefined {
@@ -97,12 +80,14 @@ function readRule(node: YamlNode, context: RuleContext): PlacedRule | undefined 
   if (!source || !parsed) return undefined;
   const sentence = source.text.trim();
   const because = textField(node, 'because')?.text.trim();
+  const ask = readAsk(node, parsed.modal, reporter);
   const common = {
     id: textField(node, 'id')?.text.trim() ?? sentence,
     sentence,
     tags: readSubjects(parsed.subjects, source, context),
     mode: readMode(node, context.defaultMode),
     ...(when && { when }),
+    ...(ask && { ask }),
     ...(because && { because }),
     ...reporter.position(source.start),
   };
@@ -112,7 +97,7 @@ function readRule(node: YamlNode, context: RuleContext): PlacedRule | undefined 
     return { rule: { kind: 'become-root', ...common }, sentence: source, object: source };
   }
   const { verbs, outside } = parsed;
-  const object = readObject(parsed.object, verbs, source, context);
+  const object = readObject(parsed, source, context);
   const rule: Rule = { kind: 'access', ...common, verbs, outside, object, except };
   return { rule, sentence: source, object: reporter.narrow(source, parsed.object) };
 }

@@ -51,6 +51,14 @@ function checkObject(rule: AccessRule, span: Span, samples: Samples, reporter: R
     reporter.error(span, `"${UNTRUSTED_CONFIG}" goes only with "may not read"`, advice);
     return false;
   }
+  if (isTrustRule(rule) && rule.ask) {
+    reporter.error(
+      span,
+      `a rule on "${UNTRUSTED_CONFIG}" cannot ask`,
+      'write "may not": each such file is a request anyway',
+    );
+    return false;
+  }
   const held = samples.of(rule.object);
   const name = quote(writtenMembers([rule.object])[0] ?? '');
   if (held.size === 0) {

@@ -2,7 +2,8 @@
 import { quote } from '../diagnostics.js';
 import { coverageOf } from '../evaluate.js';
 import { forbiddingEntryFinder } from '../members.js';
-import type { AccessRule } from '../model.js';
+import type { AccessRule, Policy } from '../model.js';
+import { withImpliedTags } from '../tags.js';
 import type { Reporter } from './reporter.js';
 import type { PlacedRule } from './rule-reader.js';
 
@@ -11,7 +12,7 @@ type PlacedAccessRule = PlacedRule & { rule: AccessRule };
 /** A policy that closes both of these is taken to have closed the control sockets. */
 const CONTROL_SOCKETS = ['/run/docker.sock', '/run/user/1000/bus'];
 
-function warnOfOpenSockets(rules: PlacedAccessRule[], reporter: Reporter): void {
+function warnOfOpenSockets(rules: PlacedAccessRule[], tags: Policy['tags'], reporter: Reporter): void {
   const connecting = rules.filter(({ rule }) => rule.verbs.includes('connect'));
   const closers = CONTROL_SOCKETS.map((path) => {
     const covered = coverageOf({ kind: 'path', paths: [path] }, { homes: [] });
@@ -26,12 +27,20 @@ function warnOfOpenSockets(rules: PlacedAccessRule[], reporter: Reporter): void 
       closing.flatMap(({ rule }) => rule.tags.flatMap((tag) => [`${rule.mode} ${tag}`, `audit ${tag}`])),
     );
   });
-  for (const { rule, sentence } of connecting.filter((placed) => placed.rule.outside)) {
-    const open = rule.tags.find((tag) => !closers.every((closed) => closed.has(`${rule.mode} ${tag}`)));
+  for (const { rule, sentence } of rules.filter(
+    ({ rule }) => rule.ask || (rule.outside && rule.verbs.includes('connect')),
+  )) {
+    const isClosed = (tag: string): boolean =>
+      closers.every((closed) =>
+        withImpliedTags(tag, tags).some((each) => closed.has(`${rule.mode} ${each}`)),
+      );
+    const open = rule.tags.find((tag) => !isClosed(tag));
     if (open === undefined) continue;
     reporter.warn(
       sentence,
-      'egress is limited, but control sockets are open: Docker or systemd would connect on request',
+      rule.ask
+        ? 'this rule asks, but control sockets are open: an agent could have tmux or systemd answer for it'
+        : 'egress is limited, but control sockets are open: Docker or systemd would connect on request',
       `add the rule "${open.endsWith('s') ? open : `${open}s`} may not connect to control sockets"`,
     );
   }
@@ -71,9 +80,15 @@ function warnOfTwoOutsideRules(rules: PlacedAccessRule[], reporter: Reporter): v
   }
 }
 
-export function warnOfGaps(placed: PlacedRule[], reporter: Reporter): void {
+/** A layer may leave the control sockets to the machine's policy. */
+export function warnOfGaps(
+  placed: PlacedRule[],
+  tags: Policy['tags'],
+  reporter: Reporter,
+  { isLayer = false } = {},
+): void {
   const rules = placed.filter((each): each is PlacedAccessRule => each.rule.kind === 'access');
-  warnOfOpenSockets(rules, reporter);
+  if (!isLayer) warnOfOpenSockets(rules, tags, reporter);
   warnOfDeniedNames(rules, reporter);
   warnOfTwoOutsideRules(rules, reporter);
 }

@@ -196,7 +196,11 @@ const POLICY = {
   ifEmpty: 'run "agentguard init" for a starter policy, or write "rules: []" for one that forbids nothing',
 };
 
-export function parseYaml(reporter: Reporter, { noun, ifEmpty } = POLICY): YamlNode {
+/** With no `ifEmpty`, which is the advice for an empty file, such a file is valid. */
+export function parseYaml(
+  reporter: Reporter,
+  { noun, ifEmpty }: { noun: string; ifEmpty?: string } = POLICY,
+): YamlNode {
   let events: Event[];
   try {
     events = parseEvents(reporter.text, { maxDepth: LIMITS.yamlDepth });
@@ -206,6 +210,7 @@ export function parseYaml(reporter: Reporter, { noun, ifEmpty } = POLICY): YamlN
     return reporter.abandon(span, message, suggestion);
   }
   const [document, second] = new TreeBuilder(events, reporter).documents();
+  if (!document && !ifEmpty) return { kind: 'empty', ...START_OF_FILE };
   if (!document) return reporter.abandon(START_OF_FILE, `the ${noun} is empty`, ifEmpty);
   if (second) {
     reporter.error(

@@ -9,8 +9,10 @@
 #include "../../../include/kernel.h"
 #include "../../../include/abi.h"
 #include "../../../include/names_abi.h"
+#include "../../core/approvals.h"
 #include "../../core/automaton.h"
 #include "../../core/decision.h"
+#include "../../core/digests.h"
 #include "../../core/maps.h"
 #include "../../core/report.h"
 #include "../../core/slots.h"
@@ -19,14 +21,13 @@
 #include "reader_state.h"
 
 #define CELLS_OF(type) (sizeof(type) / sizeof(struct cell))
-#define EMPTY_NAME_DIGEST (1ULL << 32 | 1)
 #define NAME_AT sizeof(struct refused_socket)
 #define DESCRIPTORS_SEARCHED 65536
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
 	__type(key, __u32);
-	__uint(max_entries, GENERATION_SLOTS);
+	__uint(max_entries, TABLE_SLOTS);
 	__array(values, struct table);
 } name_tables SEC(".maps");
 
@@ -52,7 +53,7 @@ static __always_inline void prepare_name_check(struct name_check *name_check,
 
 static __always_inline void *find_name_table(__u32 generation)
 {
-	__u32 slot = generation % GENERATION_SLOTS;
+	__u32 slot = slot_of(generation);
 
 	return bpf_map_lookup_elem(&name_tables, &slot);
 }
@@ -64,14 +65,6 @@ static __always_inline struct name_header *find_name_header(__u32 generation)
 	struct name_header *header = table ? first_entry(table) : NULL;
 
 	return header && header->generation == generation ? header : NULL;
-}
-
-static __always_inline __u64 digest_with(const struct name_header *header, __u64 digest, __u8 byte)
-{
-	__u64 first = ((digest & 0xffffffff) * header->keys[0] + byte) % NAME_PRIME;
-	__u64 second = ((digest >> 32) * header->keys[1] + byte) % NAME_PRIME;
-
-	return second << 32 | first;
 }
 
 __noinline int add_listed_name(struct decision *d, __u64 digest, __u32 slots)
@@ -109,9 +102,9 @@ static long digest_name_byte(__u32 index, struct loop *loop)
 	struct decision *d = loop->d;
 	__u8 byte = d->event_bytes[BOUND(NAME_AT + d->act.text_length - 1 - index, NAME_BYTES)];
 
-	d->cursor = digest_with(header, d->cursor, byte);
+	d->cursor = digest_with(header->keys, d->cursor, byte);
 	if (byte == '.')
-		add_listed_name(d, digest_with(header, d->cursor, '*'), header->slots);
+		add_listed_name(d, digest_with(header->keys, d->cursor, '*'), header->slots);
 	return 0;
 }
 
@@ -123,11 +116,42 @@ __noinline int allows_name(struct decision *d)
 
 	if (!header)
 		return false;
-	d->cursor = EMPTY_NAME_DIGEST;
+	d->cursor = seeded_digest(1);
 	bpf_loop(d->act.text_length, digest_name_byte, &loop, 0);
 	add_listed_name(d, d->cursor, header->slots);
 	settle_gates(d);
 	return !(d->coverage.holds & verb_gates(d, VERB_CONNECT));
+}
+
+static long digest_host_byte(__u32 index, struct loop *loop)
+{
+	struct decision *d = loop->d;
+
+	extend_digest(d, d->event_bytes[BOUND(NAME_AT + index, NAME_BYTES)]);
+	return 0;
+}
+
+__noinline gates_t approved_for_name(struct decision *d, gates_t holding)
+{
+	struct loop loop = {d};
+
+	if (!d || !begin_approving(d, holding, VERB_CONNECT))
+		return 0;
+	d->approving.digest = seeded_digest(SEED_HOST);
+	bpf_loop(d->act.text_length, digest_host_byte, &loop, 0);
+	add_approvals(d);
+	return finish_approving(d);
+}
+
+/* The rules that forbid the name in d->event_bytes, less those in `lifted`. */
+static __always_inline gates_t against_name(struct decision *d, gates_t lifted)
+{
+	gates_t gates;
+
+	if (allows_name(d))
+		return 0;
+	gates = d->coverage.holds & verb_gates(d, VERB_CONNECT) & ~lifted;
+	return gates & ~approved_for_name(d, gates);
 }
 
 /* A request to a proxy names its own port, so the name is judged on that port too. */
@@ -140,28 +164,30 @@ static __always_inline bool allows_through_proxy(struct decision *d, __u32 proxi
 		return false;
 	d->act.number = proxied_port;
 	clear_coverage(d);
-	allowed = allows_name(d);
+	/* With no table of names, allows_name() leaves this as it is. */
+	d->coverage.holds = ~0ULL;
+	allowed = !against_name(d, 0);
 	d->act.number = port;
 	return allowed;
 }
 
 __noinline int judge_server_name(struct decision *d, __u32 reason, __u32 proxied_port)
 {
-	gates_t gates;
+	gates_t gates, lifted;
 
 	if (!d || !name_gates(d))
 		return 0;
 	evaluate_endpoint(d, false);
 	settle_gates(d);
 	gates = d->coverage.holds & verb_gates(d, VERB_CONNECT);
+	lifted = approved_for_address(d, gates, VERB_CONNECT);
+	gates &= ~lifted;
 	if (!gates)
 		return 0;
 	d->act.watching |= 1 << d->view.channel;
 	if (d->act.text_length) {
-		if (allows_name(d))
-			return 0;
-		gates = d->coverage.holds & verb_gates(d, VERB_CONNECT);
-		if (allows_through_proxy(d, proxied_port))
+		gates = against_name(d, lifted);
+		if (!gates || allows_through_proxy(d, proxied_port))
 			return 0;
 	}
 	deny(d, gates, VERB_CONNECT, reason);

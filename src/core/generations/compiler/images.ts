@@ -19,28 +19,34 @@ function placeOf({ line, column, id, tags }: Rule): string {
   return `${line} ${column} ${tags} ${id}`;
 }
 
+/** A layer gives no tags, so its image needs no matches. */
+export function imageOfRules(policy: Policy, host: Host): Image {
+  const { gates, names, ...compiled } = compilePolicy(policy, host);
+  const indexes = new Map(policy.rules.map((rule, index) => [placeOf(rule), index]));
+  return {
+    ...compiled,
+    matches: new Uint8Array(),
+    gates: gates.map(({ feeds, rules }) => ({
+      feeds,
+      rules: rules.map((rule) => indexes.get(placeOf(rule)) ?? rule),
+    })),
+    names: [...names.entries()],
+  };
+}
+
 export class ImageBuilder {
   /** Most changes to a policy leave its matches as they were. */
   private lastMatches?: { inputs: string; table: Uint8Array };
 
   build(policy: Policy, host: Host): Image {
-    const { gates, names, ...compiled } = compilePolicy(policy, host);
-    const indexes = new Map(policy.rules.map((rule, index) => [placeOf(rule), index]));
-    return {
-      ...compiled,
-      matches: this.matchesOf(policy, host),
-      gates: gates.map(({ feeds, rules }) => ({
-        feeds,
-        rules: rules.map((rule) => indexes.get(placeOf(rule)) ?? rule),
-      })),
-      names: [...names.entries()],
-    };
+    return { ...imageOfRules(policy, host), matches: this.matchesOf(policy, host) };
   }
 
-  private matchesOf(policy: Policy, { homes, links, uids = {} }: Host): Uint8Array {
-    const tags = tagsWithRules(policy);
-    const written = tags.map((tag) => policy.tags.get(tag)?.match ?? []);
-    const inputs = JSON.stringify([tags, written, uids, homes, written.flat().length > 0 && links]);
+  private matchesOf(policy: Policy, { homes, links, uids = {}, layerTags }: Host): Uint8Array {
+    const tags = tagsWithRules(policy, layerTags);
+    const written = tags.map((tag) => policy.tags.get(tag));
+    const hasOwn = written.some((tag) => tag?.match.length);
+    const inputs = JSON.stringify([tags, written, uids, homes, hasOwn && links]);
     if (this.lastMatches?.inputs !== inputs) {
       const uidOf = (user: string): number | undefined =>
         Object.hasOwn(uids, user) ? uids[user] : undefined;

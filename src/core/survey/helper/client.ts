@@ -60,7 +60,11 @@ export class SurveyHelpers implements Service {
     body: Body<SurveyCalls, Name>,
     options?: JobOptions,
   ): Promise<Result<SurveyCalls, Name>> {
-    return this.pool.run(owner, (helper) => helper.call(name, body, ANSWER_MS), options);
+    return this.pool.run(
+      owner,
+      (helper) => helper.call(name, body, name === 'compileLayer' ? PARSE_MS : ANSWER_MS),
+      options,
+    );
   }
 
   /** `question` is called as the search begins, so that searches which wait together can be one. */

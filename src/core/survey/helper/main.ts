@@ -5,10 +5,12 @@ import { accountOf, ownerOf, uidOf } from '../../../sys/accounts.js';
 import { becomeUser } from '../../../sys/become-user.js';
 import { serveDaemon } from '../../../sys/helper/serve.js';
 import { passwdPeople, writtenHomes } from '../../../sys/homes.js';
+import { entryAt } from '../../../sys/plain-files.js';
 import { realPath } from '../../../sys/real-path.js';
 import { parsePolicy } from '../../generations/parse.js';
 import { isStillLinked } from '../hard-links.js';
 import { Areas } from './areas.js';
+import { compileLayer } from './layers.js';
 import { readStart, scriptOf } from './processes.js';
 import { REMEMBERED_POLICIES, type SurveyCalls } from './protocol.js';
 
@@ -17,6 +19,11 @@ const ACCOUNT_SOURCES = ['/etc/passwd', '/home'];
 function stampOf(path: string): string {
   const found = attempt(() => statSync(path));
   return `${found?.dev} ${found?.ino} ${found?.ctimeMs}`;
+}
+
+/** Root may be refused what its user is not, as on NFS. */
+function mayExist(path: string): boolean {
+  return attempt(() => entryAt(path) !== undefined) ?? true;
 }
 
 serveDaemon<undefined, SurveyCalls>(() => {
@@ -49,5 +56,7 @@ serveDaemon<undefined, SurveyCalls>(() => {
       ),
     processStart: readStart,
     scripts: (pids) => pids.map(scriptOf),
+    existing: (paths) => paths.filter(mayExist),
+    compileLayer,
   };
 });

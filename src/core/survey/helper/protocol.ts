@@ -1,6 +1,7 @@
 /** What the daemon asks of a survey helper: everything that needs a home, a process's memory or NSS. */
 import * as v from 'valibot';
 import type { Bytes } from '../../../base/bytes.js';
+import type { Host } from '../../../compile/compile.js';
 import type { Link } from '../../../compile/links.js';
 import type { Terminal } from '../../../kernel/membership.js';
 import type { Places } from '../../../policy/model.js';
@@ -43,6 +44,23 @@ export interface AreaQuestion extends Area {
   hardLinks?: LinkedFile[];
 }
 
+export interface LayerQuestion {
+  text: string;
+  /** The text has yet to pass its checks. */
+  isNew: boolean;
+  /** Versions whose rules stay beside the text's. */
+  earlier: string[];
+  tags: [string, { match: []; isHarness?: true }][];
+  home?: Bytes;
+  /** The digest of an image that need not be sent again. */
+  known?: string;
+}
+
+export type LayerAnswer =
+  | { problem: string }
+  /** `earlier` has only the versions that still add rules, and `kept` the indexes of those. */
+  | { earlier: string[]; kept: number[][]; digest: string; host: Host; image?: string };
+
 export type SurveyCalls = {
   learnPolicy(policy: { number: number; text: string }): Promise<void>;
   /** `stamp` changes whenever an account may have. */
@@ -57,6 +75,9 @@ export type SurveyCalls = {
   processStart(question: StartQuestion): Promise<ProcessStart>;
   /** For each interpreter, its script's real name and its written one, if it has a script. */
   scripts(pids: number[]): Bytes[][];
+  /** Those of the paths at which there is, or may be, anything. */
+  existing(paths: Bytes[]): Bytes[];
+  compileLayer(question: LayerQuestion): Promise<LayerAnswer>;
 };
 
 const [text, number, flag] = [v.string(), v.number(), v.optional(v.boolean())];
@@ -91,6 +112,21 @@ export const REPLIES: Replies<SurveyCalls> = {
     own: v.optional(v.object({ settings: v.array(SETTING), editorPorts: v.array(number) })),
   }),
   scripts: v.array(v.array(text)),
+  existing: v.array(text),
+  compileLayer: v.union([
+    v.object({ problem: text }),
+    v.object({
+      earlier: v.array(text),
+      kept: v.array(v.array(number)),
+      digest: text,
+      host: v.object({
+        homes: v.array(text),
+        links: v.array(LINK),
+        ownFiles: v.object({ readable: v.array(text), private: v.array(text) }),
+      }),
+      image: maybeText,
+    }),
+  ]),
 };
 
 /** The applied policy, a dry run, and one that is about to replace either. */

@@ -5,6 +5,7 @@ import { rawPath } from '../../../sys/real-path.js';
 import { find } from './find.js';
 import { look } from './look.js';
 import type { Question } from './protocol.js';
+import { readText } from './text.js';
 import { undo } from './undo.js';
 
 export function answer(question: Question, stamp: (handle: number) => void): unknown {
@@ -17,6 +18,8 @@ export function answer(question: Question, stamp: (handle: number) => void): unk
       return undo(question);
     case 'changeTime':
       return attempt(() => statSync(rawPath(question.path)).ctimeMs);
+    case 'text':
+      return readText(question);
     case 'homes':
       return findHomes();
   }

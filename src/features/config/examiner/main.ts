@@ -25,5 +25,5 @@ function examine(question: Question) {
 
 serveDaemon<number, ExaminerCalls>((uid) => {
   becomeUser(accountOf(uid));
-  return { find: examine, look: examine, undo: examine, changeTime: examine, homes: examine };
+  return { find: examine, look: examine, undo: examine, changeTime: examine, homes: examine, text: examine };
 });

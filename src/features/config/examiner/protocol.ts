@@ -69,6 +69,13 @@ const UNDONE = v.variant('outcome', [
   v.object({ outcome: v.literal('failed'), reason: v.string() }),
 ]);
 
+/** A missing file has an empty text, and no `contents`. */
+const TEXT = v.object({
+  text: v.string(),
+  contents: v.optional(v.string()),
+  problem: v.optional(v.string()),
+});
+
 /** Adds the times before the file was opened and after it was read, in ns since boot. */
 const timed = <Answer>(answer: v.GenericSchema<unknown, Answer>) =>
   v.object({ answer, began: v.number(), ended: v.number() });
@@ -79,6 +86,7 @@ export const REPLIES = {
   undo: timed(UNDONE),
   changeTime: timed(v.optional(v.number())),
   homes: timed(TEXTS),
+  text: timed(TEXT),
 };
 
 export type Found = v.InferOutput<typeof FOUND>;
@@ -90,6 +98,7 @@ export interface Questions {
   changeTime: { send: { path: Bytes }; answer: number | undefined };
   /** Every home, by its real name. */
   homes: { send: Record<never, never>; answer: Bytes[] };
+  text: { send: { path: Bytes; follow: boolean; maxBytes: number }; answer: v.InferOutput<typeof TEXT> };
   find: { send: { directories: Bytes[]; patterns: Pattern[] }; answer: Found };
   /** Links are followed only if `followIn` is `/` or a directory that the examiner's user owns. */
   look: { send: Subject & { followIn?: Bytes; stamp: boolean; originals: boolean }; answer: Look };

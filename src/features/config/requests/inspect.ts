@@ -9,8 +9,10 @@ import { lookQuestion } from '../watched-file.js';
 /** Only an administrator may act for another user. */
 export const forUser = { uid: v.optional(unsigned32) };
 
+export type Asker<Body = unknown> = Pick<Exchange<Body>, 'caller' | 'isAdministrator' | 'body'>;
+
 /** Returns the uid of the user whose files and agents the request is about. */
-export function userOf({ caller, isAdministrator, body }: Exchange<{ uid?: number }>): number {
+export function userOf({ caller, isAdministrator, body }: Asker<{ uid?: number }>): number {
   return (isAdministrator ? body.uid : undefined) ?? caller.uid;
 }
 

@@ -2,7 +2,7 @@
 import * as v from 'valibot';
 import { type Bytes, fromBytes } from '../../../base/bytes.js';
 import { Refusal } from '../../../control/protocol.js';
-import { absolutePath, type BodyOf, type Exchange, flag, request, text } from '../../../control/request.js';
+import { absolutePath, type BodyOf, flag, request, text } from '../../../control/request.js';
 import type { Needs } from '../../../core/core.js';
 import { linkOf } from '../../../sys/process.js';
 import { isWithin } from '../../../sys/real-path.js';
@@ -12,7 +12,7 @@ import { acceptWaiting, describeWaiting, waitingIn } from '../review/waiting.js'
 import type { ConfigStore } from '../service.js';
 import { TrustError } from '../trust-file.js';
 import type { WatchedFile } from '../watched-file.js';
-import { forUser, inspect, userOf } from './inspect.js';
+import { type Asker, forUser, inspect, userOf } from './inspect.js';
 
 /** The files within `path`, and with `andOwn` also the user's own settings. */
 const scopeBody = v.object({ path: v.optional(absolutePath), andOwn: flag, ...forUser });
@@ -23,12 +23,12 @@ const shown = v.pipe(
 );
 const trustBody = v.object({ files: shown, waiting: v.optional(shown, []), ...forUser });
 
-export function configTrustRequests({ faults }: Needs<'faults'>, store: ConfigStore) {
+export function trusting({ faults }: Needs<'faults'>, store: ConfigStore) {
   const { keeper } = store;
 
   /** Stores a change of trust, and then updates the kernel's clearances. */
   function changeTrust(
-    { caller }: Exchange,
+    { caller }: Asker,
     files: { path: Bytes; owner: number }[],
     change: 'trusted' | 'untrusted',
     save: () => void,
@@ -54,12 +54,12 @@ export function configTrustRequests({ faults }: Needs<'faults'>, store: ConfigSt
     return { files: files.map(({ path }) => fromBytes(path)) };
   }
 
-  function mayAnswerFor({ caller }: Exchange, { look }: WatchedFile): boolean {
+  function mayAnswerFor({ caller }: Asker, { look }: WatchedFile): boolean {
     return caller.uid === 0 || look?.owner === caller.uid;
   }
 
   /** The caller's files in the request's scope that have changes waiting. */
-  async function filesWaiting(exchange: Exchange<BodyOf<typeof scopeBody>>): Promise<WatchedFile[]> {
+  async function filesWaiting(exchange: Asker<BodyOf<typeof scopeBody>>): Promise<WatchedFile[]> {
     const { body } = exchange;
     const [within, uid] = [body.path, userOf(exchange)];
     store.catchUp();
@@ -71,7 +71,7 @@ export function configTrustRequests({ faults }: Needs<'faults'>, store: ConfigSt
     return files.filter((file) => mayAnswerFor(exchange, file) && waitingIn(file).length > 0);
   }
 
-  async function trustWaiting(exchange: Exchange<BodyOf<typeof trustBody>>): Promise<string[]> {
+  async function trustWaiting(exchange: Asker<BodyOf<typeof trustBody>>): Promise<string[]> {
     const accepted: string[] = [];
     for (const { path, digest } of exchange.body.waiting) {
       const file = keeper.get(path);
@@ -83,7 +83,7 @@ export function configTrustRequests({ faults }: Needs<'faults'>, store: ConfigSt
     return accepted;
   }
 
-  async function trust(exchange: Exchange<BodyOf<typeof trustBody>>): Promise<{ files: string[] }> {
+  async function trust(exchange: Asker<BodyOf<typeof trustBody>>): Promise<{ files: string[] }> {
     const { caller, body } = exchange;
     const shown = new Map(body.files.map(({ path, digest }) => [path, digest]));
     const looks = new Map(
@@ -108,7 +108,7 @@ export function configTrustRequests({ faults }: Needs<'faults'>, store: ConfigSt
 
   /** Withdraws trust, and discards the undone changes that were kept for review. */
   async function untrust(
-    exchange: Exchange<BodyOf<typeof scopeBody>>,
+    exchange: Asker<BodyOf<typeof scopeBody>>,
   ): Promise<{ files: string[]; discarded: string[] }> {
     const { caller, body } = exchange;
     const within = body.path;
@@ -125,6 +125,11 @@ export function configTrustRequests({ faults }: Needs<'faults'>, store: ConfigSt
     return { files, discarded: keeping.map(({ path }) => fromBytes(path)) };
   }
 
+  return { filesWaiting, trust, untrust };
+}
+
+export function configTrustRequests(core: Needs<'faults'>, store: ConfigStore) {
+  const { filesWaiting, trust, untrust } = trusting(core, store);
   return {
     configWaiting: request('person', scopeBody, async (exchange) => ({
       files: (await filesWaiting(exchange)).map(describeWaiting),

@@ -10,10 +10,15 @@ export interface Source {
 
 type Value = string | number | boolean | string[];
 
+const INFO = { severityNumber: 9, severityText: 'INFO' };
 const SEVERITIES: Record<JournalEvent['verdict'], { severityNumber: number; severityText: string }> = {
   denied: { severityNumber: 13, severityText: 'WARN' },
   'would-deny': { severityNumber: 10, severityText: 'INFO2' },
-  allowed: { severityNumber: 9, severityText: 'INFO' },
+  allowed: INFO,
+  asked: INFO,
+  approved: INFO,
+  refused: INFO,
+  revoked: INFO,
 };
 
 function anyValue(value: Value): object {

@@ -1,0 +1,266 @@
+/** Turns denials and held changes into requests, and keeps approvals until they end. */
+import { fromBytes } from '../../base/bytes.js';
+import type { Needs } from '../../core/core.js';
+import { type Actor, type Asking, runningProgram } from '../../core/events/recorder.js';
+import { rulesOf } from '../../core/generations/attribution.js';
+import type { Generation } from '../../core/generations/generation.js';
+import type { HeldChange, Holder } from '../../core/held-changes.js';
+import { type Neighbourhood, treeOf } from '../../core/neighbourhoods/neighbourhood.js';
+import type { Service } from '../../core/service.js';
+import type { Signal } from '../../core/signal.js';
+import { coversAct } from '../../policy/exact-act.js';
+import { type Layer, layerKey } from '../../policy/layers.js';
+import type { ExactAct } from '../../policy/model.js';
+import { STATE_DIRECTORY } from '../../sys/locations.js';
+import { Handover } from '../../sys/stored.js';
+import { type Approval, gatesLifted, gatesOfRules, nameRules, type RuleName } from './approval.js';
+import { audit } from './audit.js';
+import { ApprovalBook } from './book.js';
+import { Desktop } from './desktop.js';
+import { type NewRequest, type Request, RequestQueue } from './queue.js';
+import { ApprovalStore } from './store.js';
+import { viewOfRequest } from './views.js';
+
+export type Parts = Needs<
+  | 'accounts'
+  | 'faults'
+  | 'journal'
+  | 'lookups'
+  | 'membership'
+  | 'policies'
+  | 'pump'
+  | 'recorder'
+  | 'registry'
+  | 'scopes'
+>;
+
+/** What approvals need of the layers. */
+export interface StandingApprovals {
+  approvalsChanged: Signal<[Layer & { home?: string }, ExactAct[]]>;
+  read(place: Pick<Neighbourhood, 'uid' | 'places'>): Promise<void>;
+}
+
+function isSameChange({ change, uid }: Request, held: HeldChange): boolean {
+  return change?.path === held.path && change.digest === held.digest && uid === held.uid;
+}
+
+export class Approvals implements Service {
+  readonly store: ApprovalStore;
+  readonly book: ApprovalBook;
+  readonly queue: RequestQueue;
+  private readonly handover = new Handover<{ lastId?: number; requests: Request[] }>('requests');
+  private readonly standing = new Map<string, Approval[]>();
+  private readonly desktop = new Desktop((id) => this.queue.get(id)?.answer === undefined);
+  private readonly listeners = new Set<() => void>();
+  private lastId?: number;
+  private isUnsaved = false;
+
+  constructor(
+    private readonly parts: Parts,
+    readonly layers: StandingApprovals,
+    private readonly holders: Holder[],
+  ) {
+    const { lastId, requests = [] } = this.handover.readAll().get(0) ?? {};
+    this.lastId = lastId;
+    this.store = new ApprovalStore(`${STATE_DIRECTORY}/approvals.json`, lastId);
+    this.book = new ApprovalBook(parts, this.store.all());
+    this.queue = new RequestQueue(requests, () => this.nextId());
+    parts.lookups.liftWith(this.book);
+    parts.recorder.asked.on('requests', (actor, generation, asking) =>
+      this.denied(actor, generation, asking),
+    );
+    layers.approvalsChanged.on('standing approvals', (layer, acts) => this.setStanding(layer, acts));
+  }
+
+  start(): void {
+    if (this.store.fault) this.parts.faults.report('approvals', this.store.fault, { lasting: true });
+    this.book.dropStrays();
+  }
+
+  tick(): void {
+    const { registry } = this.parts;
+    const lives = (tree: number): boolean => registry.has(tree);
+    const ended = [
+      ...this.book.expired(),
+      ...this.book.all().filter(({ tree }) => tree !== undefined && !lives(tree)),
+    ];
+    if (this.queue.tidy(lives)) this.changed();
+    this.followHeldChanges();
+    if (this.isUnsaved) this.save();
+    if (ended.length > 0) this.end(ended);
+  }
+
+  stop(): void {
+    this.save();
+  }
+
+  /** An id is stored before it is shown, so that no later daemon gives it to another request. */
+  nextId(): number {
+    this.lastId = this.store.nextId((error) => this.parts.faults.report('approvals', error));
+    this.save();
+    return this.lastId;
+  }
+
+  /** Resolves at the next change to a request or an approval, or when `signal` aborts. */
+  nextChange(signal: AbortSignal): Promise<void> {
+    return new Promise((resolve) => {
+      const done = (): void => {
+        this.listeners.delete(done);
+        signal.removeEventListener('abort', done);
+        resolve();
+      };
+      this.listeners.add(done);
+      signal.addEventListener('abort', done);
+      if (signal.aborted) done();
+    });
+  }
+
+  changed(): void {
+    this.isUnsaved = true;
+    for (const listener of this.listeners) listener();
+  }
+
+  /** The kernel is told first, so that they end even if the disk is full. */
+  end(approvals: Approval[]): void {
+    this.book.remove(approvals);
+    this.changed();
+    this.store.remove(approvals.filter(({ id }) => id !== 0));
+  }
+
+  /** Undefined if too many wait already. */
+  request(
+    { lineage, pid, exe }: Pick<Actor, 'lineage' | 'pid' | 'exe'>,
+    act: ExactAct,
+    rules: RuleName[],
+    reason?: string,
+  ): Request | undefined {
+    const own = lineage.at(-1) as Neighbourhood;
+    // An approval for a project must lift the outermost neighbourhood that the rules hold for.
+    const generations = this.parts.policies.over(lineage);
+    const {
+      uid,
+      user,
+      places,
+      exe: agent,
+    } = lineage.find((each) =>
+      generations.some((one) => one.binding(each).enforced & gatesOfRules(one, rules)),
+    ) ?? own;
+    return this.add({
+      ...{ act, rules, reason, uid, user, workspace: places.workspace, agent, pid },
+      ...{ lineage: own.lineage, tree: treeOf(own), tags: own.tags, exe: exe ?? runningProgram(pid) ?? '' },
+    });
+  }
+
+  heldChangeOf(request: Request): HeldChange | undefined {
+    return this.holders.flatMap((holder) => holder.held()).find((held) => isSameChange(request, held));
+  }
+
+  /** Makes a request of each held change, and drops those that no longer wait. */
+  followHeldChanges(): void {
+    const { accounts, registry } = this.parts;
+    const held = this.holders.flatMap((holder) => holder.held());
+    if (
+      this.queue.remove((each) => each.change !== undefined && !held.some((one) => isSameChange(each, one)))
+    )
+      this.changed();
+    for (const change of held.filter((one) => !this.queue.all().some((each) => isSameChange(each, one)))) {
+      const { path, digest, lines, rule, uid, exe = '' } = change;
+      const own = registry.get(change.neighbourhood);
+      this.add({
+        ...{
+          change: { path, digest, lines, rule },
+          rules: [],
+          uid,
+          user: accounts.known(uid).user,
+          exe,
+          pid: 0,
+        },
+        ...{
+          lineage: own?.lineage ?? [],
+          tree: own && treeOf(own),
+          tags: own?.tags ?? [],
+          agent: own?.exe ?? '',
+        },
+        workspace: own?.places.workspace,
+      });
+    }
+  }
+
+  private save(): void {
+    this.isUnsaved = false;
+    this.parts.faults.attempt('requests', () =>
+      this.handover.write(0, { lastId: this.lastId, requests: this.queue.all() }),
+    );
+  }
+
+  private add(wanted: NewRequest): Request | undefined {
+    const { request, isNew } = this.queue.add(wanted) ?? {};
+    if (request) this.changed();
+    if (!request || !isNew) return request;
+    const view = viewOfRequest(request);
+    const { uid, lineage, tags, pid, exe } = request;
+    const { action, target, rules } = view;
+    audit(this.parts, {
+      verdict: 'asked',
+      action,
+      target,
+      rules: rules.slice(0, 1),
+      detail: `request ${request.id}`,
+      uid,
+      lineage,
+      tags,
+      pid,
+      exe,
+    });
+    this.desktop.announce(uid, view);
+    return request;
+  }
+
+  private denied(actor: Actor, generation: Generation, { act, gates }: Asking): void {
+    const { lineage } = actor;
+    // The denial may have come just before its approval.
+    if (gates & ~this.book.lifted(generation, act, lineage, lineage.slice(0, 1)))
+      this.request(actor, act, nameRules(generation, rulesOf(generation, gates)));
+  }
+
+  private setStanding(layer: Layer & { home?: string }, acts: ExactAct[]): void {
+    const { uid, workspace, home: ownHome, file } = layer;
+    const before = this.standing.get(layerKey(layer)) ?? [];
+    if (JSON.stringify(before.map(({ act }) => act)) === JSON.stringify(acts)) return;
+    const time = new Date().toISOString();
+    const after = acts.map(
+      (act): Approval => ({ id: 0, act, uid, workspace, ownHome, by: fromBytes(file), time }),
+    );
+    if (after.length > 0) this.standing.set(layerKey(layer), after);
+    else this.standing.delete(layerKey(layer));
+    this.book.add(after);
+    this.end(before);
+    this.settle(`the "allow" in ${fromBytes(file)}`);
+  }
+
+  /** Answers each request that approvals now cover. */
+  settle(by: string): void {
+    const { policies, registry } = this.parts;
+    const approvals = this.book.all();
+    for (const request of this.queue.all()) {
+      const { act, rules, answer, uid, workspace, tree } = request;
+      if (!act || answer?.verdict === 'approved') continue;
+      const own = approvals.filter(
+        (each) =>
+          coversAct(each.act, act) &&
+          (each.tree === undefined
+            ? each.uid === uid && (each.workspace ?? workspace) === workspace
+            : each.tree === tree),
+      );
+      if (own.length === 0) continue;
+      const generations = policies.over([...registry.lineageOf(request), { uid, places: { workspace } }]);
+      const isLifted = (generation: Generation): boolean =>
+        !(
+          gatesOfRules(generation, rules) &
+          ~own.reduce((gates, each) => gates | gatesLifted(each, generation), 0n)
+        );
+      if (generations.every(isLifted)) request.answer = { verdict: 'approved', by };
+    }
+    this.changed();
+  }
+}
