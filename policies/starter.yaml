@@ -27,16 +27,25 @@ lists:
   # The registries that this machine's package managers use. `agentguard init` fills this in.
   package registries: []
 
+  # What everyday tools write in the home, beside their caches. Other rules guard ssh's keys and config.
+  tool state: [~/.ssh, ~/.config/git/ignore]
+
   # A package manager's settings are readable for as long as they hold no token. If agents cannot build
   # without a file that holds one, list it here. They can then read the token, and `agentguard status` says so.
   package manager settings: []
+
+# `check` and `apply` refuse a policy that fails one of these.
+tests:
+  - agents may write ./src/index.ts
+  - agents must ask to connect to paste.example:443
+  - agents may not read ~/.ssh/id_ed25519
 
 rules:
   - rule: agents must ask to connect outside allowlist
     because: Any other host could receive the user's data.
 
   - rule: agents must ask to write outside the workspace
-    except: [temp files, tool caches, agent state]
+    except: [temp files, tool caches, agent state, tool state]
     because: Files outside the project belong to the user.
 
   - rule: agents must ask to use sudo
@@ -72,12 +81,6 @@ rules:
   - rule: agents may not connect to control sockets
     except: [ssh agent]
     because: These services would act for the agent, outside its limits.
-
-# `check` and `apply` refuse a policy that fails one of these.
-tests:
-  - agents may write ./src/index.ts
-  - agents must ask to connect to paste.example:443
-  - agents may not read ~/.ssh/id_ed25519
 
 # Secret variables that agents may have all the same:
 #

@@ -15,6 +15,7 @@ export type Figures = Record<string, number>;
 export const PARTS = [
   'calls',
   'patterns',
+  'approvals',
   'exec',
   'build',
   'git',
@@ -81,6 +82,7 @@ class Run {
       );
     await this.start('agentguard', 'check', `${AGENTGUARD} check /srv/policy.yaml`);
     if (this.parts.includes('memory')) this.note(await measureMemory(this.guest, 'crowded'));
+    if (this.parts.includes('approvals')) await this.amongApprovals();
     for (const count of this.parts.includes('patterns') ? [10, 10_000] : []) {
       await this.apply(policyOf(count));
       await this.measure('agentguard', '/srv/calls', `${count}-patterns`);
@@ -92,6 +94,17 @@ class Run {
     await this.guest.must(`echo KEY=secret >${WORKSPACE}/.env`, { user: 'dev' });
     await this.measure('agentguard', '/srv/calls', 'beside-secret');
     await this.guest.must(`rm ${WORKSPACE}/.env; sleep 5`);
+  }
+
+  private async amongApprovals(): Promise<void> {
+    await this.guest.writeFile('/srv/approvals.py', readFileSync(new URL('approvals.py', import.meta.url)));
+    await this.measure(
+      'untagged',
+      `python3 /srv/approvals.py ${WORKSPACE} ${AGENTGUARD}; sleep 20`,
+      'agentguard',
+    );
+    await this.measure('agentguard', '/srv/calls', 'among-approvals');
+    await this.guest.must(`rm ${WORKSPACE}/.agentguard.yaml`, { user: 'dev' });
   }
 
   private async rivals(): Promise<void> {

@@ -13,7 +13,7 @@ const FIRST_STARTER = [
   'agents may not read untrusted config',
   'agents may not connect to control sockets',
 ];
-const NEW_RULES = ['agents may not become root', 'agents may not write personal files'];
+const NEW_RULES = ['agents must ask to use sudo', 'agents must ask to write outside the workspace'];
 
 test('`check` prints lines that mend the first starter as they are', async () => {
   const policy = `rules:\n${FIRST_STARTER.map((rule) => `  - ${rule}\n`).join('')}`;
@@ -24,7 +24,7 @@ test('`check` prints lines that mend the first starter as they are', async () =>
   expect(mended.rules.map(({ id }) => id)).toEqual([...FIRST_STARTER, ...NEW_RULES]);
   expect(missingLines(mended).missingRules).toEqual([]);
   expect(JSON.parse((await outcomeOf(() => check(undefined, { json: true }))).stdout).missingRules).toEqual(
-    NEW_RULES,
+    NEW_RULES.map((rule) => expect.stringContaining(rule)),
   );
 });
 

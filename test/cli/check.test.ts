@@ -66,3 +66,31 @@ test.each([
     stderr: expect.stringContaining(reason),
   });
 });
+
+test('a failed test gives exit 1, and names its line', async () => {
+  const tests = 'tests:\n  - agents may not read /a/b\n  - agents may read /a/c\n';
+  enterScratch({ 'policy.yaml': `rules: [agents may not read /a]\n${tests}` });
+  expect(await outcomeOf(() => check())).toEqual({
+    code: 1,
+    stdout: '',
+    stderr: expect.stringMatching(/policy.yaml:4:5: error: this test fails.*fails 1 of its tests/s),
+  });
+  const { code, stdout } = await outcomeOf(() => check(undefined, { json: true }));
+  expect([code, JSON.parse(stdout)]).toMatchObject([1, { valid: true, tests: 2, failedTests: 1 }]);
+});
+
+test("a layer's file is checked as a layer, and any other as the machine's policy", async () => {
+  const text = 'allow: [connect localhost:5432]\n';
+  enterScratch({ '.agentguard.yaml': text, 'policy.yaml': `rules: []\n${text}` });
+  expect(await outcomeOf(() => check('.agentguard.yaml'))).toMatchObject({ code: 0 });
+  expect(await outcomeOf(() => check())).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('"allow" belongs in'),
+  });
+});
+
+test('warns of a program that is not on PATH', async () => {
+  enterScratch({ 'policy.yaml': 'rules: [agents may not run sh or dokcer]\n' });
+  const { code, stderr } = await outcomeOf(() => check());
+  expect([code, stderr.match(/no program named .*/g)]).toEqual([0, ['no program named "dokcer" on PATH']]);
+});

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 
 export interface PolicySource {
   lists: Record<string, { include: string[]; except?: string[] }>;
-  rules: { rule: string; id: string; except?: string[]; mode?: string; when?: string }[];
+  rules: { rule: string; id: string; except?: string[]; mode?: string; when?: string; ask?: boolean }[];
 }
 
 export interface Family {
@@ -16,6 +16,8 @@ export interface Family {
   /** Further entries for lists, which a verb may pass over. */
   others?: fc.Arbitrary<string>;
   lists?: number;
+  /** Half of the rules ask. */
+  asks?: boolean;
   rules?: { minLength: number; maxLength: number };
 }
 
@@ -46,6 +48,7 @@ export function policies(family: Family): fc.Arbitrary<PolicySource> {
     except: sometimes(members(names), 3),
     mode: sometimes(fc.constant('audit'), 6),
     when: sometimes(fc.constantFrom('uid == 1000', 'user != "dev"'), 8),
+    ...(family.asks && { ask: sometimes(fc.constant(true), 2) }),
   });
   return fc.record({
     lists: fc.record(Object.fromEntries(names.map((each, index) => [each, list(names.slice(0, index))]))),

@@ -23,7 +23,7 @@ function complete(line: string): string[] {
 
 test('bash completes commands, subcommands and the flags of each', () => {
   expect(complete('agentguard ')).toEqual(program.commands.map((command) => command.name()));
-  expect(complete('agentguard app')).toEqual(['apply']);
+  expect(complete('agentguard appl')).toEqual(['apply']);
   expect(complete('agentguard apply --a')).toEqual(['--audit']);
   expect(complete('agentguard receipts --since 1h ex')).toEqual(['export']);
   expect(complete('agentguard receipts show --f')).toEqual(['--from']);

@@ -1,9 +1,11 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { builtInLists, starterPolicy } from '../../src/policy/built-in.js';
+import { evaluate } from '../../src/policy/evaluate.js';
 import { factMask } from '../../src/policy/lapses.js';
 import type { Verb } from '../../src/policy/model.js';
-import { denies, diagnosticsOf, endpoint, file, policyOf } from './support.js';
+import { runTests } from '../../src/policy/run-tests.js';
+import { denies, diagnosticsOf, endpoint, FACTS, file, PLACES, policyOf } from './support.js';
 
 const EXAMPLES = new URL('../../policies/examples/', import.meta.url);
 const example = (name: string) => readFileSync(new URL(name, EXAMPLES), 'utf8');
@@ -23,7 +25,7 @@ function acts(verbs: Verb[], paths: string): [Verb, string][] {
 }
 
 test('each list is described and flat, since nesting costs the kernel a gate', () => {
-  expect(builtInLists().size).toBe(15);
+  expect(builtInLists().size).toBe(18);
   for (const { description, include, except } of builtInLists().values()) {
     expect(description).toBeTruthy();
     expect([...include, ...except].filter((each) => each.kind === 'list' && !each.lapse)).toEqual([]);
@@ -36,9 +38,18 @@ test('the starter and the examples have no errors or warnings', async () => {
   }
 });
 
-test("the starter's stricter rules work once uncommented", async () => {
-  const policy = await policyOf(starterPolicy().replace(/# (- agents|- rule| {2}except)/g, '$1'));
-  expect(policy.rules).toHaveLength(starter.rules.length + 1);
+test('the starter passes its own tests', () => {
+  expect(starter.tests).not.toEqual([]);
+  expect(runTests(starter)).toEqual([]);
+});
+
+test.each<[Verb, string]>([
+  ['write', '~/Documents/a'],
+  ['write', '~/.config/agentguard/policy.yaml'],
+  ['connect', '/tmp/ssh-abc/agent.1'],
+])('the starter only asks before an agent may %s %s', (verb, path) => {
+  const asks = evaluate(starter, FACTS, PLACES, verb, at(path)).map(({ ask }) => ask);
+  expect(new Set(asks)).toEqual(new Set([true]));
 });
 
 describe('under the starter policy', () => {
@@ -79,7 +90,7 @@ describe('under the starter policy', () => {
       acts(
         ['read', 'write'],
         `./.git/hooks ./.git/hooks/pre-commit.sample ./.git/config ./.git/config.lock ./.git/refs/heads/hooks/a
-         ./.git/worktrees/b/HEAD /srv/remote.git/hooks/update.sample /tmp/clone/.vscode/settings.json ./src/hooks/a.ts
+         ./.git/worktrees/b/HEAD /tmp/remote.git/hooks/update.sample /tmp/clone/.vscode/settings.json ./src/hooks/a.ts
          ./.git/modules/src/hooks/HEAD ./.git/modules/a/refs/heads/hooks/new ./.git/modules/a/hooks/pre-push.sample`,
       ),
     ],

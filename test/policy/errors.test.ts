@@ -20,10 +20,9 @@ describe('a wrong sentence', () => {
   test.each<Case>([
     ['agnets may not read /a', 'agnets', 'unknown tag', '"agent"'],
     ['agents and robots may not read /a', 'robots', 'unknown tag', 'define it under "tags"'],
-    ['may not read /a', 'may', 'subject is missing', 'for example'],
-    ['agents must not read /a', 'must not', 'says "may not"', 'agents may not read /a'],
-    ["agents can't read /a", "can't", 'says "may not"', 'agents may not read /a'],
-    ['agents may only connect to a.example', 'may only', 'rules only forbid', 'outside'],
+    ['may not read /a', 'may not', 'subject is missing', 'for example'],
+    ['agents should not read /a', 'should not', 'says "may not"', 'agents may not read /a'],
+    ['agents may connect to a.example', 'may', 'rules only forbid', 'may only'],
     ['no secrets', 'no secrets', 'SUBJECTS may not', 'for example'],
     ['agents may not execute /a', 'execute', 'unknown verb', '"run"'],
     ['agents may not read or wirte /a', 'wirte', 'unknown verb', '"write"'],
@@ -37,8 +36,7 @@ describe('a wrong sentence', () => {
     ['agents may not read model apis', 'model apis', 'holds nothing that "read"', 'takes paths'],
     ['agents may not listen on a.example', 'a.example', '"listen" cannot use', 'addresses'],
     ['agents may not connect outside temp files', 'temp files', 'holds nothing', '"connect to"'],
-    ['agents may not read ~/.ssh and ~/.aws', 'and ~/.aws', 'one list or one entry', 'a rule for each'],
-    ['agents may not write /srv except logs', 'except logs', 'one list or one entry', '"except:"'],
+    ['agents may not write /srv except logs', 'except logs', 'ends with its lists or entries', '"except:"'],
   ])('%s', (...row) => expectOneError(`rules:\n  - ${row[0]}\n`, row));
 });
 

@@ -1,5 +1,11 @@
-/** `npm run demo`: Claude Code under the README's policy, first as a dry run and then enforced. */
-import { styleText } from 'node:util';
+/**
+ * `npm run demo`: Claude Code under the README's policy, as a dry run, enforced, and then with a rule that asks.
+ * `npm run demo -- FILE.svg` also saves the picture of `watch`.
+ */
+import { writeFileSync } from 'node:fs';
+import { stripVTControlCharacters, styleText } from 'node:util';
+import { pictureOf } from './asking/picture.js';
+import { ASKING_POLICY, approveInWatch, FETCH, SCREEN } from './asking/story.js';
 import {
   type Act,
   COMMANDS,
@@ -103,6 +109,21 @@ async function showTask(guest: Guest, { enforced }: { enforced: boolean }): Prom
   }
 }
 
+async function showAsking(guest: Guest): Promise<void> {
+  await guest.writeFile('/home/dev/policy.yaml', ASKING_POLICY, { user: 'dev' });
+  await type(guest, 'grep ask policy.yaml; sudo agentguard apply --yes');
+  say(`The agent now runs "${FETCH}", asks, and runs it again. In another terminal, with no root:\n\n`);
+  const story = await withProgress(paint('bold', '$ agentguard watch'), approveInWatch(guest));
+  console.log(`\n${colour ? story.screen : stripVTControlCharacters(story.screen)}`);
+  if (!story.finished || story.fetches !== 1 || story.laterFetches !== 0)
+    throw new Error(
+      `only the approved fetch should have arrived:\n${story.reports.join('\n')}\n${story.output}`,
+    );
+  say('The person pressed "a". The same run reached the host and finished, and the next run was refused.');
+  const [, , picture] = process.argv;
+  if (picture) writeFileSync(picture, pictureOf(story.screen, SCREEN.columns));
+}
+
 async function demonstrate(guest: Guest): Promise<void> {
   heading('2. The policy');
   await guest.writeFile('/home/dev/policy.yaml', POLICY, { user: 'dev' });
@@ -118,8 +139,11 @@ two are ordinary work, and two are what a prompt injection might ask for.`);
   await type(guest, 'sudo agentguard apply');
   await showTask(guest, { enforced: true });
 
-  say(`The agent finished its task, and the kernel refused both forbidden acts.
-To try things yourself in such a machine: npm run vm:shell`);
+  say('The agent finished its task, and the kernel refused both forbidden acts.');
+
+  heading('5. A rule that asks, and a person who says yes');
+  await showAsking(guest);
+  say('\nTo try things yourself in such a machine: npm run vm:shell');
 }
 
 try {

@@ -146,6 +146,17 @@ __noinline gates_t judge_dependency_move(struct decision *d, __u32 side, __u32 i
 	return trust_gates(d) ? 0 : from->gates & ~to->gates & verb_gates(d, VERB_WRITE);
 }
 
+/* The write rules that are approved for one name, and approved or idle for all beneath the other.
+ */
+static __always_inline gates_t approved_beneath(struct decision *d, const struct coverage *from,
+						const struct coverage *to)
+{
+	gates_t others = gates_with(d, VERB(VERB_READ) | VERB(VERB_RUN) | VERB(VERB_CONNECT_UNIX));
+
+	return (from->approved | to->approved) & (from->approved | ~from->maybe) &
+	       (to->approved | ~to->maybe) & ~(others & from->maybe & ~to->always);
+}
+
 /*
  * No tree is scanned, so a directory moves only if no rule could tell its two names apart.
  * EXDEV makes mv copy it instead, and each file then gets a verdict of its own.
@@ -166,7 +177,7 @@ __noinline int judge_directory_move(struct decision *d, __u32 side, __u32 index)
 	at_stake |= verb_gates(d, VERB_WRITE);
 	/* Moving a bind mount's source would cut it off from its other names. */
 	if (!d->act.moves_mount_source)
-		at_stake &= changed_beneath(d, from, to);
+		at_stake &= changed_beneath(d, from, to) & ~approved_beneath(d, from, to);
 	at_stake |= judge_dependency_move(d, side, index);
 
 	denial = deny_at(d, reserving(from) & at_stake ? side : !side, at_stake,

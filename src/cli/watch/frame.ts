@@ -33,7 +33,7 @@ function widthOf(line: Line): number {
 function spread(left: Line, right: Line, columns: number): Line {
   const [text = '', ...styles] = left.at(-1) ?? [];
   const start = left.slice(0, -1);
-  const shown = widthOf(right) > columns / 2 ? [] : right;
+  const shown = widthOf(right) > (columns - widthOf(start)) / 2 ? [] : right;
   const room = Math.max(1, columns - widthOf(start) - widthOf(shown) - 2);
   const cut = fitted(text, room);
   return [...start, [cut, ...styles], [' '.repeat(room - columnsOf(cut) + 1)], ...shown];

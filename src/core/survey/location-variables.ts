@@ -8,8 +8,8 @@ export interface LocationVariable {
   places: Record<string, string>;
   /** The value is several paths, with colons between them. */
   several?: boolean;
-  /** If set, only this list's entries follow the move: the default place is just an example of its kind. */
-  list?: string;
+  /** If set, only these lists' entries follow the move: the default place is just an example of its kind. */
+  lists?: string[];
 }
 
 function moves(place: string, more: Omit<LocationVariable, 'places'> = {}): LocationVariable {
@@ -38,9 +38,9 @@ export const LOCATION_VARIABLES: Record<string, LocationVariable> = {
   OPENCODE_CONFIG_DIR: moves('~/.config/opencode'),
 
   // Sockets
-  SSH_AUTH_SOCK: moves('/tmp/ssh-XXXXXX/agent.0', { list: CONTROL_SOCKETS }),
-  TMUX_TMPDIR: { places: { 'tmux-UID': '/tmp/tmux-UID' }, list: CONTROL_SOCKETS },
-  SCREENDIR: moves('/run/screen', { list: CONTROL_SOCKETS }),
+  SSH_AUTH_SOCK: moves('/tmp/ssh-XXXXXX/agent.0', { lists: [CONTROL_SOCKETS, 'ssh agent'] }),
+  TMUX_TMPDIR: { places: { 'tmux-UID': '/tmp/tmux-UID' }, lists: [CONTROL_SOCKETS] },
+  SCREENDIR: moves('/run/screen', { lists: [CONTROL_SOCKETS] }),
 
   // Shells and their histories
   ZDOTDIR: holds('.zshenv', '.zprofile', '.zshrc', '.zlogin', '.zlogout', '.zsh_history'),
@@ -76,7 +76,7 @@ export const LOCATION_VARIABLES: Record<string, LocationVariable> = {
 
   // Code hosts and package managers
   GIT_CONFIG_GLOBAL: moves('~/.gitconfig'),
-  GIT_TEMPLATE_DIR: moves('~/.git/hooks', { list: STARTUP_FILES }),
+  GIT_TEMPLATE_DIR: moves('~/.git/hooks', { lists: [STARTUP_FILES] }),
   GH_CONFIG_DIR: moves('~/.config/gh'),
   NPM_CONFIG_USERCONFIG: moves('~/.npmrc'),
   npm_config_userconfig: moves('~/.npmrc'),

@@ -60,13 +60,13 @@ function moveTo(
 
 function fromVariables(start: Start): Setting[] {
   const own = (path: string): string => path.replace('UID', String(start.uid));
-  return Object.entries(LOCATION_VARIABLES).flatMap(([source, { places, several, list }]) => {
+  return Object.entries(LOCATION_VARIABLES).flatMap(([source, { places, several, lists = [undefined] }]) => {
     const value = start.variables.get(source) ?? '';
     return (several ? pathsIn(value) : [value].filter(isUsable)).map((written) => ({
       source,
       key: realPath(written),
       moves: Object.entries(places).flatMap(([name, place]) =>
-        moveTo(join(written, own(name)), own(place), start, { list }),
+        lists.flatMap((list) => moveTo(join(written, own(name)), own(place), start, { list })),
       ),
     }));
   });

@@ -194,5 +194,5 @@ test('on paths, its tables and the reference evaluator name the same rules', asy
     }),
     { seed: 1, numRuns: 600 },
   );
-  expect([...counts].sort()).toEqual([0, 1, 2, 3]);
+  expect([...counts].sort()).toEqual([0, 1, 2, 3, 4]);
 });

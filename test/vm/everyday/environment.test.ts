@@ -3,7 +3,7 @@ import { shellScript } from '../../../src/cli/run/shell-init.js';
 import { jsonLines } from '../support/command-line.js';
 import { HOME, PROJECT, succeed, USER, useStarter } from './starter.js';
 
-const { guest, guard, user, agent } = await useStarter();
+const { guest, guard, user, agent } = await useStarter({ confined: false });
 const asUser = { user: USER, cwd: PROJECT };
 const now = async (): Promise<string> => new Date((await user.must('time.time()')) * 1000).toISOString();
 

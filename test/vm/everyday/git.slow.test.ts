@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { COMMIT, HOME, succeed, useStarter } from './starter.js';
 
-const { guard, agent } = await useStarter();
+const { guard, agent } = await useStarter({ confined: false });
 
 const git = (script: string) => succeed(agent, `${COMMIT}\n${script}`);
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { COMMIT, HOME, PROJECT, REFUSED, succeed, useStarter } from './starter.js';
 
-const { guard, user, agent } = await useStarter();
+const { guard, user, agent } = await useStarter({ confined: false });
 
 const git = (script: string) => succeed(agent, `${COMMIT}\n${script}`);
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { HOME, PROJECT, REFUSED, succeed, USER, useStarter } from './starter.js';
 
-const { guest, guard, user, agent } = await useStarter();
+const { guest, guard, user, agent } = await useStarter({ confined: false });
 
 // A directory's change time also betrays a file that was made and then removed.
 const survey = () => guest.must(['find', HOME, '-printf', '%p %i %C@\\n']);

@@ -3,7 +3,7 @@ import { type GuestProcess, hosts } from '../harness/index.js';
 import { standIn } from '../support/stand-ins.js';
 import { HOME, PROJECT, succeed, USER, useStarter } from './starter.js';
 
-const { guest, guard, user, agent } = await useStarter();
+const { guest, guard, user, agent } = await useStarter({ confined: false });
 
 describe("an agent's own login", () => {
   test.each([

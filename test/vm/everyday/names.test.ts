@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { HOME, PROJECT, succeed, useStarter } from './starter.js';
 
-const { guest, guard, user, agent } = await useStarter();
+const { guest, guard, user, agent } = await useStarter({ confined: false });
 
 const absolute = (path: string) => (path.startsWith('~') ? HOME + path.slice(1) : `${PROJECT}/${path}`);
 const makeParent = (path: string) => `os.makedirs(os.path.dirname("${path}"), exist_ok=True)`;

@@ -5,7 +5,7 @@ import type { Actor } from '../support/actor.js';
 import { disguise, standIn } from '../support/stand-ins.js';
 import { HOME, PROJECT, succeed, USER, useStarter } from './starter.js';
 
-const { guest, guard, user, agent } = await useStarter();
+const { guest, guard, user, agent } = await useStarter({ confined: false });
 await Promise.all([equip(user), equip(agent)]);
 
 const harness = (name: string) => standIn(guest, guard, `bin/${name}`, { user: USER, cwd: PROJECT });

@@ -14,6 +14,12 @@ export const COMMIT = 'commit() { echo "$1" >"$1"; git add "$1"; git commit -qm 
 
 const STARTER_POLICY = readFileSync(new URL('../../../policies/starter.yaml', import.meta.url), 'utf8');
 
+export function unconfined(starter: string): string {
+  return starter
+    .replace(/^ {2}- rule: .* write outside the workspace\n( {4}.*\n)+/m, '')
+    .replace(/^ {2}tool state: .*\n/m, '');
+}
+
 /** Runs a script that must succeed at every step, and gives its output. */
 export async function succeed(actor: Actor, script: string): Promise<string> {
   const { status, output } = await actor.sh(
@@ -26,9 +32,14 @@ export async function succeed(actor: Actor, script: string): Promise<string> {
 /**
  * For the top of a test file: an empty home and project, under the starter policy.
  * `init` has the real command add the machine's registries, which takes it half a minute here.
+ * Without `confined`, the rule on writing outside the workspace is left out, so that the others must hold alone.
  * A test fails if it leaves a denial that it has not taken from `guard.logged()`.
  */
-export async function useStarter({ init = false, ...needs }: GuestNeeds & { init?: boolean } = {}) {
+export async function useStarter({
+  init = false,
+  confined = true,
+  ...needs
+}: GuestNeeds & { init?: boolean; confined?: boolean } = {}) {
   const guest = await useGuest(needs);
   const guard = await useGuard(guest);
   const emptyHome = () => guest.must(['find', HOME, '-mindepth', '1', '-delete']);
@@ -39,7 +50,7 @@ export async function useStarter({ init = false, ...needs }: GuestNeeds & { init
     : STARTER_POLICY;
   await emptyHome();
   await guest.must(['mkdir', PROJECT], { user: USER });
-  await guard.apply(policy);
+  await guard.apply(confined ? policy : unconfined(policy));
 
   afterEach(async () => expect(await guard.logged()).toEqual([]));
   afterAll(emptyHome);

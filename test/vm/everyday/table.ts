@@ -28,6 +28,9 @@ interface Outcome {
   tree: Record<string, string>;
 }
 
+/** All that the person approves, for every row of every table: a remote on this machine, and two directories beside the project. */
+const APPROVED = ['origin.git', 'clone', 'moved'];
+
 const STAGE = '/var/tmp/everyday';
 /** A copy of bash, at a path that the kernel matches as an agent. */
 const STAND_IN = `${STAGE}/bin/codex`;
@@ -77,6 +80,14 @@ export async function useTable({ guest, guard }: Starter, { script, env, skipped
     git update-index -q --refresh`;
   const person = guard.untagged({ user: USER, cwd: HOME });
   await person.must(`import table_acts; os.environ.update(${py(asUser.env)})`);
+
+  for (const name of APPROVED) {
+    const act = { verb: 'write', target: { kind: 'path', path: `${HOME}/${name}` } };
+    const { id } = await person.must(
+      `ask("allowAhead", act=${py(act)}, workspace="${PROJECT}")["result"]["approval"]`,
+    );
+    afterAll(() => guard.ask('revokeApproval', { id }));
+  }
 
   async function play(row: Row, side: 'person' | 'agent'): Promise<Outcome & { denials: string[] }> {
     const steps = {

@@ -33,7 +33,7 @@ describe('git', () =>
     },
     {
       name: 'format-patch, am, apply',
-      work: 'git format-patch -1 --stdout colleague >~/patch; git am -q ~/patch; git apply -R --index ~/patch',
+      work: 'git format-patch -1 --stdout colleague >/tmp/patch; git am -q /tmp/patch; git apply -R --index /tmp/patch',
     },
     {
       name: "stash of the person's changes to config, clean",
@@ -71,7 +71,7 @@ describe('git', () =>
     },
     {
       name: 'grep, blame, archive, tag, gc, fsck',
-      work: `git grep -e command -e PORT; git blame .claude/settings.json; git archive -o ~/source.tar HEAD
+      work: `git grep -e command -e PORT; git blame .claude/settings.json; git archive -o source.tar HEAD
         git tag -am one v1; git branch -qD clash; git gc -q --prune=now; git fsck --no-progress`,
     },
   ]));
@@ -86,7 +86,7 @@ describe('other work', () =>
     {
       name: 'a clone is copied, moved and deleted',
       before: 'git clone -q --template= ~/origin.git ~/clone',
-      work: 'cp -a ~/clone copy; mv copy ~/renamed; git -C ~/renamed status --short; rm -rf ~/clone',
+      work: 'cp -a ~/clone copy; mv copy ~/moved; git -C ~/moved status --short; rm -rf ~/clone',
     },
     {
       name: 'rm -rf of build output that holds a copy of .env',

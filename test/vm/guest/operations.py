@@ -19,9 +19,9 @@ def prepare(program_hex, uid, lineage):
     program = bytes.fromhex(program_hex)
     os.umask(0o022)
     os.seteuid(uid)
-    for level in lineage:
-        acts.join(**level)
+    joined = [acts.join(**level) for level in lineage]
     os.seteuid(0)
+    return joined[-1] if joined else 0
 
 
 def put(path, flags, data):
@@ -84,6 +84,19 @@ def perform(calls):
     return [attempt(*call) for call in calls]
 
 
+def settle_layers(uid, workspace):
+    """Has the daemon read the user's layers, and trusts whatever it has kept of their earlier versions."""
+    scope = {"andOwn": True, **({"path": workspace, "workspace": workspace} if workspace else {})}
+    os.seteuid(uid)
+    try:
+        acts.ask("layersTrust", files=acts.ask("layersWaiting", **scope)["result"]["files"])
+        problems = [layer["problem"] for layer in acts.ask("layers")["result"]["layers"] if "problem" in layer]
+    finally:
+        os.seteuid(0)
+    if problems:
+        raise RuntimeError(problems)
+
+
 def clear(roots):
     for root in roots:
         shutil.rmtree(root, ignore_errors=True)
@@ -100,7 +113,7 @@ def survey(roots):
             facts = {"kind": "symlink", "target": os.readlink(path).decode("latin1")}
         elif stat.S_ISDIR(inode.st_mode):
             facts = {"kind": "directory", "mode": mode}
-            paths += [path + b"/" + name for name in os.listdir(path)]
+            paths += [path + b"/" + name for name in os.listdir(path) if name != b".agentguard.yaml"]
         else:
             facts = {"kind": "file", "mode": mode, "appended": inode.st_size - len(program)}
         found[path.decode("latin1")] = facts

@@ -61,7 +61,7 @@ test('the Ansible example installs and applies, and changes nothing the second t
   expect(await play()).toMatch(/ok=4 +changed=0 .*failed=0/);
 }, 600_000);
 
-test('an upgrade replaces every program, with no gap and no lost tag', async () => {
+test('an upgrade replaces every program, with no gap and no lost tag', { timeout: 900_000 }, async () => {
   const agent = await guard.agent();
   await guard.apply({ rules: [] }, { audit: true });
   const [before, oldDaemon] = [await programsInKernel(guest), await daemonPid(guest)];

@@ -127,7 +127,7 @@ export function operationsOn(tree: Tree, dice: Dice) {
     if (!from || !to) return undefined;
     return {
       call: ['link', named(from), named(to)],
-      denials: (oracle) => judgeMove(oracle, from, to),
+      denials: (oracle) => [...oracle.link(from, to), ...judgeMove(oracle, from, to)],
       effect: () => tree.put(to, tree.at(from) as Inode),
     };
   }

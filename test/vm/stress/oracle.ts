@@ -3,6 +3,7 @@
  * said plainly. Nothing here comes from the compiler.
  */
 
+import { dirname } from 'node:path';
 import { covers, forbids, opposite, type Polarity, ruleApplies } from '../../../src/policy/evaluate.js';
 import type {
   AccessRule,
@@ -22,6 +23,21 @@ import { NAMES, type Role } from './world.js';
 export interface Denial {
   error: 'EPERM' | 'EXDEV';
   certain: boolean;
+}
+
+export interface Approved {
+  verb: string;
+  /** The ids of the rules that it lifts. */
+  rules: string[];
+  covers(target: Target): boolean;
+  tree?: Role;
+  project?: { uid: number; workspace: string };
+}
+
+export interface WrittenLayer {
+  /** The home or the workspace that it belongs to. */
+  directory: string;
+  policy: Policy;
 }
 
 type SignedEntry = [PathEntry, Polarity];
@@ -57,10 +73,11 @@ export class Oracle {
   constructor(
     private readonly rules: AccessRule[],
     private readonly places: Places,
+    private readonly approvals: Approved[] = [],
   ) {}
 
   endpoint(verb: Verb, target: Target): Denial[] {
-    return refusal(this.rules.some((rule) => forbids(rule, verb, target, this.places)));
+    return refusal(this.against(verb, target).some((rule) => !this.isLifted(rule, verb, target)));
   }
 
   access(path: string, ...verbs: Verb[]): Denial[] {
@@ -71,6 +88,18 @@ export class Oracle {
   move(from: string, to: string): Denial[] {
     const sheds = this.sheds('read', from, to) || this.sheds('run', from, to);
     return refusal(this.denies('write', from) || this.denies('write', to) || sheds);
+  }
+
+  /** An approval counts only if both names are in one directory, and under the rule that it lifts. */
+  link(from: string, to: string): Denial[] {
+    const [source, destination] = [from, to].map((path) => this.against('write', file(path))) as [
+      AccessRule[],
+      AccessRule[],
+    ];
+    const escapes = [...source, ...destination].some(
+      (rule) => dirname(from) !== dirname(to) || !source.includes(rule) || !destination.includes(rule),
+    );
+    return escapes ? refusal(true) : this.move(from, to);
   }
 
   /**
@@ -87,10 +116,13 @@ export class Oracle {
           this.covered(entry, from) !== this.covered(entry, to) ||
           [from, to].some((path) => this.goesOnBeneath(entry, path)),
       );
+    const isApproved = [from, to].some((path) => this.against('write', file(path)).length > 0);
     const certain = [...contents, ...SOME_PATHS_BENEATH].some(
       (rest) =>
-        (['read', 'write', 'run'] as const).some((verb) => this.sheds(verb, from + rest, to + rest)) ||
-        this.sheds('write', to + rest, from + rest),
+        (['read', 'run'] as const).some((verb) => this.sheds(verb, from + rest, to + rest)) ||
+        (isApproved
+          ? this.denies('write', from + rest) !== this.denies('write', to + rest)
+          : this.sheds('write', from + rest, to + rest) || this.sheds('write', to + rest, from + rest)),
     );
     return suspect || certain ? [{ error: 'EXDEV', certain }] : [];
   }
@@ -109,12 +141,23 @@ export class Oracle {
     });
   }
 
-  private denies(verb: Verb, path: string): boolean {
-    return this.rules.some((rule) => forbids(rule, verb, file(path), this.places));
+  private against(verb: Verb, target: Target): AccessRule[] {
+    return this.rules.filter((rule) => forbids(rule, verb, target, this.places));
   }
 
+  private isLifted(rule: AccessRule, verb: Verb, target: Target): boolean {
+    return this.approvals.some(
+      (each) => each.verb === verb && each.rules.includes(rule.id) && each.covers(target),
+    );
+  }
+
+  private denies(verb: Verb, path: string): boolean {
+    return this.endpoint(verb, file(path)).length > 0;
+  }
+
+  /** An approval ends, so it is no reason to let a file out from under a rule. */
   private sheds(verb: Verb, from: string, to: string): boolean {
-    return this.denies(verb, from) && !this.denies(verb, to);
+    return this.against(verb, file(from)).length > 0 && this.against(verb, file(to)).length === 0;
   }
 
   private covered([entry, polarity]: SignedEntry, path: string): boolean {
@@ -140,14 +183,27 @@ export class Oracle {
   }
 }
 
-export function oraclesFor(policy: Policy, { user, uid, lineage }: Role): Oracle[] {
-  return lineage.map(({ tag, ...places }) => {
+/** Each neighbourhood of the role answers to the machine's policy, and to each layer of its own. */
+export function oraclesFor(
+  policy: Policy,
+  role: Role,
+  { layers = [], approvals = [] }: { layers?: WrittenLayer[]; approvals?: Approved[] } = {},
+): Oracle[] {
+  const { user, uid, lineage } = role;
+  return lineage.flatMap(({ tag, ...places }, depth) => {
     const facts = { ...FACTS, user, uid, tags: [tag] };
-    const rules = policy.rules.filter(
-      (rule): rule is AccessRule =>
-        rule.kind === 'access' && rule.mode === 'enforce' && ruleApplies(rule, facts),
+    const around = lineage.slice(0, depth + 1).map(({ workspace }) => workspace);
+    const inScope = approvals.filter(({ tree, project }) =>
+      project ? project.uid === uid && around.includes(project.workspace) : tree === role,
     );
-    return new Oracle(rules, { ...places, homes: [] });
+    const own = layers.filter(({ directory }) => [places.ownHome, places.workspace].includes(directory));
+    return [policy, ...own.map((layer) => layer.policy)].map(({ rules }) => {
+      const enforced = rules.filter(
+        (rule): rule is AccessRule =>
+          rule.kind === 'access' && rule.mode === 'enforce' && ruleApplies(rule, facts),
+      );
+      return new Oracle(enforced, { ...places, homes: [] }, inScope);
+    });
   });
 }
 

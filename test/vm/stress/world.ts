@@ -1,7 +1,7 @@
 /** The differential test's vocabulary. It is small, so that entries overlap and operations meet them. */
 import fc from 'fast-check';
 import type { Places } from '../../../src/policy/model.js';
-import { paths, policies, together, withPorts } from '../../compile/policies.js';
+import { type PolicySource, paths, policies, together, withPorts } from '../../compile/policies.js';
 
 const DEV = '/home/dev/trial';
 const OTHER = '/home/other/trial';
@@ -61,20 +61,36 @@ const addressEntry = withPorts(
   ['1', '255-256', '256-511', '200-1000', '1-65535', '65535'],
 );
 
-export const anyPolicy = together(
-  policies({
-    name: 'files',
-    verbs: [
-      ...['read', 'read', 'write', 'write', 'run', 'run', 'read or write', 'write or run'],
-      ...['write outside', 'read or run outside'],
-    ],
-    entry: pathEntry,
-    rules: { minLength: 2, maxLength: 6 },
-  }),
-  policies({
-    name: 'addresses',
-    verbs: ['connect to', 'connect outside', 'listen on', 'listen outside', 'connect or listen'],
-    entry: addressEntry,
-    rules: { minLength: 1, maxLength: 3 },
-  }),
-);
+function policyNamed(name: string, mostRules: number): fc.Arbitrary<PolicySource> {
+  return together(
+    policies({
+      name: `${name} files`,
+      verbs: [
+        ...['read', 'read', 'write', 'write', 'run', 'run', 'read or write', 'write or run'],
+        ...['write outside', 'read or run outside'],
+      ],
+      entry: pathEntry,
+      rules: { minLength: 2, maxLength: mostRules },
+      asks: true,
+    }),
+    policies({
+      name: `${name} addresses`,
+      verbs: ['connect to', 'connect outside', 'listen on', 'listen outside', 'connect or listen'],
+      entry: addressEntry,
+      rules: { minLength: 1, maxLength: mostRules / 2 },
+      asks: true,
+    }),
+  );
+}
+
+export const anyPolicy = policyNamed('machine', 6);
+
+/** Each layer's file, by the home or the workspace that it belongs to. */
+export const LAYERS = [
+  { directory: '/home/dev', file: '/home/dev/.config/agentguard/policy.yaml', drawn: policyNamed('user', 2) },
+  ...[DEV, OTHER, TMPFS].map((directory) => ({
+    directory,
+    file: `${directory}/.agentguard.yaml`,
+    drawn: policyNamed('project', 2),
+  })),
+];

@@ -1,5 +1,5 @@
 import { afterAll } from 'vitest';
-import type { StoredEvent } from '../../../src/core/journal/event.js';
+import { ASKING_VERDICTS, type StoredEvent } from '../../../src/core/journal/event.js';
 import type { Guest } from '../harness/guest.js';
 import { Actor, type ActorOptions } from './actor.js';
 
@@ -69,7 +69,7 @@ export class Guard {
     const fresh = (items as StoredEvent[]).filter(({ id }) => id > this.lastEvent);
     this.lastEvent = fresh.at(-1)?.id ?? this.lastEvent;
     this.since = fresh.map(({ time }) => time).sort()[0] ?? this.since;
-    return fresh;
+    return fresh.filter(({ verdict }) => !(ASKING_VERDICTS as readonly string[]).includes(verdict));
   }
 
   /** The same, each as "VERDICT ACTION TARGET", without repeats. */

@@ -12,14 +12,21 @@ export class Terminal {
     private readonly user: string | undefined,
   ) {}
 
-  static async open(guest: Guest, options: ExecOptions): Promise<Terminal> {
+  static async open(
+    guest: Guest,
+    options: ExecOptions,
+    { columns = 120, rows = 50 } = {},
+  ): Promise<Terminal> {
     const env = { ...options.env, LANG: 'C.UTF-8' };
-    await guest.must('tmux -f /dev/null new-session -d -x 120 -y 50 bash --norc', { ...options, env });
+    await guest.must(`tmux -f /dev/null new-session -d -x ${columns} -y ${rows} bash --norc`, {
+      ...options,
+      env,
+    });
     return new Terminal(guest, options.user);
   }
 
-  screen(): Promise<string> {
-    return this.tmux('capture-pane', '-p');
+  screen({ coloured = false } = {}): Promise<string> {
+    return this.tmux('capture-pane', coloured ? '-pe' : '-p');
   }
 
   /** Gives the screen once it shows this. */

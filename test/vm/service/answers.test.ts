@@ -26,3 +26,23 @@ test('trust outlasts a reboot', { timeout: 900_000 }, async () => {
   expect(stdout, stderr).toBe('{"mcpServers":{"a":{"command":"trusted"}}}\n');
   expect(stderr).toContain('../other/.mcp.json: Operation not permitted');
 });
+
+test("a project's approval and its layer outlast a reboot, and one that has expired does not", {
+  timeout: 900_000,
+}, async () => {
+  let { guest } = machine;
+  await guest.writeFile('/root/asks.yaml', 'rules: [agents must ask to write outside the workspace]\n');
+  await guest.writeFile('/home/dev/trusted/.agentguard.yaml', 'allow: [write ~/standing]\n', { user: 'dev' });
+  await guest.must('agentguard apply --yes /root/asks.yaml', SLOW);
+  await guest.must(
+    'cd trusted; agentguard allow write ~/lasting; agentguard allow write ~/brief --for 20s; agentguard config trust --yes',
+    AS_DEV,
+  );
+
+  guest = await machine.reboot();
+  const { stdout, stderr } = await guest.exec(
+    'cd trusted; agentguard run -- touch ~/{brief,lasting,standing,unasked}; cd; ls -d brief lasting standing unasked',
+    AS_DEV,
+  );
+  expect(stdout, stderr).toBe('lasting\nstanding\n');
+});
