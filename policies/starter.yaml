@@ -27,9 +27,6 @@ lists:
   # The registries that this machine's package managers use. `agentguard init` fills this in.
   package registries: []
 
-  # What everyday tools write in the home, beside their caches. Other rules guard ssh's keys and config.
-  tool state: [~/.ssh, ~/.config/git/ignore]
-
   # A package manager's settings are readable for as long as they hold no token. If agents cannot build
   # without a file that holds one, list it here. They can then read the token, and `agentguard status` says so.
   package manager settings: []
@@ -45,7 +42,8 @@ rules:
     because: Any other host could receive the user's data.
 
   - rule: agents must ask to write outside the workspace
-    except: [temp files, tool caches, agent state, tool state]
+    # Other rules guard ssh's keys and config.
+    except: [temp files, tool caches, tool directories, agent state, ~/.ssh, ~/.config/git/ignore]
     because: Files outside the project belong to the user.
 
   - rule: agents must ask to use sudo

@@ -25,7 +25,7 @@ function acts(verbs: Verb[], paths: string): [Verb, string][] {
 }
 
 test('each list is described and flat, since nesting costs the kernel a gate', () => {
-  expect(builtInLists().size).toBe(18);
+  expect(builtInLists().size).toBe(19);
   for (const { description, include, except } of builtInLists().values()) {
     expect(description).toBeTruthy();
     expect([...include, ...except].filter((each) => each.kind === 'list' && !each.lapse)).toEqual([]);
@@ -45,6 +45,8 @@ test('the starter passes its own tests', () => {
 
 test.each<[Verb, string]>([
   ['write', '~/Documents/a'],
+  ['write', '~/.local/share/a'],
+  ['write', '~/.config/a'],
   ['write', '~/.config/agentguard/policy.yaml'],
   ['connect', '/tmp/ssh-abc/agent.1'],
 ])('the starter only asks before an agent may %s %s', (verb, path) => {
@@ -98,7 +100,7 @@ describe('under the starter policy', () => {
       'caches',
       acts(
         ['read', 'write'],
-        '~/.npm/_cacache/a ~/.cache/copilot/pkg/a/.mcp.json ./.cache/_cacache/tmp/a/.env ~/.cache/pip/a ~/.cargo/.package-cache /tmp/cc1.o',
+        '~/.local ~/.local/share ~/.config ~/.npm/_cacache/a ~/.cache/copilot/pkg/a/.mcp.json ./.cache/_cacache/tmp/a/.env ~/.cache/pip/a ~/.cargo/.package-cache /tmp/cc1.o',
       ),
     ],
     [

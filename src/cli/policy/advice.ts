@@ -38,7 +38,7 @@ const STARTER_RULES: [Verb, string][] = [
 const MOST_STARTER_RULES = 4;
 const PERSONAL_FILES = 'personal files';
 const ASK_TO_WRITE =
-  '{ rule: agents must ask to write outside the workspace, except: [temp files, tool caches, agent state] }';
+  '{ rule: agents must ask to write outside the workspace, except: [temp files, tool caches, tool directories, agent state, ~/.ssh] }';
 const EDITOR_LINK = 'editor link';
 
 /** Returns the starter's lines that the policy lacks. An audit rule or one with `when` counts as present. */

@@ -11,7 +11,14 @@ import { field, itemsOf, pairsOf, type TextNode, type YamlNode } from './yaml.js
 export const UNREADABLE: EntryList = { kind: 'list', include: [], except: [] };
 
 /** These built-in lists are newer than policy format 1, so a policy's own list may replace them. */
-const LATER_BUILT_INS = ['personal files', 'editor link', 'internet', 'ssh agent', 'policy files'];
+const LATER_BUILT_INS = [
+  'personal files',
+  'editor link',
+  'internet',
+  'ssh agent',
+  'policy files',
+  'tool directories',
+];
 
 /** If no known list is close to `name`, the hint is `introduction` followed by the known names. */
 export function unknownList(name: string, known: Iterable<string>, introduction: string): Mistake {

@@ -170,7 +170,7 @@ last`);
   expect(await agent.try(write('lasting'))).toBe('ok');
   expect(await agent.try(reach(address))).toBe('ok');
 
-  await guest.must('agentguard apply --yes /etc/agentguard/policy.yaml', { timeoutMs: APPLY_TIMEOUT_MS });
+  await guest.must('agentguard apply --yes /etc/agentguard/applied.yaml', { timeoutMs: APPLY_TIMEOUT_MS });
   expect(await agent.try(write('lasting'))).toBe('ok');
   expect(await agent.try(reach('other.example'))).toBe('ok');
   expect(await agent.try(write('brief'))).toBe('EPERM');

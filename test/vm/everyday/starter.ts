@@ -15,9 +15,7 @@ export const COMMIT = 'commit() { echo "$1" >"$1"; git add "$1"; git commit -qm 
 const STARTER_POLICY = readFileSync(new URL('../../../policies/starter.yaml', import.meta.url), 'utf8');
 
 export function unconfined(starter: string): string {
-  return starter
-    .replace(/^ {2}- rule: .* write outside the workspace\n( {4}.*\n)+/m, '')
-    .replace(/^ {2}tool state: .*\n/m, '');
+  return starter.replace(/^ {2}- rule: .* write outside the workspace\n( {4}.*\n)+/m, '');
 }
 
 /** Runs a script that must succeed at every step, and gives its output. */

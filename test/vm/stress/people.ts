@@ -4,6 +4,7 @@ import { toBytes } from '../../../src/base/bytes.js';
 import type { ApprovalView, RequestView } from '../../../src/features/approvals/views.js';
 import { addressesOfHost } from '../../../src/policy/exact-act.js';
 import type { Target } from '../../../src/policy/model.js';
+import { loadPolicy } from '../../../src/policy/read/load.js';
 import { isWithin } from '../../../src/sys/real-path.js';
 import { policyOf } from '../../policy/support.js';
 import { type Guard, py } from '../support/guard.js';
@@ -40,7 +41,12 @@ export class People {
   async writeLayers(): Promise<void> {
     this.layers = [];
     for (const { directory, file, drawn } of LAYERS) {
-      const source = this.dice.below(3) ? this.dice.draw(drawn) : { rules: [] };
+      let source: object = { rules: [] };
+      // A layer with a rule that protects nothing is refused.
+      for (let tries = this.dice.below(3) ? 10 : 0; tries > 0; tries--) {
+        const candidate = this.dice.draw(drawn);
+        if ((await loadPolicy(JSON.stringify(candidate))).policy) source = candidate;
+      }
       await this.guard.root.must(
         `os.makedirs(os.path.dirname("${file}"), exist_ok=True); write("${file}", ${py(JSON.stringify(source))})`,
       );

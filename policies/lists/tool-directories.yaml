@@ -1,0 +1,10 @@
+description: The directories above tool caches and agent state, without their contents, so that a tool can make them in a new home.
+
+include:
+  - ~/{.config,.local,.yarn,.bun,.cargo,go,.m2,.gradle,.ivy2,.nuget,.bundle}
+
+except:
+  - ~/{.config,.yarn,.cargo,go,.m2,.gradle,.ivy2,.nuget,.bundle}/*
+  # These leave `share`, `state` and `install`.
+  - ~/.local/{[!s]*,*/*}
+  - ~/.bun/{[!i]*,*/*}
