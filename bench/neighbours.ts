@@ -48,6 +48,33 @@ def loop():
 flood = meanwhile(loop); flood.__enter__()`);
 }
 
+/** The CPU time so far of each of the daemon's threads and helpers, in ticks. */
+async function ticksOfDaemon(): Promise<Record<string, number>> {
+  const { daemonPid } = (await guard.ask('status')).result;
+  return guard.root.must(`import glob
+ticks = {}
+for stat in glob.glob("/proc/[0-9]*/task/*/stat"):
+    try:
+        _, _, pid, _, tid, _ = stat.split("/")
+        fields = read(stat).rsplit(")", 1)[1].split()
+        if pid == "${daemonPid}": name = "main" if tid == pid else f"thread {tid}"
+        elif fields[1] == "${daemonPid}": name = read(f"/proc/{pid}/cmdline").split("/dist/")[-1].strip("\\0")
+        else: continue
+        ticks[name] = ticks.get(name, 0) + int(fields[11]) + int(fields[12])
+    except OSError: pass
+ticks`);
+}
+
+async function phase(title: string): Promise<void> {
+  const [began, before] = [performance.now(), await ticksOfDaemon()];
+  report(title, await medians(), quiet);
+  const ticks = (performance.now() - began) / 10;
+  const shares = Object.entries(await ticksOfDaemon())
+    .map(([name, after]) => [name, Math.round((100 * (after - (before[name] ?? 0))) / ticks)] as const)
+    .filter(([, share]) => share >= 2);
+  console.log(`  of one CPU: ${shares.map(([name, share]) => `${name} ${share}%`).join(', ')}`);
+}
+
 function report(title: string, times: number[], quiet: number[]): void {
   const cells = Object.keys(MEASURED).map((name, at) => {
     const [own = 0, before = 0] = [times[at], quiet[at]];
@@ -78,9 +105,9 @@ await repeat(execs, 'subprocess.run("/bin/true")');
 await repeat(requests, 'ask("status")');
 await repeat(links, `relink_and_run(".ssh/moving", number, workspace="${HOME}/blank")`);
 await repeat(starts, `subprocess.run("${HOME}/bin/claude", cwd="blank"); time.sleep(1)`);
-report('links, recompiles, starts, requests and receipts', await medians(), quiet);
+await phase('links, recompiles, starts, requests and receipts');
 
 await guard.root.must(`from flood_acts import *; dead = mount_dead("${HOME}/.ssh")`);
-report('the same, with a dead mount', await medians(), quiet);
+await phase('the same, with a dead mount');
 console.log((await guard.ask('status')).result.faults.join('\n'));
 await guest.close();

@@ -218,9 +218,7 @@ static __always_inline bool leaves_second_name(struct decision *d)
 	return (d->act.given[SOURCE] | d->act.given[DESTINATION]) & FACT(LINK);
 }
 
-/*
- * A hard link to an approved file could be written after the approval has ended. So both names must
- * be under the rule, and describe_move() has seen to it that they share a directory.
+/* A name outside the rule could be written after the approval has ended, so both must be under it.
  */
 __noinline int judge_approved_link(struct decision *d, __u32 index)
 {
@@ -243,7 +241,7 @@ enum move_kind {
 /* Sets each side's facts: a rename removes its source and saves its destination. */
 __noinline int describe_move(struct decision *d, __u32 kind)
 {
-	struct dentry *source, *destination;
+	struct dentry *source;
 	__u32 type, replaced;
 	__u64 from, to;
 
@@ -251,8 +249,7 @@ __noinline int describe_move(struct decision *d, __u32 kind)
 		return 0;
 	source = (struct dentry *)d->act.dentries[SOURCE];
 	type = file_type(source);
-	destination = (struct dentry *)d->act.dentries[DESTINATION];
-	replaced = file_type(destination);
+	replaced = file_type((struct dentry *)d->act.dentries[DESTINATION]);
 	d->act.flags |=
 		VERB(VERB_WRITE) | EVENT_MOVE | (kind == MOVE_EXCHANGE ? EVENT_EXCHANGE : 0);
 	if (type == S_IFDIR || replaced == S_IFDIR)
@@ -277,9 +274,6 @@ __noinline int describe_move(struct decision *d, __u32 kind)
 	}
 	d->act.given[SOURCE] = from;
 	d->act.given[DESTINATION] = to;
-	if (leaves_second_name(d) &&
-	    BPF_CORE_READ(source, d_parent) != BPF_CORE_READ(destination, d_parent))
-		d->act.unaskable = ~0ULL;
 	return 0;
 }
 

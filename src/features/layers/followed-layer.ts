@@ -1,4 +1,5 @@
 /** Follows one layer's file: reads each version, has a helper compile it, and puts it in the kernel. */
+import { setTimeout } from 'node:timers/promises';
 import { deserialize } from 'node:v8';
 import { type Bytes, fromBytes } from '../../base/bytes.js';
 import type { RateLimit } from '../../base/rate-limit.js';
@@ -22,8 +23,8 @@ import {
 } from './record.js';
 import type { LayerStore } from './store.js';
 
-/** A file that changes between the look that names its writers and the read is read again, this often. */
-const READS = 3;
+/** A change's writers are known only once it has settled, which takes a removal a second. Until then it is read again. */
+const REREADING = { times: 8, pauseMs: 300 };
 
 /** What the layers need of the configuration store. */
 export interface LayerFiles {
@@ -147,12 +148,14 @@ export class FollowedLayer {
     const { file, uid } = this.record;
     // A link in a home is its user's doing. One in a project may have come with a clone.
     const options = { follow: layerKind(this.record) === 'user', maxBytes: LIMITS.layer.fileBytes };
-    for (let left = READS; ; left--) {
+    for (let left = REREADING.times; ; left--) {
       const reading = await this.parts.files.readLayer(file, uid, options);
       if (reading.problem || reading.contents === this.record.seen) return reading;
-      if (left > 1) continue;
-      this.see(reading.contents, false);
-      return reading;
+      if (left === 0) {
+        this.see(reading.contents, false);
+        return reading;
+      }
+      await setTimeout(REREADING.pauseMs);
     }
   }
 

@@ -95,18 +95,3 @@ test("one user can neither see nor answer another's request", async () => {
     expect((await reply(stranger, request, { id })).error).toContain(`no request ${id} waits for you`);
   await granted(stranger, 'allowAhead', { act: act('write', WANTED), workspace: PROJECT });
 });
-
-test('where a rule names a group, only its members and root answer', async () => {
-  const rule = { rule: `agents may not read ${ELSEWHERE}`, ask: 'other' };
-  await guard.apply(starterAllowing().replace(/^rules:\n/m, `$&  - ${JSON.stringify(rule)}\n`));
-  try {
-    const asker = await agentIn();
-    expect(await asker.try(`os.listdir("${ELSEWHERE}")`)).toBe('EPERM');
-    const request = await newest(asker);
-    expect((await reply(person, 'allow', { id: request.id })).error).toContain('members of other');
-    await granted(guard.untagged({ user: 'other' }), 'allow', { id: request.id });
-    expect(await asker.try(`os.listdir("${ELSEWHERE}")`)).toBe('ok');
-  } finally {
-    await guard.apply(starterAllowing());
-  }
-});

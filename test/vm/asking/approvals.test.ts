@@ -14,6 +14,7 @@ const POLICY = {
   rules: [
     ...[CONNECT, WRITE, FIRM, 'agents must ask to use sudo', 'agents must ask to run /usr/bin/tac'],
     ...['agents must ask to read ~/asking/private', 'agents must ask to listen on port 3000'],
+    { rule: `agents may not read ${HOME}/asking/supervised`, ask: 'other' },
   ],
 };
 await guard.apply(POLICY);
@@ -86,6 +87,17 @@ test('other rules and the guards still hold, and leave no request', async () => 
   await granted(person, 'allowAhead', { act: act('write', '/'), workspace: PROJECT });
   expect(await agent.try(write('beside-firm'))).toBe('ok');
   expect(await agent.try(write('firm'))).toBe('EPERM');
+});
+
+test('where a rule names a group, only its members and root answer', async () => {
+  const list = `os.listdir("${HOME}/asking/supervised")`;
+  await person.sh('mkdir ~/asking/supervised');
+  const agent = await agentIn();
+  expect(await agent.try(list)).toBe('EPERM');
+  const { id } = await newest(agent);
+  expect((await reply(person, 'allow', { id })).error).toContain('members of other');
+  await granted(guard.untagged({ user: 'other' }), 'allow', { id });
+  expect(await agent.try(list)).toBe('ok');
 });
 
 test('an approved file gets no second name that would outlast the approval', async () => {

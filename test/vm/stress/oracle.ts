@@ -3,7 +3,6 @@
  * said plainly. Nothing here comes from the compiler.
  */
 
-import { dirname } from 'node:path';
 import { covers, forbids, opposite, type Polarity, ruleApplies } from '../../../src/policy/evaluate.js';
 import type {
   AccessRule,
@@ -90,14 +89,14 @@ export class Oracle {
     return refusal(this.denies('write', from) || this.denies('write', to) || sheds);
   }
 
-  /** An approval counts only if both names are in one directory, and under the rule that it lifts. */
+  /** An approval counts only if both names are under the rule that it lifts. */
   link(from: string, to: string): Denial[] {
     const [source, destination] = [from, to].map((path) => this.against('write', file(path))) as [
       AccessRule[],
       AccessRule[],
     ];
     const escapes = [...source, ...destination].some(
-      (rule) => dirname(from) !== dirname(to) || !source.includes(rule) || !destination.includes(rule),
+      (rule) => !source.includes(rule) || !destination.includes(rule),
     );
     return escapes ? refusal(true) : this.move(from, to);
   }
