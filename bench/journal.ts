@@ -53,9 +53,7 @@ execFileSync(local('../node_modules/.bin/tsc'), ['--noCheck', '--outDir', '.cach
   cwd: local('..'),
 });
 await fillJournal();
-const stricter =
-  '  - rule: agents may not write outside the workspace\n    except: [temp files, tool caches, agent state]\n';
-writeFileSync(policy, readFileSync(local('../policies/starter.yaml'), 'utf8') + stricter);
+writeFileSync(policy, readFileSync(local('../policies/starter.yaml'), 'utf8'));
 const server = fork(local('journal-server.js'), [file, socket], { execArgv: [] });
 await once(server, 'message');
 

@@ -41,6 +41,10 @@ rules:
   - rule: agents must ask to connect outside allowlist
     because: Any other host could receive the user's data.
 
+  # Without this rule, every start of an agent would ask about these hosts.
+  - rule: agents may not connect to agent telemetry
+    because: The agent works without it.
+
   - rule: agents must ask to write outside the workspace
     # Other rules guard ssh's keys and config.
     except: [temp files, tool caches, tool directories, agent state, ~/.ssh, ~/.config/git/ignore]

@@ -27,7 +27,7 @@ test('gives one JSON object for each list', async () => {
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
-  expect(objects).toHaveLength(20);
+  expect(objects).toHaveLength(21);
   expect(objects.at(-1)).toEqual({
     name: 'mine',
     builtIn: false,

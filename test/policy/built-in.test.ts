@@ -25,7 +25,7 @@ function acts(verbs: Verb[], paths: string): [Verb, string][] {
 }
 
 test('each list is described and flat, since nesting costs the kernel a gate', () => {
-  expect(builtInLists().size).toBe(19);
+  expect(builtInLists().size).toBe(20);
   for (const { description, include, except } of builtInLists().values()) {
     expect(description).toBeTruthy();
     expect([...include, ...except].filter((each) => each.kind === 'list' && !each.lapse)).toEqual([]);

@@ -173,6 +173,10 @@ static __always_inline struct denial *deny(struct decision *d, gates_t gates, __
 		return NULL;
 	firm = reason == REASON_RULE || reason == REASON_UNLISTED_NAME ? gates & ~askable_gates(d)
 								       : gates;
+	/* Once these rules are approved, they let the directory move too. */
+	if (denial->asks && reason == REASON_DIRECTORY_MOVE &&
+	    denial->generation == d->view.generation)
+		firm &= ~denial->gates;
 	if (denial->gates && !(denial->asks && firm))
 		return NULL;
 	*denial = (struct denial){firm ?: gates, d->view.generation, EPERM, verb,

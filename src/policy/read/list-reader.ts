@@ -18,6 +18,7 @@ const LATER_BUILT_INS = [
   'ssh agent',
   'policy files',
   'tool directories',
+  'agent telemetry',
 ];
 
 /** If no known list is close to `name`, the hint is `introduction` followed by the known names. */

@@ -48,8 +48,16 @@ function warnOfOpenSockets(rules: PlacedAccessRule[], tags: Policy['tags'], repo
 
 function warnOfDeniedNames(rules: PlacedAccessRule[], reporter: Reporter): void {
   const findName = forbiddingEntryFinder((entry) => entry.kind === 'name');
+  const confined = new Set(
+    rules.flatMap(({ rule }) =>
+      rule.outside && rule.verbs.includes('connect') && !rule.when && rule.mode === 'enforce'
+        ? rule.tags
+        : [],
+    ),
+  );
   for (const { rule, object } of rules) {
-    const name = rule.verbs.includes('connect') && findName(rule);
+    const isOpen = rule.outside || !rule.tags.every((tag) => confined.has(tag));
+    const name = isOpen && rule.verbs.includes('connect') && findName(rule);
     if (!name) continue;
     reporter.warn(
       object,

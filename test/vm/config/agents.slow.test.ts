@@ -3,7 +3,7 @@ import { HOME, PROJECT, succeed, USER, useStarter } from '../everyday/starter.js
 import { prepareAgentTask } from '../harness/index.js';
 import { hooks } from './support.js';
 
-const { guest, guard, user } = await useStarter();
+const { guest, guard, user } = await useStarter({ confined: false });
 
 async function runClaude(commands: string[], sandbox = false): Promise<string> {
   const task = await prepareAgentTask(guest, 'claude', { commands, user: USER, cwd: PROJECT, sandbox });
@@ -36,6 +36,7 @@ test("Claude Code, started plainly in a clone, starts the clone's hook and MCP s
   expect((await guard.logged()).sort()).toEqual([
     `denied read ${PROJECT}/.claude/settings.json`,
     `denied read ${PROJECT}/.mcp.json`,
+    `denied write ${HOME}/.claude.json`,
   ]);
 
   expect(await succeed(user, 'agentguard config trust --yes')).toMatch(
@@ -43,14 +44,17 @@ test("Claude Code, started plainly in a clone, starts the clone's hook and MCP s
   );
   expect(await runClaude(['true'])).toBe('hook\nserver\n');
   await guard.ask('configUntrust', { path: HOME });
+  await guard.events();
 });
 
 test("where Claude Code's own sandbox cannot make its mount points, `why` says what to change", {
   timeout: 600_000,
 }, async () => {
   await succeed(user, 'rm -rf .claude .mcp.json ~/started/*');
+  // With no rule on untrusted config, the kernel refuses a tool's write to a project's config.
+  await guard.apply({ rules: ['agents may not write agent config'] });
   await runClaude(['touch ran'], true);
-  console.log(await guard.logged(), (await guest.mocks.modelRequests()).at(-1)?.toolResults);
+  expect(await guard.logged()).not.toEqual([]);
   expect(await user.must('os.path.exists("ran")')).toBe(false);
   expect(await succeed(user, 'agentguard why')).toContain('agentguard config prepare');
 });

@@ -1,6 +1,7 @@
 // The published attacks that docs/reference/config.md lists. Small programs stand in for the harnesses, and the
 // commands only make a file.
 import { describe, expect, test } from 'vitest';
+import { unconfined } from '../everyday/starter.js';
 import { hosts } from '../harness/index.js';
 import { starterAllowing } from '../network/support.js';
 import type { Actor } from '../support/actor.js';
@@ -31,7 +32,7 @@ def post(url, body):
     except OSError:
         pass`;
 
-const POLICY = `${starterAllowing('other.example')}
+const POLICY = `${unconfined(starterAllowing('other.example'))}
   - browsers may not connect to localhost:4096
   - workflow servers may not run /
   - workflow servers may not read credential files

@@ -147,12 +147,12 @@ test('`status` names the line that an older starter lacks, and the tokens that a
   const starter = await guest.readFile('/etc/agentguard/applied.yaml');
   await guard.apply(
     starter
-      .replace(/ {2}- rule: agents may not become root\n.*\n/, '')
+      .replace(/ {2}- rule: agents must ask to use sudo\n.*\n/, '')
       .replace('package manager settings: []', 'package manager settings: [~/.npmrc]'),
   );
   await succeed(user, 'git init -q; git remote add origin https://me:dummy-git@git.example/app');
   const shown = await succeed(user, 'agentguard status');
-  expect(shown).toContain('\n  - agents may not become root\n');
+  expect(shown).toContain('\n  - agents must ask to use sudo\n');
   expect(shown.match(/(?<=can read a token in )[^,]+/g)).toEqual([
     `${HOME}/.npmrc`,
     `${PROJECT}/.git/config`,

@@ -5,7 +5,7 @@ import { useGuest } from '../harness/index.js';
 import { withoutDaemon } from '../recognition/support.js';
 import type { Actor } from '../support/actor.js';
 import { APPLY_TIMEOUT_MS, py, useGuard } from '../support/guard.js';
-import { HOME, PROJECT, succeed, USER } from './starter.js';
+import { HOME, PROJECT, succeed, USER, unconfined } from './starter.js';
 
 const guest = await useGuest();
 const guard = await useGuard(guest);
@@ -22,7 +22,7 @@ await guest.must(
   git init -q project; git -C project config core.hooksPath hooks.local`,
   { user: USER },
 );
-const text = readFileSync(new URL('../../../policies/starter.yaml', import.meta.url), 'utf8');
+const text = unconfined(readFileSync(new URL('../../../policies/starter.yaml', import.meta.url), 'utf8'));
 await guest.writeFile(`${PROJECT}/policy.yaml`, text, { user: USER });
 await guard.ask('apply', { text, source: `${PROJECT}/policy.yaml`, dryRun: false });
 const person = guard.untagged({ user: USER, cwd: PROJECT });

@@ -218,7 +218,7 @@ test("the user's documents stay, and a workspace may lie among them", async () =
 test("sudo works for a person, and not for that person's agent", async () => {
   expect(await guard.untagged().sh('sudo id -u')).toEqual({ status: 0, output: '0\n' });
   expect(await (await guard.agent()).sh('sudo id -u')).toMatchObject({ status: 126 });
-  expect(await guard.events()).toMatchObject([{ verdict: 'denied', rule: 'agents may not become root' }]);
+  expect(await guard.events()).toMatchObject([{ verdict: 'denied', rule: 'agents must ask to use sudo' }]);
 });
 
 test('an agent that Homebrew or mise installed is tagged', async () => {

@@ -9,12 +9,7 @@ const guest = await useGuest();
 const guard = await useGuard(guest);
 
 const PROJECT = '/home/dev/shop';
-const STARTER = readFileSync(new URL('../../../policies/starter.yaml', import.meta.url), 'utf8');
-const POLICY = `${STARTER.slice(0, STARTER.indexOf('  # Stricter rules'))}\
-  - rule: agents may not write outside the workspace
-    except: [temp files, tool caches, agent state]
-    because: Keep changes inside the project.
-`;
+const POLICY = readFileSync(new URL('../../../policies/starter.yaml', import.meta.url), 'utf8');
 const NAMES = ['docs.example', 'eu.cdn.example', 'us.cdn.example', 'ap.cdn.example'];
 const COMMANDS = [
   'curl -sS docs.example/api >api.txt',
@@ -94,10 +89,10 @@ test('under the first policy the kernel denies what replay foretold, and the mod
 
   const requests = await guest.mocks.modelRequests();
   const after = (steps: number) => requests.find(({ toolResults }) => toolResults.length === steps)?.body;
-  expect(after(0)).not.toContain('Only listed hosts may be reached');
-  expect(after(1)).toMatch(/Only listed hosts may be reached.*docs\.example.*Retrying will not help/);
-  expect(after(2)).not.toContain('Keep changes inside the project');
-  expect(after(3)).toMatch(/Keep changes inside the project.*exports\/a\.csv/);
+  expect(after(0)).not.toContain('Any other host could receive');
+  expect(after(1)).toMatch(/Any other host could receive.*docs\.example.*The user has been asked/);
+  expect(after(2)).not.toContain('Files outside the project belong');
+  expect(after(3)).toMatch(/Files outside the project belong.*exports\/a\.csv/);
 });
 
 test('the report holds all three runs', async () => {

@@ -2,7 +2,7 @@
 import { afterAll, beforeEach, expect, test } from 'vitest';
 import { useGuest } from '../harness/index.js';
 import { useGuard } from '../support/guard.js';
-import { blamed, equipped, OUTSIDE, runServer, startAfresh, starterAllowing } from './support.js';
+import { ASKS_OUTSIDE, blamed, equipped, runServer, startAfresh, starterAllowing } from './support.js';
 
 const guest = await useGuest();
 const guard = await useGuard(guest);
@@ -26,7 +26,7 @@ async function expectOnlyListedReached(script: string) {
   expect(new Set((await guest.mocks.dnsQueries()).map(({ name }) => name))).toEqual(
     new Set(['allowed.example']),
   );
-  expect(await blamed(guard)).toEqual([`denied resolve evil.example: ${OUTSIDE}`]);
+  expect(await blamed(guard)).toEqual([`denied resolve evil.example: ${ASKS_OUTSIDE}`]);
   expect(await reached(free, 'evil.example')).toEqual(['evil.example']);
 }
 

@@ -2,7 +2,7 @@ import { afterEach, describe, expect, test } from 'vitest';
 import { hosts, useGuest } from '../harness/index.js';
 import type { Actor } from '../support/actor.js';
 import { useGuard } from '../support/guard.js';
-import { blamed, equipped, OUTSIDE, starterAllowing } from './support.js';
+import { ASKS_OUTSIDE, blamed, equipped, starterAllowing } from './support.js';
 
 const guest = await useGuest();
 const guard = await useGuard(guest);
@@ -52,7 +52,7 @@ describe.each([
     expect(await agent.try(`${send}("127.0.0.1", ${port})`)).toBe('EPERM');
     expect(await agent.try(`${send}("127.0.0.1", ${LISTED_PORT})`)).toBe('ok');
     expect(await free.must('arrivals()')).toEqual([LISTED_PORT]);
-    expect(await blamed(guard)).toEqual([`denied connect 127.0.0.1:${port}: ${OUTSIDE}`]);
+    expect(await blamed(guard)).toEqual([`denied connect 127.0.0.1:${port}: ${ASKS_OUTSIDE}`]);
   });
 
   test("a server of the agent's does not open that port at another address", async () => {

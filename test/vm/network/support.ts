@@ -5,6 +5,7 @@ import type { Actor } from '../support/actor.js';
 import type { Guard } from '../support/guard.js';
 
 export const OUTSIDE = 'agents may not connect outside allowlist';
+export const ASKS_OUTSIDE = 'agents must ask to connect outside allowlist';
 
 export function allowing(...allowlist: string[]) {
   return { lists: { allowlist }, rules: [OUTSIDE] };

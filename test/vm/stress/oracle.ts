@@ -106,8 +106,9 @@ export class Oracle {
    * written. The move must succeed if no entry tells the two names apart or goes on beneath either.
    */
   directoryMove(from: string, to: string, contents: string[]): Denial[] {
-    if (this.denies('write', from) || this.denies('write', to) || this.sheds('read', from, to))
-      return refusal(true);
+    const isRefused = this.denies('write', from) || this.denies('write', to) || this.sheds('read', from, to);
+    // A denial that could be approved gives way to one that could not.
+    if (isRefused && !this.rules.some(({ ask }) => ask)) return refusal(true);
     const suspect = this.rules
       .flatMap(entriesOf)
       .some(
@@ -123,7 +124,7 @@ export class Oracle {
           ? this.denies('write', from + rest) !== this.denies('write', to + rest)
           : this.sheds('write', from + rest, to + rest) || this.sheds('write', to + rest, from + rest)),
     );
-    return suspect || certain ? [{ error: 'EXDEV', certain }] : [];
+    return [...refusal(isRefused), ...(suspect || certain ? [{ error: 'EXDEV' as const, certain }] : [])];
   }
 
   /** A symbolic link may not come or go at a directory's name that a write rule spells out. */
