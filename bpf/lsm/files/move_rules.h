@@ -213,22 +213,15 @@ __noinline int judge_link_names(struct decision *d, __u32 index)
 	return 0;
 }
 
-static __always_inline bool leaves_second_name(struct decision *d)
-{
-	return (d->act.given[SOURCE] | d->act.given[DESTINATION]) & FACT(LINK);
-}
-
-/* A name outside the rule could be written after the approval has ended, so both must be under it.
- */
+/* Through a hard link outside the rule, an approved file could be written after the approval. */
 __noinline int judge_approved_link(struct decision *d, __u32 index)
 {
-	if (!d || !leaves_second_name(d))
+	if (!d)
 		return 0;
-	for (__u32 side = 0; side < SIDES; side++)
-		deny_at(d, side,
-			coverage_at(d, side, index)->approved &
-				~coverage_at(d, !side, index)->holds,
-			REASON_SHEDS_LIMIT);
+	deny_at(d, SOURCE,
+		coverage_at(d, SOURCE, index)->approved &
+			~coverage_at(d, DESTINATION, index)->holds,
+		REASON_SHEDS_LIMIT);
 	return 0;
 }
 
@@ -318,7 +311,8 @@ static __always_inline int check_move(__u32 id, struct dentry *from, struct dent
 	FOR_EACH_VIEW (d, index) {
 		if (d->act.flags & EVENT_SYMLINK)
 			judge_link_names(d, index);
-		judge_approved_link(d, index);
+		if (kind == MOVE_LINK)
+			judge_approved_link(d, index);
 		judge_move(d, SOURCE, index);
 		if (d->act.flags & EVENT_EXCHANGE)
 			judge_move(d, DESTINATION, index);

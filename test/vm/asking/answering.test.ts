@@ -52,7 +52,7 @@ test("an agent cannot write the approvals, on disk or in the kernel's maps", asy
 test("an agent cannot have the person's processes answer", async () => {
   const [pid, terminal] = await person.must('os.getpid(), os.ttyname(os.openpty()[1])');
   const sockets = ['/tmp/tmux-1000/default', '/tmp/.X11-unix/X0'];
-  await person.sh('mkdir -p /tmp/tmux-1000 /tmp/.X11-unix');
+  await person.sh('mkdir -pm 700 /tmp/tmux-1000 /tmp/.X11-unix');
   for (const name of sockets) await person.must(`serve_unix("${name}")`);
   try {
     for (const route of [

@@ -89,16 +89,10 @@ export class Oracle {
     return refusal(this.denies('write', from) || this.denies('write', to) || sheds);
   }
 
-  /** An approval counts only if both names are under the rule that it lifts. */
+  /** An approved file gets no name outside the rule. */
   link(from: string, to: string): Denial[] {
-    const [source, destination] = [from, to].map((path) => this.against('write', file(path))) as [
-      AccessRule[],
-      AccessRule[],
-    ];
-    const escapes = [...source, ...destination].some(
-      (rule) => !source.includes(rule) || !destination.includes(rule),
-    );
-    return escapes ? refusal(true) : this.move(from, to);
+    const destination = this.against('write', file(to));
+    return refusal(this.against('write', file(from)).some((rule) => !destination.includes(rule)));
   }
 
   /**
