@@ -7,4 +7,4 @@ cd "$(dirname "$0")/.."
 scripts/setup.sh
 echo "==> Building agentguard"
 npm run --silent build
-exec node_modules/.bin/tsx test/vm/demo.ts
+exec node_modules/.bin/tsx test/vm/demo.ts "$@"

@@ -48,11 +48,11 @@ export class Approvals implements Service {
   readonly store: ApprovalStore;
   readonly book: ApprovalBook;
   readonly queue: RequestQueue;
-  private readonly handover = new Handover<{ lastId?: number; requests: Request[] }>('requests');
+  private readonly handover = new Handover<Request[]>('requests');
+  private readonly lastId = new Handover<number>('last-request');
   private readonly standing = new Map<string, Approval[]>();
   private readonly desktop = new Desktop((id) => this.queue.get(id)?.answer === undefined);
   private readonly listeners = new Set<() => void>();
-  private lastId?: number;
   private isUnsaved = false;
 
   constructor(
@@ -60,9 +60,8 @@ export class Approvals implements Service {
     readonly layers: StandingApprovals,
     private readonly holders: Holder[],
   ) {
-    const { lastId, requests = [] } = this.handover.readAll().get(0) ?? {};
-    this.lastId = lastId;
-    this.store = new ApprovalStore(`${STATE_DIRECTORY}/approvals.json`, lastId);
+    const requests = this.handover.readAll().get(0) ?? [];
+    this.store = new ApprovalStore(`${STATE_DIRECTORY}/approvals.json`, this.lastId.readAll().get(0));
     this.book = new ApprovalBook(parts, this.store.all());
     this.queue = new RequestQueue(requests, () => this.nextId());
     parts.lookups.liftWith(this.book);
@@ -96,9 +95,10 @@ export class Approvals implements Service {
 
   /** An id is stored before it is shown, so that no later daemon gives it to another request. */
   nextId(): number {
-    this.lastId = this.store.nextId((error) => this.parts.faults.report('approvals', error));
-    this.save();
-    return this.lastId;
+    const { faults } = this.parts;
+    const id = this.store.nextId((error) => faults.report('approvals', error));
+    faults.attempt('requests', () => this.lastId.write(0, id));
+    return id;
   }
 
   /** Resolves at the next change to a request or an approval, or when `signal` aborts. */
@@ -188,9 +188,7 @@ export class Approvals implements Service {
 
   private save(): void {
     this.isUnsaved = false;
-    this.parts.faults.attempt('requests', () =>
-      this.handover.write(0, { lastId: this.lastId, requests: this.queue.all() }),
-    );
+    this.parts.faults.attempt('requests', () => this.handover.write(0, this.queue.all()));
   }
 
   private add(wanted: NewRequest): Request | undefined {

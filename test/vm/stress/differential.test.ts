@@ -14,9 +14,9 @@ import { anyPolicy, LAYERS, ROLES, ROOTS, type Role, UNTAGGED } from './world.js
 
 const CASES = Number(process.env.DIFFERENTIAL_CASES ?? 5000);
 const SEED = Number(process.env.DIFFERENTIAL_SEED ?? 1);
-const POLICIES_PER_TREE = CASES > 20_000 ? 4 : 2;
+const POLICIES_PER_TREE = 2;
 /** Each role has two turns under each policy. A swap costs as much as hundreds of operations. */
-const OPERATIONS_PER_TURN = CASES > 20_000 ? 200 : 60;
+const OPERATIONS_PER_TURN = CASES > 20_000 ? 500 : 170;
 const PLANTING: OperationKind[] = ['mkdir', 'mkdir', 'create', 'create', 'create'];
 
 const guest = await useGuest();
