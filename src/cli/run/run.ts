@@ -99,7 +99,12 @@ export async function run(argv: string[], options: RunOptions): Promise<never> {
     return execute(command, inherited, descriptors);
 
   const workspace = chooseWorkspace(options.workspace);
-  const { id, enforced, layers, ...terms } = await create({
+  const {
+    id,
+    enforced,
+    layers = [],
+    ...terms
+  } = await create({
     ...workspace,
     tag: options.as,
     exe,

@@ -15,8 +15,8 @@ import { anyPolicy, LAYERS, ROLES, ROOTS, type Role, UNTAGGED } from './world.js
 const CASES = Number(process.env.DIFFERENTIAL_CASES ?? 5000);
 const SEED = Number(process.env.DIFFERENTIAL_SEED ?? 1);
 const POLICIES_PER_TREE = 2;
-/** Each role has two turns under each policy. A swap costs as much as hundreds of operations. */
-const OPERATIONS_PER_TURN = CASES > 20_000 ? 500 : 170;
+/** By each role under each policy: before its requests are answered, and after. A swap costs as much as thousands. */
+const OPERATIONS = { before: 60, after: CASES > 20_000 ? 1200 : 200 };
 const PLANTING: OperationKind[] = ['mkdir', 'mkdir', 'create', 'create', 'create'];
 
 const guest = await useGuest();
@@ -56,11 +56,15 @@ async function takeTurn(
   oracles: Oracle[],
   tree: Tree,
   context: object,
-  { kinds, variants = {} }: { kinds?: OperationKind[]; variants?: Variants } = {},
+  {
+    kinds,
+    variants = {},
+    operations = 30,
+  }: { kinds?: OperationKind[]; variants?: Variants; operations?: number },
 ) {
   const drawers = operationsOn(tree, dice);
   const choices = kinds ?? (Object.keys(drawers) as OperationKind[]);
-  for (let left = kinds ? 30 : OPERATIONS_PER_TURN; left > 0; ) {
+  for (let left = operations; left > 0; ) {
     const before = tree.describe();
     const batch: { call: Operation['call']; accepted: string[] }[] = [];
     let undecided: Operation | undefined;
@@ -134,7 +138,7 @@ test(`the kernel and the evaluator agree on ${CASES} operations`, {
       await people.settleLayers();
       const first = dice.below(ROLES.length);
       const inTurn = [...ROLES.keys()].map((turn) => (first + turn) % ROLES.length);
-      const turnOf = (index: number) => {
+      const turnOf = (index: number, operations: number) => {
         const role = ROLES[index] as Role;
         const { layers, lasting: approvals, brief } = people;
         const variants = {
@@ -156,14 +160,14 @@ test(`the kernel and the evaluator agree on ${CASES} operations`, {
           oraclesFor(policy, role, { layers, approvals }),
           tree,
           context,
-          { variants },
+          { variants, operations },
         );
       };
-      for (const index of inTurn) await turnOf(index);
+      for (const index of inTurn) await turnOf(index, OPERATIONS.before);
       for (const index of inTurn)
         await people.answer(ROLES[index] as Role, actors[index]?.neighbourhood as number);
       await people.afterExpiry(async () => {
-        for (const index of inTurn) await turnOf(index);
+        for (const index of inTurn) await turnOf(index, OPERATIONS.after);
       });
       const found = await person.must(`operations.survey(${py(roots)})`);
       expect(found, `the effects under ${JSON.stringify(source)}`).toEqual(tree.describe());

@@ -79,7 +79,7 @@ export class People {
     for (const [index, { result }] of replies.entries()) {
       const approval: ApprovalView | undefined = result?.approval;
       // A request that was made under an earlier policy would otherwise keep its place in the queue.
-      if (!result) await this.guard.ask('deny', { id: answers[index]?.[1].id });
+      if (!result) await this.guard.root.must(`ask("deny", id=${answers[index]?.[1].id})`);
       if (!approval) continue;
       const { id, action: verb, rules, target, scope, uid, workspace, expires } = approval;
       const isBrief = Reflect.get(answers[index]?.[1] ?? {}, 'seconds') === BRIEF_SECONDS;
