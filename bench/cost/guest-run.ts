@@ -98,12 +98,9 @@ class Run {
 
   private async amongApprovals(): Promise<void> {
     await this.guest.writeFile('/srv/approvals.py', readFileSync(new URL('approvals.py', import.meta.url)));
-    await this.measure(
-      'untagged',
-      `python3 /srv/approvals.py ${WORKSPACE} ${AGENTGUARD}; sleep 20`,
-      'agentguard',
-    );
-    await this.measure('agentguard', '/srv/calls', 'among-approvals');
+    const script = `python3 /srv/approvals.py ${WORKSPACE} ${AGENTGUARD} && sleep 20`;
+    this.notePrinted('agentguard', await this.guest.must(script, { ...PATIENT, user: 'dev' }));
+    await this.measure('agentguard', 'touch migrations 2>/dev/null && exit 1; /srv/calls', 'among-approvals');
     await this.guest.must(`rm ${WORKSPACE}/.agentguard.yaml`, { user: 'dev' });
   }
 
@@ -137,6 +134,10 @@ class Run {
       ...PATIENT,
       cwd: WORKSPACE,
     });
+    this.notePrinted(label, printed);
+  }
+
+  private notePrinted(label: string, printed: string): void {
     const lines = [...printed.matchAll(/^(\S+) (\d+)$/gm)];
     this.note(Object.fromEntries(lines.map(([, name, figure]) => [`${label} ${name}`, Number(figure)])));
   }
