@@ -88,6 +88,23 @@ test('a standing approval that an agent writes does nothing', async () => {
   await person.sh(`rm ${USER_LAYER} ${PROJECT}/.agentguard.yaml`);
 });
 
+test("a project's config that an agent was refused is a request, and only the person's answer trusts it", async () => {
+  const file = `${PROJECT}/.mcp.json`;
+  await person.must(`write("${file}", ${py('{"mcpServers":{"docs":{"command":"docs-server"}}}')})`);
+  const harness = await agentIn();
+  const held = async () => (await granted(person, 'requests')).requests.find(({ target }) => target === file);
+  await guest.waitFor(async () => (await harness.try(`read("${file}")`)) === 'EPERM' && held(), {
+    timeoutMs: 120_000,
+  });
+  const request = await held();
+  expect(request).toMatchObject({ action: 'trust', notes: [expect.stringContaining('docs-server')] });
+  expect((await reply(harness, 'allow', { id: request?.id })).error).toMatch(/limited/);
+
+  await granted(person, 'allow', { id: request?.id });
+  expect(await harness.try(`read("${file}")`)).toBe('ok');
+  await granted(person, 'configUntrust', { path: PROJECT });
+});
+
 test("one user can neither see nor answer another's request", async () => {
   const stranger = guard.untagged({ user: 'other' });
   expect((await granted(stranger, 'requests')).requests.filter((each) => each.id === id)).toEqual([]);
