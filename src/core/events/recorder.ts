@@ -74,9 +74,12 @@ export class Recorder {
 
   /** Emitted after a denial that a person could approve has been logged. */
   readonly asked: Signal<[Actor, Generation, Asking]>;
+  /** Emitted for each denial that the kernel enforced. */
+  readonly refused: Signal<[Actor, Denial]>;
 
   constructor(private readonly parts: { faults: Faults; journal: Journal; registry: Registry }) {
     this.asked = new Signal(parts.faults);
+    this.refused = new Signal(parts.faults);
   }
 
   denial(actor: Actor, { channel, generation }: Judge, denial: Denial): void {
@@ -95,8 +98,9 @@ export class Recorder {
       because,
       dryRun: channel === 'dry-run',
     });
-    if (asking && channel === 'enforced')
-      this.whenRead(actor, () => this.asked.emit(actor, generation, asking));
+    if (channel !== 'enforced') return;
+    this.refused.emit(actor, denial);
+    if (asking) this.whenRead(actor, () => this.asked.emit(actor, generation, asking));
   }
 
   allowed(actor: Actor, logged: LoggedAction): void {

@@ -1,13 +1,14 @@
 /** Wires the configuration store to the kernel, the neighbourhoods and the policy. */
-import { type Bytes, fromBytes } from '../../base/bytes.js';
+import { type Bytes, fromBytes, toBytes } from '../../base/bytes.js';
 import type { Link } from '../../compile/links.js';
 import type { Needs } from '../../core/core.js';
+import type { Actor, Denial } from '../../core/events/recorder.js';
 import type { Neighbourhood } from '../../core/neighbourhoods/neighbourhood.js';
 import type { Service } from '../../core/service.js';
 import { Signal } from '../../core/signal.js';
 import { hideFromAccess } from '../../kernel/programs.js';
 import { dependencyTrees } from '../../policy/built-in.js';
-import { catalogue, layerFiles, secretFiles } from '../../policy/catalogue.js';
+import { catalogue, isTrustRule, layerFiles, secretFiles } from '../../policy/catalogue.js';
 import { covers } from '../../policy/evaluate.js';
 import { passwdPeople } from '../../sys/homes.js';
 import { STATE_DIRECTORY } from '../../sys/locations.js';
@@ -102,7 +103,7 @@ export class ConfigStore implements Service {
   }
 
   async start(): Promise<void> {
-    const { faults, hostWatch, policies, registry } = this.parts;
+    const { faults, hostWatch, policies, recorder, registry } = this.parts;
     if (policies.all().length === 0) await this.findHomes();
     if (this.trust.fault) faults.report('config trust', this.trust.fault, { lasting: true });
     faults.attempt('config files', () => this.kernel.keepOnly(this.keeper.recall()));
@@ -114,6 +115,7 @@ export class ConfigStore implements Service {
     registry.created.on('config prefetch', (each) =>
       queueMicrotask(() => this.prepare(each).catch(this.failed)),
     );
+    recorder.refused.on('refused config', (actor, denial) => this.noteRefusal(actor, denial));
     hostWatch.mountsChanged.on('config sweep', () => this.sweepHomes());
     this.policyChanged();
   }
@@ -161,6 +163,14 @@ export class ConfigStore implements Service {
   stop(): void {
     this.keeper.stop();
     this.examiners.stop();
+  }
+
+  /** A file that an agent could not load becomes a request for trust. */
+  private noteRefusal({ lineage }: Actor, { rule, target }: Denial): void {
+    if (!rule || !isTrustRule(rule)) return;
+    this.catchUp();
+    const file = this.keeper.get(toBytes(target));
+    if (file) file.deniedTo = lineage.at(-1)?.id ?? 0;
   }
 
   private settled({ path, uid, role, look }: WatchedFile, writers: Writers): void {

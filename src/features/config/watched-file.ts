@@ -97,9 +97,8 @@ export class WatchedFile {
     return working;
   }
 
-  notice({ kind, time, inode, serial, arriving, owner, neighbourhood }: Notice, author: Author): void {
+  notice({ kind, time, inode, serial, arriving, owner }: Notice, author: Author): void {
     this.offerExaminer(owner);
-    if (kind === 'wanted' && neighbourhood) this.deniedTo = neighbourhood;
     if (kind === 'wanted' && serial && serial === this.stamp?.serial && time - this.lookedAt < RELOOK_NS)
       return;
     if (kind !== 'wanted') {
