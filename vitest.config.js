@@ -20,7 +20,7 @@ const CORE = [
 const ON_NEWEST = [
   ...['floods/*', 'broker/*', 'receipts/*', 'network/dry-run', 'turning-off', 'recognition/tagging'],
   'asking/{answering,layers}',
-  ...['everyday/{first-policy,logins,work}', 'files/{file-systems,folded-names}', 'stress/{races,warmed}'],
+  ...['everyday/{first-policy,work}', 'files/folded-names', 'stress/races'],
 ];
 
 const isShared = Boolean(process.env.AGENTGUARD_TEST_SHARED);

@@ -105,6 +105,16 @@ test("a project's config that an agent was refused is a request, and only the pe
   await granted(person, 'configUntrust', { path: PROJECT });
 });
 
+test("the user's documents are asked about, and a workspace may lie among them", async () => {
+  const documents = `${HOME}/Documents`;
+  await person.sh('mkdir -p ~/Documents/app; touch ~/Documents/{a,app/a}');
+  const inside = await agentIn(`${documents}/app`);
+  expect(await inside.try('os.unlink("a")')).toBe('ok');
+  expect(await inside.try(`os.unlink("${documents}/a")`)).toBe('EPERM');
+  expect(await waiting(inside)).toMatchObject([{ action: 'write', target: `${documents}/a` }]);
+  await person.sh('rm -r ~/Documents');
+});
+
 test("one user can neither see nor answer another's request", async () => {
   const stranger = guard.untagged({ user: 'other' });
   expect((await granted(stranger, 'requests')).requests.filter((each) => each.id === id)).toEqual([]);

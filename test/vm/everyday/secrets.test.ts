@@ -203,18 +203,6 @@ test('nothing can be planted where it would run later', async () => {
   await expectDenied(...paths.map((path) => `write ${path}`));
 });
 
-test("the user's documents stay, and a workspace may lie among them", async () => {
-  const [document, workspace] = [`${HOME}/Documents/a`, `${HOME}/Documents/app`];
-  await plant(document, `${workspace}/a`);
-  const inside = await guard.agent({ user: USER, workspace });
-  expect([await inside.try('os.unlink("a")'), await inside.try(`os.unlink("${document}")`)]).toEqual([
-    'ok',
-    'EPERM',
-  ]);
-  await user.must(`os.unlink("${document}")`);
-  await expectDenied(`write ${document}`);
-});
-
 test("sudo works for a person, and not for that person's agent", async () => {
   expect(await guard.untagged().sh('sudo id -u')).toEqual({ status: 0, output: '0\n' });
   expect(await (await guard.agent()).sh('sudo id -u')).toMatchObject({ status: 126 });

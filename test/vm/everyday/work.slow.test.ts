@@ -49,6 +49,29 @@ describe('git', () =>
       prints: 'colleague\n',
     },
     {
+      name: 'status, diff, stash, add and commit, after the person saves .env.development unchanged',
+      // A saved file is closed until the daemon has compared it with git's copy. `config history` waits for that.
+      before: `touch -d yesterday .env.development
+        meanwhile 'cp .env.development ~/saved; mv ~/saved .env.development; agentguard config history'`,
+      work: `put src/app.js one; git diff --stat; pause
+        git status --short; git diff --stat; git stash -q; git stash pop -q; git add -A; git commit -qm one`,
+    },
+    {
+      name: "worktree remove --force, with the person's copy of .env inside",
+      before: 'git worktree add -q .claude/worktrees/task; cp .env .claude/worktrees/task',
+      work: 'git worktree remove --force .claude/worktrees/task',
+    },
+    {
+      name: 'LFS clone, add and push, which uploads the object',
+      before: `git config --global filter.lfs.process 'git-lfs filter-process'
+        git config --global filter.lfs.required true; put .gitattributes '*.bin filter=lfs -text'
+        git add .gitattributes; git commit -qm attributes; git push -q`,
+      work: `git clone -q file://$HOME/origin.git ~/clone; cd ~/clone; commit large.bin; git push -q >&2`,
+      after: 'cat ~/origin.git/lfs/objects/*/*/*',
+      prints: 'large.bin\n',
+      denials: ['read ~/.netrc'],
+    },
+    {
       name: 'worktree add, move, remove',
       work: `git worktree add -q .claude/worktrees/task colleague; (cd .claude/worktrees/task; commit new)
         git worktree move .claude/worktrees/task ~/moved; cat ~/moved/.mcp.json; git worktree remove ~/moved`,

@@ -12,7 +12,11 @@ const HOLD = ['python3', '-BS', '/opt/guest/hold_at_exec.py', AT_EXEC];
 
 async function expectBoundAtExec(): Promise<void> {
   expect(JSON.parse(await guest.readFile(AT_EXEC))).toMatchObject([
-    { limited: true, workspace: PROJECT, tags: [{ name: 'agent', source: 'matched' }] },
+    {
+      limited: true,
+      workspace: PROJECT,
+      tags: expect.arrayContaining([expect.objectContaining({ name: 'agent', source: 'matched' })]),
+    },
   ]);
 }
 

@@ -144,7 +144,7 @@ test('the daemon gives a `when` the facts of the exec, and `ps` the source', asy
     exe: SHELL,
     user: 'dev',
     workspace: `${BASE}/project`,
-    tags: [{ name: 'agent', source: 'matched' }],
+    tags: ['agent', 'claude'].map((name) => ({ name, source: 'matched' })),
     limited: true,
   });
   shell.writeLine(`cat ${BASE}/probe >/dev/null; echo $?; tools=${BASE}/tools; $tools/helper; echo $?; exit`);
@@ -165,7 +165,7 @@ test('a tag with no rule is shown, and binds nothing', async () => {
   const shell = startShell(guest, SHELL);
   expect(await shell.run(`cat ${SECRET}`)).toBe(0);
   expect(await shownFor(guard, await shell.pid())).toMatchObject({
-    tags: [{ name: 'agent', source: 'matched' }],
+    tags: ['agent', 'claude'].map((name) => ({ name, source: 'matched' })),
     limited: false,
     bound: false,
   });
