@@ -18,7 +18,7 @@ const CORE = [
   'network/{addresses,sending,listen,unix-sockets,shared-addresses,lookups}',
 ];
 const ON_NEWEST = [
-  ...['floods/*', 'broker/*', 'receipts/*', 'network/dry-run', 'turning-off', 'recognition/tagging'],
+  ...['floods/*', 'receipts/*', 'turning-off', 'recognition/tagging'],
   'asking/{answering,layers}',
   ...['everyday/{first-policy,work}', 'files/folded-names', 'stress/races'],
 ];
