@@ -6,7 +6,8 @@ include:
   # JavaScript
   - ~/.npm
   - ~/.yarn/berry
-  - ~/.local/share/pnpm/store
+  # If pnpm cannot make a link under a temporary name there, it moves its store into the project.
+  - ~/.local/share/pnpm/{store,_tmp_*}
   - ~/.local/state/pnpm
   - ~/.bun/install/cache
 

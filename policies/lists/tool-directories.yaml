@@ -4,7 +4,8 @@ include:
   - ~/{.config,.local,.yarn,.bun,.cargo,go,.m2,.gradle,.ivy2,.nuget,.bundle}
 
 except:
-  - ~/{.config,.yarn,.cargo,go,.m2,.gradle,.ivy2,.nuget,.bundle}/*
-  # These leave `share`, `state` and `install`.
-  - ~/.local/{[!s]*,*/*}
+  - ~/{.config,.cargo,go,.m2,.gradle,.ivy2,.nuget,.bundle}/*
+  # These leave the names `share`, `state`, `share/pnpm`, `bin` and `install`.
+  - ~/.local/{[!s]*,*/[!p]*,*/p[!n]*,*/*/*}
+  - ~/.yarn/{[!b]*,*/*}
   - ~/.bun/{[!i]*,*/*}

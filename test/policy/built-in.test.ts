@@ -47,6 +47,7 @@ test.each<[Verb, string]>([
   ['write', '~/Documents/a'],
   ['write', '~/.local/share/a'],
   ['write', '~/.config/a'],
+  ['write', '~/.local/share/pnpm/global'],
   ['write', '~/.config/agentguard/policy.yaml'],
   ['connect', '/tmp/ssh-abc/agent.1'],
 ])('the starter only asks before an agent may %s %s', (verb, path) => {
@@ -100,7 +101,7 @@ describe('under the starter policy', () => {
       'caches',
       acts(
         ['read', 'write'],
-        '~/.local ~/.local/share ~/.config ~/.npm/_cacache/a ~/.cache/copilot/pkg/a/.mcp.json ./.cache/_cacache/tmp/a/.env ~/.cache/pip/a ~/.cargo/.package-cache /tmp/cc1.o',
+        '~/.local ~/.local/share ~/.local/share/pnpm ~/.yarn/bin ~/.config ~/.npm/_cacache/a ~/.cache/copilot/pkg/a/.mcp.json ./.cache/_cacache/tmp/a/.env ~/.cache/pip/a ~/.cargo/.package-cache /tmp/cc1.o',
       ),
     ],
     [
