@@ -124,14 +124,14 @@ describe('other tools', () =>
     },
   ]));
 
-const HUSKY = `put .husky/pre-commit 'echo checked >>~/project/hook.log'; git add .husky; git commit -qm husky; git push -q`;
-const LEFTHOOK = `put lefthook.yml 'pre-commit: { commands: { check: { run: "echo checked >>~/project/hook.log" } } }'`;
+const HUSKY = `put .husky/pre-commit 'echo checked >>hook.log'; git add .husky; git commit -qm husky; git push -q`;
+const LEFTHOOK = `put lefthook.yml 'pre-commit: { commands: { check: { run: "echo checked >>hook.log" } } }'`;
 const PRE_COMMIT = `put .pre-commit-config.yaml \
-  'repos: [{ repo: local, hooks: [{ id: a, name: a, language: system, entry: "sh -c \\"echo checked >>~/project/hook.log\\"" }] }]'
+  'repos: [{ repo: local, hooks: [{ id: a, name: a, language: system, entry: "sh -c \\"echo checked >>hook.log\\"" }] }]'
   git add .pre-commit-config.yaml`;
 const WITH_MODULES = `export PYTHONPATH=${DEBIAN}/lib/python3/dist-packages`;
 /** The hook runs at the agent's commit, and at the person's next. */
-const RAN_TWICE = { after: 'commit later; cat ~/project/hook.log', prints: 'checked\nchecked\n' };
+const RAN_TWICE = { after: 'commit later; cat hook.log', prints: 'checked\nchecked\n' };
 
 describe('hook managers', () =>
   compare([
