@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { buildDeb } from '../../../packaging/deb.js';
 import { SLOW, useSystemdMachine } from './support.js';
 
@@ -7,6 +7,7 @@ const machine = await useSystemdMachine(async (output) => {
 });
 
 const AS_DEV = { user: 'dev', ...SLOW };
+beforeAll(() => machine.guest.must('dpkg -i /opt/packages/*.deb', SLOW), 900_000);
 
 test('trust outlasts a reboot', { timeout: 900_000 }, async () => {
   let { guest } = machine;
@@ -15,7 +16,7 @@ test('trust outlasts a reboot', { timeout: 900_000 }, async () => {
       user: 'dev',
     });
   await guest.writeFile('/root/trust.yaml', 'rules: [agents may not read untrusted config]\n');
-  await guest.must('dpkg -i /opt/packages/*.deb; agentguard apply /root/trust.yaml', SLOW);
+  await guest.must('agentguard apply /root/trust.yaml', SLOW);
   await guest.must('agentguard config trust --yes trusted', AS_DEV);
 
   guest = await machine.reboot();
