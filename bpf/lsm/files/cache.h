@@ -30,8 +30,8 @@
 #define FILE_BUCKET_BITS 15
 #define DIRECTORY_BUCKET_BITS 12
 #define CLEAR_MASK (FILE_VERBS >> EVENT_VERBS_SHIFT)
-#define IS_ORDINARY (CLEAR_MASK + 1) /* no device, /proc entry or signing key, which have guards   \
-				      */
+/* The file is no device, /proc entry or signing key, which have guards. */
+#define IS_ORDINARY (CLEAR_MASK + 1)
 #define ENTRY_FLAGS (CLEAR_MASK | IS_ORDINARY)
 
 /* One word each: the digest, with ENTRY_FLAGS in its lowest bits. */
