@@ -78,7 +78,7 @@ describe('git', () =>
     },
     {
       name: 'submodule add, deinit, update, rm',
-      work: `git submodule -q add -b colleague ~/origin.git libs/hooks; git commit -qm submodule
+      work: `git submodule -q add -b colleague file://$HOME/origin.git libs/hooks; git commit -qm submodule
         git submodule -q deinit -f libs/hooks; git submodule -q update --init; cat libs/hooks/${SKILL}
         git rm -qf libs/hooks`,
       prints: 'Use two spaces.\n',
