@@ -174,7 +174,7 @@ struct act {
 	__u32 watching;	      /* a bit for each channel that must check the server name */
 	__u32 lapse;	      /* the lapse whose automata are running, from 1; or 0 */
 	__u32 mark;
-	gates_t unaskable; /* all ones if the act would outlast an approval */
+	gates_t unaskable; /* all ones if the act has no exact target */
 	union {
 		struct address address;
 		__u64 facts[SIDES];

@@ -79,9 +79,14 @@ function withWorkspace(scope: Scope): Scope & { workspace?: Bytes } {
   return { ...scope, workspace: attempt(() => findWorkspace(directory))?.workspace };
 }
 
+/** Scopes can overlap, and so name a file twice. */
+function distinctFiles<File extends { path: Bytes }>(answers: { files: File[] }[]): File[] {
+  return [...new Map(answers.flatMap(({ files }) => files).map((each) => [each.path, each])).values()];
+}
+
 async function waitingLayers(scopes: Scope[]): Promise<WaitingLayer[]> {
   const answers = await Promise.all(scopes.map((scope) => ask('layersWaiting', withWorkspace(scope))));
-  return [...new Map(answers.flatMap(({ files }) => files).map((each) => [each.path, each])).values()];
+  return distinctFiles(answers);
 }
 
 async function untrustedAt(target: ConfigTarget): Promise<ConfigRow[]> {
@@ -99,9 +104,7 @@ export async function trust(written: string[], { yes, json }: TrustOptions): Pro
   const targets = scopes.flatMap(({ path }) => (path === undefined ? [] : targetOf(fromBytes(path))));
   const uid = targets[0]?.uid;
   const answers = await Promise.all(scopes.map((scope) => ask('configWaiting', { ...scope, uid })));
-  const waiting = [
-    ...new Map(answers.flatMap(({ files }) => files).map((each) => [each.path, each])).values(),
-  ];
+  const waiting = distinctFiles(answers);
   const layers = await waitingLayers(scopes);
   if (targets.length + waiting.length + layers.length === 0) throw new CommandError(NO_PROJECT, EXIT.usage);
   const found = [
