@@ -45,8 +45,8 @@ export async function layersInForce(
   const inForce = (rule: Rule): Rule => (onlyAudits ? { ...rule, mode: 'audit' } : rule);
   return Promise.all(
     layers
-      .filter(({ text }) => text)
-      .map(async ({ layer, text = '', earlier }) => {
+      .filter(({ text, earlier }) => text || earlier.length > 0)
+      .map(async ({ layer, text, earlier }) => {
         const current = await parsePolicy(text, machine);
         const versions = await Promise.all(earlier.map((each) => parsePolicy(each, machine)));
         const policy = withKeptRules(versions, current, keptRules(versions, current));
