@@ -1,8 +1,8 @@
 // Makes one CommonJS file of each of agentguard's programs. Node starts that several times faster than a
-// graph of ES modules, and `run` stands before every agent. Dependencies stay in node_modules, but for
-// valibot, of which each program needs a small part.
+// graph of ES modules, and `run` stands before every agent. `dependencies` stay in node_modules. The other
+// libraries are bundled: a program needs only a part of each, or loads it after it has given up root.
 // Usage: node scripts/bundle.js
-import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -32,6 +32,8 @@ function bundle(name) {
     entryPoints: [join(SOURCE, name)],
     outfile: join(OUTPUT, name.replace(/ts$/, 'js')),
     bundle: true,
+    metafile: true,
+    mainFields: ['module', 'main'],
     external: Object.keys(dependencies),
     platform: 'node',
     format: 'cjs',
@@ -42,6 +44,15 @@ function bundle(name) {
 }
 
 const programs = readdirSync(SOURCE, { recursive: true }).filter((name) => IS_PROGRAM.test(name));
-await Promise.all(programs.map(bundle));
+const results = await Promise.all(programs.map(bundle));
 writeFileSync(join(OUTPUT, 'package.json'), '{ "type": "commonjs" }\n');
-copyFileSync(join(ROOT, 'node_modules/valibot/LICENSE.md'), join(OUTPUT, 'valibot-LICENSE.md'));
+
+const inputs = results.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+const libraries = new Set(
+  inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
+);
+const licences = [...libraries].sort().map((library) => {
+  const file = readdirSync(join(ROOT, library)).find((name) => /^licen[sc]e/i.test(name));
+  return `${library.replace(/.*node_modules\//, '')}\n\n${readFileSync(join(ROOT, library, file), 'utf8')}`;
+});
+writeFileSync(join(OUTPUT, 'bundled-licences.txt'), licences.join('\n\n'));

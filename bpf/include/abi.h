@@ -16,6 +16,7 @@
 #define MAX_NESTING 8
 #define MAX_GATES 64
 #define MAX_NEIGHBOURHOODS 4096
+#define MAX_REDIRECTS 16384
 #define MAX_MEMBERS 131072
 #define MAX_LEASES 65536
 #define MAX_LEASE_RANGES 8
@@ -338,6 +339,19 @@ struct socket_mark {
 struct gateway_caller {
 	__u32 lineage[MAX_NESTING];
 	__u32 pid;
+};
+
+/* A TCP destination that a neighbourhood, and those in it, reach elsewhere. Port 0 is any other. */
+struct redirect_key {
+	struct address address;
+	__u32 neighbourhood;
+	__u32 port;
+};
+
+struct redirect {
+	struct address address;
+	__u32 port;  /* 0 keeps the port */
+	__u32 lease; /* the broker's lease, with which the entry ends */
 };
 
 struct settings {

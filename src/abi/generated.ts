@@ -5,6 +5,7 @@ export const ABI_VERSION = 1;
 export const MAX_NESTING = 8;
 export const MAX_GATES = 64;
 export const MAX_NEIGHBOURHOODS = 4096;
+export const MAX_REDIRECTS = 16384;
 export const MAX_LEASE_RANGES = 8;
 export const MAX_PROTECTED_NAMES = 4096;
 export const PREFIX_BYTES = 1020;
@@ -197,6 +198,8 @@ export const SOCKET_MARK = {
   sizeof: 32, neighbourhood: 0, tree: 4, pid: 8, in_host_network: 12, steered: 13, watching: 14, asked: 16,
 } as const;
 export const GATEWAY_CALLER = { sizeof: 36, lineage: 0, pid: 32 } as const;
+export const REDIRECT_KEY = { sizeof: 24, address: 0, neighbourhood: 16, port: 20 } as const;
+export const REDIRECT = { sizeof: 24, address: 0, port: 16, lease: 20 } as const;
 export const SETTINGS = { sizeof: 12, host_mounts: 0, host_network: 4, resolver_port: 8 } as const;
 export const EVENT = {
   sizeof: 72, time: 0, gates: 8, generation: 16, neighbourhood: 20, pid: 24, number: 28, target_fs: 32,

@@ -3,7 +3,7 @@ import { BoundedMap } from './bounded-map.js';
 
 const REMEMBERED_KEYS = 4096;
 
-/** A token bucket for each key. Work that is over the limit waits, and is not refused. */
+/** A token bucket for each key. */
 export class RateLimit<Key> {
   private readonly buckets = new BoundedMap<Key, { tokens: number; at: number }>(REMEMBERED_KEYS);
 
@@ -18,6 +18,14 @@ export class RateLimit<Key> {
   /** A debt never passes one token, so that waiting work cannot lock its key out for long. */
   spend(key: Key, tokens = 1): void {
     this.buckets.set(key, { tokens: Math.max(-1, this.tokensOf(key) - tokens), at: performance.now() });
+  }
+
+  /** Spends a token and returns 0, or else returns the seconds until there is one. */
+  take(key: Key): number {
+    const lacking = 1 - this.tokensOf(key);
+    if (lacking > 0) return lacking / this.limit.perSecond;
+    this.spend(key);
+    return 0;
   }
 
   private tokensOf(key: Key): number {

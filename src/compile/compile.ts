@@ -3,6 +3,7 @@ import { FEED, KERNEL_VERBS, type KernelVerb, STARTS, TABLE_HEADER } from '../ab
 import type { Bytes } from '../base/bytes.js';
 import { forbidsCredentials, isTrustRule } from '../policy/catalogue.js';
 import { ruleApplies } from '../policy/evaluate.js';
+import { intercepts } from '../policy/grants/origins.js';
 import { entriesOf, pathEntriesOf } from '../policy/members.js';
 import type { Facts, Policy, Rule, Verb } from '../policy/model.js';
 import { AddressPatterns } from './address-patterns.js';
@@ -53,6 +54,8 @@ export interface CompiledPolicy {
   /** agentguard's own rules: the guards, and the one that closes other resolvers' sockets. */
   guards: Gates;
   otherResolvers: Gates;
+  /** The tags that a secret is intercepted for. Their look-ups are steered even with no rule on names. */
+  interceptedTags: string[];
   /** `gate` closes the directories to those users' agents. It is 0 if the policy leaves no gate for that. */
   overflow: Overflow & { gate: Gates };
   names: NameIndex;
@@ -168,6 +171,7 @@ function compileToFit(policy: Policy, host: Host, fit: Fit): CompiledPolicy {
     lapses: lapses.map(({ needs, starts }) => ({ needs, starts: starts.map(cellOf) })),
     guards: gatesWhere(gates, (rule) => builtIn.guards.some((guard) => guard === rule)),
     otherResolvers: gatesWhere(gates, (rule) => rule === builtIn.otherResolvers),
+    interceptedTags: [...policy.secrets.values()].flatMap((grant) => (intercepts(grant) ? grant.tags : [])),
     overflow: { ...overflow, gate: gatesWhere(gates, (rule) => rule === closing[0]) },
     names,
     states: dfa.size,
@@ -232,7 +236,8 @@ export function bind(
     }, 0n);
   let enforced = dryRun ? 0n : applying((rule) => rule.mode === 'enforce');
   let audited = applying((rule) => dryRun || rule.mode === 'audit');
-  if (enforced & compiled.byName) enforced |= compiled.otherResolvers;
+  const isIntercepted = !dryRun && facts.source === 'declared' && compiled.interceptedTags.includes(tag);
+  if (enforced & compiled.byName || isIntercepted) enforced |= compiled.otherResolvers;
   const overflow = compiled.overflow.uids.includes(facts.uid) ? compiled.overflow.gate : 0n;
   // An editor's only rule is on what it may load, which no link of a user's changes.
   if (enforced & ~compiled.trust) enforced |= overflow;

@@ -9,6 +9,7 @@ import { SettingsFile } from '../core/settings/service.js';
 import { Storage } from '../core/storage.js';
 import { approvalRequests } from '../features/approvals/requests.js';
 import { Approvals } from '../features/approvals/service.js';
+import { ownSecretRequests } from '../features/broker/own-secret-requests.js';
 import { brokerRequests } from '../features/broker/requests.js';
 import { Broker } from '../features/broker/service.js';
 import { classifierRequests } from '../features/classifier/requests.js';
@@ -38,14 +39,14 @@ export async function buildDaemon(log: Logger) {
   const config = new ConfigStore(core);
   const layers = new Layers(core, config);
   const approvals = new Approvals(core, layers, [heldConfig(core, config), heldLayers(layers)]);
-  const broker = new Broker(core);
+  const broker = new Broker(core, approvals);
   const collection = setTimeout(() => globalThis.gc?.(), COLLECT_AFTER_MS).unref();
 
   // They start in this order, and stop in the reverse.
   core.services.add({
     storage: new Storage(core, receipts),
     host: core.hostWatch,
-    dns: new Dns(core),
+    dns: new Dns(core, broker.leasing.interception),
     telemetry: new Telemetry({ ...core, receipts }),
     // Before any event is read, so that size limits hold from the first write and waiting events are sent.
     'settings file': new SettingsFile(core),
@@ -82,6 +83,7 @@ export async function buildDaemon(log: Logger) {
       ...layerRequests(core, layers),
       ...approvalRequests(core, approvals),
       ...brokerRequests(core, broker, receipts),
+      ...ownSecretRequests(core, broker),
     },
     identify: (descriptor: number) => core.membership.identify(descriptor),
     prepareFor: ({ uid }: Caller) => core.adoption.settled(uid),

@@ -145,7 +145,7 @@ export function forbidsAct(rule: Rule, act: ExactAct, places: Places, targets = 
   const { verb } = act;
   if (rule.kind === 'become-root' || verb === 'become root')
     return rule.kind === 'become-root' && verb === 'become root';
-  return targets.some((target) => forbids(rule, verb, target, places));
+  return verb !== 'use' && targets.some((target) => forbids(rule, verb, target, places));
 }
 
 export function ruleApplies(rule: Rule, facts: Facts): boolean {

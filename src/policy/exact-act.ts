@@ -41,6 +41,7 @@ export function placeAct(act: ExactAct, { ownHome, workspace }: Omit<Places, 'ho
 }
 
 export function targetText({ verb, target }: ExactAct): string {
+  if (target.kind === 'request') return `${target.secret}: ${target.request}`;
   if (target.kind === 'abstract') return `@${fromBytes(target.name)}`;
   if (target.kind === 'path')
     return verb === 'become root' && target.path === '/' ? '' : fromBytes(target.path);
@@ -62,6 +63,8 @@ function isAtOrBeneath(path: string, top: string): boolean {
 export function coversAct({ verb, target: wide }: ExactAct, act: ExactAct): boolean {
   const { target } = act;
   if (verb !== act.verb) return false;
+  if (wide.kind === 'request')
+    return target.kind === 'request' && target.secret === wide.secret && target.request === wide.request;
   if (wide.kind === 'path') return target.kind === 'path' && isAtOrBeneath(target.path, wide.path);
   if (wide.kind === 'abstract') return target.kind === 'abstract' && isAtOrBeneath(target.name, wide.name);
   return (
@@ -75,6 +78,7 @@ export function coversAct({ verb, target: wide }: ExactAct, act: ExactAct): bool
 export function targetsOf({ target }: ExactAct): Target[] {
   if (target.kind === 'path') return [{ kind: 'path', paths: [target.path] }];
   if (target.kind === 'abstract') return [target];
+  if (target.kind === 'request') return [];
   const { host, ports } = target;
   if (ports.length === 0) return [{ kind: 'lookup', name: host }];
   const addresses = addressesOfHost(host);

@@ -148,24 +148,72 @@ export interface Grant {
   groups: string[];
 }
 
-/** In `path`, `*` stands for any characters, slashes included. */
+/** `*` stands for any characters, in `host` within one label. In `path`, `{name}` is one segment. */
 export interface RequestPattern {
   methods: string[];
+  host?: string;
   path: string;
+  /** What the request's body must ask for, such as `query`, `mutation:createIssue` or `ec2:Describe*`. */
+  operation?: string;
 }
 
-export interface SecretGrant extends Grant {
-  /** `path` is empty, or has no final slash. */
-  upstream: { origin: string; path: string };
-  /** A file of the authorities to trust for the upstream, in place of the system's. */
-  ca?: string;
-  /** A lower-case name, and a value with `{}` for the secret. */
-  header: { name: string; template: string };
+export interface Upstream {
+  /** The host may start with `*.`, for every name beneath. */
+  origin: string;
+  /** Empty, or with no final slash. */
+  path: string;
+  /** A lower-case name, and a value with `{}` for the secret. Absent where the secret signs for AWS. */
+  header?: { name: string; template: string };
+}
+
+/** Where `secret import` finds a value by default. */
+export type ImportSource = { env: string } | { command: string[] };
+
+interface SecretGrantBase extends Grant {
   /** Names and values, with `{key}`, `{url}` and `{host}` yet to be filled in. */
   variables: [string, string][];
-  allow: RequestPattern[];
   ttlSeconds: number;
+  /** Each user may make `count` requests in `seconds`. */
+  rate?: { count: number; seconds: number };
 }
+
+export interface HttpGrant extends SecretGrantBase {
+  kind: 'http';
+  upstreams: [Upstream, ...Upstream[]];
+  /** The upstreams' own names lead to the gateway. */
+  intercept: boolean;
+  /** A file of the authorities to trust for the upstream, in place of the system's. */
+  ca?: string;
+  /** `secret` names a stored `user:password`. */
+  proxy?: { origin: string; secret?: string };
+  allow: RequestPattern[];
+  except: RequestPattern[];
+  /** The refs that a git push may create or update. If absent, pushes are not read. */
+  push?: string[];
+  /** Who may approve a request outside `allow`: the neighbourhood's user, or the members of this group. */
+  ask?: true | string;
+  /** Variables that would keep a client from using the handle. */
+  unset: string[];
+  /** Templates of the files that clients need, by name. `{files}` in a variable is their directory. */
+  files: [string, string][];
+  importFrom?: ImportSource;
+}
+
+export interface SshTarget {
+  /** Any user, if absent. */
+  user?: string;
+  host: string;
+  port: number;
+}
+
+export interface SshGrant extends SecretGrantBase {
+  kind: 'ssh';
+  targets: SshTarget[];
+  /** The file that has the hosts' keys. */
+  knownHosts: string;
+}
+
+export type SecretGrant = HttpGrant | SshGrant;
 
 export interface ActionArgument {
   /** JSON Schema. */
@@ -186,12 +234,14 @@ export interface ActionGrant extends Grant {
 
 /** One act on one target, as a request, an approval or a policy's test names it. */
 export interface ExactAct {
-  verb: Verb | 'become root';
+  verb: Verb | 'become root' | 'use';
   target: /** With all beneath it. For `become root` it is the program, and `/` is any. */
     | { kind: 'path'; path: Bytes }
     | { kind: 'abstract'; name: Bytes }
     /** A name, an address or `localhost`. A look-up has no ports. */
-    | { kind: 'host'; host: string; ports: number[] };
+    | { kind: 'host'; host: string; ports: number[] }
+    /** For `use`: a request that a secret's grant does not allow. The gateway judges it, not the kernel. */
+    | { kind: 'request'; secret: string; request: string };
 }
 
 /** A policy's claim about itself. Its paths may start with `~` or `.`. */

@@ -29,6 +29,12 @@ export const HANDOVER_DIRECTORY = `${RUN_DIRECTORY}/handover`;
 /** Root's empty git directories, which stand in for a repository's so that its config is never read. */
 export const BLANK_GIT_DIRECTORIES = `${RUN_DIRECTORY}/blank-git`;
 
+/** What the broker's clients read: the authorities that it adds, alone and with the system's, and presets' files. */
+export const CLIENT_FILES = `${RUN_DIRECTORY}/clients`;
+export const INTERCEPT_AUTHORITIES = `${CLIENT_FILES}/authorities.pem`;
+export const INTERCEPT_BUNDLE = `${CLIENT_FILES}/bundle.pem`;
+export const KEY_AGENT_SOCKET = `${RUN_DIRECTORY}/ssh-agent.sock`;
+
 export const UNIT_DIRECTORY = '/etc/systemd/system';
 export const DAEMON_UNIT = 'agentguard.service';
 export const READY_UNIT = 'agentguard-ready.service';

@@ -19,13 +19,16 @@ const ACTION = {
   secrets: { TOKEN: 'deploy' },
 };
 const secret = (change: object = {}) => ({ rules: [], secrets: { api: { ...SECRET, ...change } } });
+const only = (keys: object) => ({ rules: [], secrets: { api: { users: 'dev', ...keys } } });
 const action = (change: object = {}) => ({ rules: [], actions: { deploy: { ...ACTION, ...change } } });
 
 test('a secret and an action are read', async () => {
   expect((await policyOf(secret({ ttl: '1h 30 min' }))).secrets.get('api')).toEqual({
     ...{ name: 'api', tags: ['agent'], users: ['dev', 'ci'], groups: [], ttlSeconds: 5400 },
-    upstream: { origin: 'https://api.example', path: '/v1' },
-    header: { name: 'x-api-key', template: '{}' },
+    ...{ kind: 'http', intercept: false, except: [], unset: [], files: [] },
+    upstreams: [
+      { origin: 'https://api.example', path: '/v1', header: { name: 'x-api-key', template: '{}' } },
+    ],
     variables: Object.entries({ KEY: '{key}', URL: '{url}' }),
     allow: [
       { methods: ['POST'], path: '/v1/messages*' },
@@ -60,6 +63,24 @@ test.each<[object, string, string]>([
   [secret({ allow: 'TRACE /v1' }), 'TRACE /v1', 'no method to allow'],
   [secret({ allow: 'POST /messages' }), 'POST /messages', '"/v1/messages"'],
   [secret({ allow: 'GET /v1/a?b=1' }), 'GET /v1/a?b=1', 'query'],
+  [secret({ header: undefined }), 'api', 'has no "header"'],
+  [secret({ allow: 'GET /v1/*/{id}' }), 'GET /v1/*/{id}', 'cannot follow a star'],
+  [secret({ allow: 'GET other.example/v1/a' }), 'GET other.example/v1/a', "not the upstream's host"],
+  [secret({ allow: 'POST /v1/graphql createIssue' }), 'POST /v1/graphql createIssue', 'mutation:NAME'],
+  [secret({ push: 'agent/*' }), 'agent/*', '"refs/heads/agent/*"'],
+  [secret({ intercept: 'maybe' }), 'maybe', 'neither true nor false'],
+  [secret({ intercept: true, upstream: 'http://api.example/v1' }), 'http://api.example/v1', 'only an https'],
+  [secret({ rate: '60' }), '60', '60/minute'],
+  [secret({ rate: '0/s' }), '0/s', '60/minute'],
+  [secret({ proxy: 'http://me:pw@proxy.example' }), 'http://me:pw@proxy.example', 'secret: NAME'],
+  [secret({ access: 'write' }), 'write', 'belongs to a preset'],
+  [only({ preset: 'githib' }), 'githib', 'did you mean "github"'],
+  [only({ preset: 'npm' }), 'api', 'has no "upstream"'],
+  [only({ preset: 'github', upstream: 'https://git.example' }), 'https://git.example', 'several upstreams'],
+  [only({ preset: 'github', intercept: 'no' }), 'no', 'always intercepts'],
+  [only({ preset: 'aws', access: 'write' }), 'write', 'has no "write"'],
+  [only({ ssh: 'git@github.com:acme/app.git' }), 'git@github.com:acme/app.git', 'not one host'],
+  [only({ ssh: 'git@github.com', ask: true }), 'ask', 'does not go with "ssh"'],
   [secret({ ttl: '15' }), '15', 'give a unit'],
   [secret({ ttl: '15ms' }), '15ms', 'give a unit'],
   [secret({ ttl: '2d' }), '2d', 'a day'],
@@ -107,6 +128,9 @@ test('apply asks before any new or wider grant, the first included, and shows it
     { users: 'eve' },
     { allow: '* /v1/*' },
     { ca: '/x' },
+    { intercept: true },
+    { ask: true },
+    { proxy: 'http://proxy.example' },
   ])
     expect((await diff(secret(), secret(change))).loosens, JSON.stringify(change)).toBe(true);
   for (const change of [
@@ -118,4 +142,19 @@ test('apply asks before any new or wider grant, the first included, and shows it
     expect((await diff(action(), action(change))).loosens, JSON.stringify(change)).toBe(true);
   for (const narrower of [secret(), secret({ users: 'dev', allow: 'GET /v1/models' }), { rules: [] }])
     expect((await diff(secret(), narrower)).loosens).toBe(false);
+});
+
+test.each([{ push: 'refs/heads/agent/*' }, { except: '* /v1/messages/batches*' }, { rate: '5/s' }])(
+  'apply asks before the limit %j is taken away',
+  async (limit) =>
+    expect(diffPolicies(await policyOf(secret(limit)), await policyOf(secret())).loosens).toBe(true),
+);
+
+test.each([
+  ['60/minute', 60, 60],
+  ['5 per second', 5, 1],
+  ['100/15m', 100, 900],
+  ['1000 a day', 1000, 86_400],
+])('the rate %s', async (rate, count, seconds) => {
+  expect((await policyOf(secret({ rate }))).secrets.get('api')?.rate).toEqual({ count, seconds });
 });

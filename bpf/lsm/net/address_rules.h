@@ -215,7 +215,15 @@ __noinline int judge_listening(struct decision *d)
 	return 0;
 }
 
-/* Whether an enforced rule lists host names, so that DNS queries must be redirected. */
+/* The gate that closes other resolvers' sockets. Intercepted names need it, as listed ones do. */
+static __always_inline gates_t steering_gates(struct decision *d)
+{
+	struct table_header *header = find_header(d->view.generation);
+
+	return header ? d->view.gates & (header->by_name | header->silent) : 0;
+}
+
+/* Whether DNS queries must be redirected. */
 __noinline int wants_steering(__u32 id)
 {
 	struct decision *d = begin(id);
@@ -225,7 +233,7 @@ __noinline int wants_steering(__u32 id)
 	if (!d)
 		return false;
 	FOR_EACH_VIEW (d, index)
-		if (d->view.channel == CHANNEL_ENFORCED && name_gates(d))
+		if (d->view.channel == CHANNEL_ENFORCED && steering_gates(d))
 			wanted = true;
 	release(d);
 	return wanted;

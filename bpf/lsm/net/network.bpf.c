@@ -23,6 +23,7 @@
 #include "address_rules.h"
 #include "gateway.h"
 #include "packets.h"
+#include "redirects.h"
 #include "server_name/quic.h"
 #include "server_name/streams.h"
 #include "steering.h"
@@ -149,6 +150,7 @@ static __always_inline int check_connect(struct bpf_sock_addr *ctx, const bool i
 	struct packet packet = {.protocol = IPPROTO_TCP};
 	enum listener listener = LISTENER_OTHER;
 	__u32 id = current_neighbourhood();
+	struct redirect *redirect = NULL;
 	struct socket_mark *mark;
 	int answer;
 
@@ -164,6 +166,13 @@ static __always_inline int check_connect(struct bpf_sock_addr *ctx, const bool i
 		set_endpoint(ctx, ipv6, &packet.destination, packet.destination_port);
 	}
 	mark = bpf_sk_storage_get(&sockets, ctx->sk, 0, 0);
+	if (mark && mark->in_host_network)
+		redirect = find_redirect(id, &packet.destination, packet.destination_port);
+	if (redirect) {
+		packet.destination = redirect->address;
+		packet.destination_port = redirect->port ?: packet.destination_port;
+		set_endpoint(ctx, ipv6, &packet.destination, packet.destination_port);
+	}
 	if (mark)
 		listener = find_listener(ctx, mark, &packet);
 	answer = check_connection(id, current_pid(), &packet, listener);

@@ -18,6 +18,7 @@
 #include "../core/report.h"
 #include "../core/views.h"
 #include "../files/file_rules.h"
+#include "gateway.h"
 #include "socket_marks.h"
 
 __noinline int judge_abstract_socket(struct decision *d)
@@ -75,6 +76,19 @@ static __always_inline int check_unix_peer(__u32 id, struct sock *peer)
 	return conclude(d);
 }
 
+static __always_inline int tell_gateway(struct sock *accepted, __u32 id)
+{
+	struct neighbourhood *neighbourhood = find_neighbourhood(id);
+	struct gateway_caller *caller =
+		bpf_sk_storage_get(&gateway_sockets, accepted, 0, BPF_SK_STORAGE_GET_F_CREATE);
+
+	if (!neighbourhood || !caller)
+		return -ENOMEM;
+	__builtin_memcpy(caller->lineage, neighbourhood->lineage, sizeof(caller->lineage));
+	caller->pid = current_pid();
+	return 0;
+}
+
 /*
  * Marks the server's end, from which the daemon learns its caller's neighbourhood. A pid could be
  * reused.
@@ -86,7 +100,12 @@ int BPF_PROG(on_unix_connect, struct sock *client, struct sock *listener, struct
 
 	if (!id)
 		return 0;
-	return mark_socket(accepted, id) ? check_unix_peer(id, listener) : -ENOMEM;
+	if (!mark_socket(accepted, id))
+		return -ENOMEM;
+	/* Every tree reaches the broker's key agent, which decides for itself whom it serves. */
+	if (bpf_sk_storage_get(&gateway_sockets, listener, 0, 0))
+		return tell_gateway(accepted, id);
+	return check_unix_peer(id, listener);
 }
 
 SEC("lsm/unix_may_send")

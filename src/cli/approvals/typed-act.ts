@@ -23,10 +23,20 @@ function readPath(written: string, verb: Verb): Bytes {
   return realNameOf(verb === 'run' && !written.includes('/') ? findProgram(written) : written);
 }
 
+function parseUse(target: string): ExactAct {
+  const [, secret, request] = /^([\w.-]+): +([A-Z]+ [\w.:-]+\/[!-~]*(?: [!-~]+)?)$/.exec(target.trim()) ?? [];
+  if (secret && request) return { verb: 'use', target: { kind: 'request', secret, request } };
+  throw new Mistake(
+    `${quote(target)} is not a secret and a request`,
+    'write it as in "github: POST api.github.com/gists"',
+  );
+}
+
 export function parseTypedAct(verbText: string, target: string): ExactAct {
   const written = verbText.toLowerCase();
   if (/^(become root|use sudo)$/.test(`${written} ${target.toLowerCase()}`)) return BECOMING_ROOT;
   try {
+    if (written === 'use') return parseUse(target);
     // `requests` and `log` call a look-up "resolve".
     const verb = written === 'resolve' ? 'connect' : VERBS.find((each) => each === written);
     if (!verb)

@@ -8,7 +8,8 @@ function subcommand(parent: Command, usage: string, description: string): Comman
 function addSecretCommands(): void {
   const secret = command(
     'secret',
-    'keep the secrets that the policy grants (root)',
+    "keep the values of the policy's secrets: as root the machine's, and otherwise your own",
+    'agentguard secret import github -- gh auth token',
     'sudo agentguard secret add anthropic <key.txt',
     'sudo agentguard secret add deploy --from-command -- /usr/bin/vault kv get -field=token kv/deploy',
     'sudo agentguard secret list',
@@ -19,6 +20,15 @@ function addSecretCommands(): void {
     .usage('[options] <name> [--from-command -- <command...>]')
     .option('--from-command', 'store this command instead, and run it as root whenever the value is needed')
     .action(async (name, argv, options) => exitWith(await (await load()).addSecret(name, argv, options)));
+  subcommand(
+    secret,
+    'import <name> [command...]',
+    "store a value from a variable, a file or a command; by default, the preset's",
+  )
+    .usage('[options] <name> [-- <command...>]')
+    .option('--env <variable>', 'read this variable')
+    .option('--file <path>', 'read this file')
+    .action(async (name, argv, options) => exitWith(await (await load()).importSecret(name, argv, options)));
   subcommand(secret, 'list', 'show the names of the secrets and what uses them').action(async (options) =>
     exitWith(await (await load()).listSecrets(options)),
   );

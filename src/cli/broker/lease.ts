@@ -2,13 +2,15 @@ import { ask } from '../../daemon/client.js';
 import { printable } from '../../policy/diagnostics.js';
 import { CommandError, EXIT } from '../exit.js';
 import { type JsonOption, localTime, printJson, printTable } from '../output.js';
+import { changesFor } from './lease-variables.js';
 
 const NOTHING_GRANTED =
   'the policy grants this process no secret. A grant goes to what "agentguard run" started, for the users ' +
   'that it names; "agentguard lease NAME" says why one is refused';
 
-function printExport([name, value]: [string, string]): void {
-  if (/^\w+$/.test(name)) console.log(`export ${name}='${value.replaceAll("'", "'\\''")}'`);
+function printExport([name, value]: [string, string | undefined]): void {
+  if (value === undefined) console.log(`unset ${name}`);
+  else if (/^\w+$/.test(name)) console.log(`export ${name}='${value.replaceAll("'", "'\\''")}'`);
   else
     console.error(`agentguard: a shell cannot set ${printable(name)}; take it from --json, and use env(1)`);
 }
@@ -17,9 +19,11 @@ export async function takeLeases(secrets: string[], { json }: JsonOption): Promi
   const { leases, notes } = await ask('lease', { secrets });
   for (const note of notes) console.error(`agentguard: ${printable(note)}`);
   if (leases.length === 0 && notes.length === 0) throw new CommandError(NOTHING_GRANTED, EXIT.no);
-  for (const { id, secret, variables } of leases) {
-    if (json) printJson({ id, secret, env: Object.fromEntries(variables) });
-    else variables.forEach(printExport);
+  const changes = changesFor(leases, (name) => process.env[name]);
+  for (const [at, { id, secret, unset }] of leases.entries()) {
+    const own = [...(changes[at] ?? [])];
+    if (json) printJson({ id, secret, env: Object.fromEntries(own), ...(unset.length > 0 && { unset }) });
+    else own.forEach(printExport);
   }
   return leases.length > 0 ? EXIT.yes : EXIT.no;
 }

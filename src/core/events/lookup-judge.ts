@@ -7,7 +7,7 @@ import type { ExactAct } from '../../policy/model.js';
 import { normaliseHostName } from '../../policy/read/network-entry.js';
 import { isLocalName } from '../addresses/local-names.js';
 import { SearchEchoes, stemsOf } from '../addresses/search-echoes.js';
-import { blame } from '../generations/attribution.js';
+import { blame, forbidsExactly, rulesOf } from '../generations/attribution.js';
 import type { Generation } from '../generations/generation.js';
 import type { Policies } from '../generations/policies.js';
 import type { Neighbourhood } from '../neighbourhoods/neighbourhood.js';
@@ -91,6 +91,25 @@ export class LookupJudge {
       target: name,
       act: { kind: 'lookup', stems, approved },
     });
+  }
+
+  /** Whether the enforced rules allow the look-up. It logs nothing. */
+  allows(actor: Actor, name: string): boolean {
+    return !this.refusalOn('enforced', actor, name);
+  }
+
+  /** The same for a connection that the broker's gateway would make in the lineage's place. */
+  allowsConnection(lineage: Neighbourhood[], host: string, port: number): boolean {
+    const act: ExactAct = { verb: 'connect', target: { kind: 'host', host, ports: [port] } };
+    const { policies } = this.parts;
+    if (lineage.some((each) => policies.layers.hasUnread(each))) return false;
+    return policies.over(lineage).every((generation) =>
+      lineage.every((each, level) => {
+        const lifted = this.approver?.lifted(generation, act, lineage, lineage.slice(0, level + 1)) ?? 0n;
+        const rules = rulesOf(generation, generation.binding(each).enforced & ~lifted);
+        return !rules.some((rule) => forbidsExactly(generation, rule, act, each.places));
+      }),
+    );
   }
 
   private isRefusedOn(channels: Channel[], actor: Actor, name: string): boolean {

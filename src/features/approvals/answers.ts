@@ -8,8 +8,9 @@ import type { Caller } from '../../kernel/membership.js';
 import { withPorts } from '../../policy/exact-act.js';
 import type { ExactAct } from '../../policy/model.js';
 import type { Account } from '../../sys/accounts.js';
-import { type Approval, gatesOfRules, type RuleName } from './approval.js';
+import { type Approval, gatesOfRules, isSameRule, type RuleName } from './approval.js';
 import { type AuditEntry, audit } from './audit.js';
+import { grantRuleFor } from './grant-rules.js';
 import { obstaclesAhead } from './obstacles.js';
 import type { Request } from './queue.js';
 import type { Approvals, Parts } from './service.js';
@@ -77,8 +78,11 @@ export class Answers {
         `the agent of request ${id} has ended; --project approves it for later ones there`,
       );
     const generations = [...this.parts.policies.over([]), ...this.parts.policies.layers.all()];
-    if (!generations.some((generation) => gatesOfRules(generation, rules)))
-      throw new Refusal('no', `no rule asks about request ${id} any more`);
+    const isAsking =
+      act.verb === 'use'
+        ? rules.every((rule) => isSameRule(rule, grantRuleFor(this.parts.policies, act).rule))
+        : generations.some((generation) => gatesOfRules(generation, rules));
+    if (!isAsking) throw new Refusal('no', `no rule asks about request ${id} any more`);
     const scope = terms.project ? { workspace } : { tree };
     const approval = this.approve(person, { act: actFor(act, terms), rules, uid, ...scope }, terms, request);
     return { request, approval };
@@ -93,7 +97,11 @@ export class Answers {
   ): Promise<Approval | undefined> {
     const place = { uid: person.uid, places: { ownHome: person.home, workspace } };
     await this.service.layers.read(place);
-    const rules = obstaclesAhead(this.parts.policies.over([place]), person, place.places, act);
+    const { policies } = this.parts;
+    const rules =
+      act.verb === 'use'
+        ? [grantRuleFor(policies, act).rule]
+        : obstaclesAhead(policies.over([place]), person, place.places, act);
     if (rules.length === 0) return undefined;
     if (!mayAnswer(person, { uid: person.uid, rules })) throw this.notTheirs(rules);
     return this.approve(person, { act, rules, uid: person.uid, workspace }, terms);

@@ -21,7 +21,7 @@ export interface Lift {
   until: number;
 }
 
-function kernelVerb({ verb, target }: ExactAct): KernelVerb {
+function kernelVerb(verb: Exclude<ExactAct['verb'], 'use'>, target: ExactAct['target']): KernelVerb {
   if (verb === 'become root') return 'become-root';
   return verb === 'connect' && target.kind !== 'host' ? 'connect-unix' : verb;
 }
@@ -59,13 +59,14 @@ export class KernelApprovals {
 
   /** Returns the act's keys in hex, each with a generation of 0. */
   keysOf(scope: Scope, act: ExactAct): string[] {
-    const { target } = act;
+    const { verb, target } = act;
+    if (verb === 'use' || target.kind === 'request') return [];
     return this.digestsOf(target).flatMap((digest) =>
       (target.kind === 'host' ? target.ports : [0]).map((port) => {
         const key = Buffer.alloc(APPROVAL_KEY.sizeof);
         this.scopes.encode(scope).copy(key, APPROVAL_KEY.scope);
         digest.copy(key, APPROVAL_KEY.target);
-        key.writeUInt16LE(KERNEL_VERBS.indexOf(kernelVerb(act)), APPROVAL_KEY.verb);
+        key.writeUInt16LE(KERNEL_VERBS.indexOf(kernelVerb(verb, target)), APPROVAL_KEY.verb);
         key.writeUInt16LE(port, APPROVAL_KEY.port);
         return key.toString('hex');
       }),
@@ -85,7 +86,7 @@ export class KernelApprovals {
     }
   }
 
-  private digestsOf(target: ExactAct['target']): Buffer[] {
+  private digestsOf(target: Exclude<ExactAct['target'], { kind: 'request' }>): Buffer[] {
     if (target.kind === 'path') return [this.scopes.ofPath(target.path)];
     if (target.kind === 'abstract') return [this.scopes.ofAbstract(target.name)];
     const addresses = addressesOfHost(target.host);

@@ -20,6 +20,7 @@ import type { ExactAct } from '../../policy/model.js';
 import { parseExactAct } from '../../policy/read/exact-target.js';
 import { Answers, mayAnswer, type Person } from './answers.js';
 import { isInScope } from './book.js';
+import { grantObstacles } from './grant-rules.js';
 import { obstaclesInside } from './obstacles.js';
 import { MAX_WAITING, type Request } from './queue.js';
 import type { Approvals, Parts } from './service.js';
@@ -34,6 +35,7 @@ const SNAPSHOT_MS = 200;
 /** A host must be as the command would have written it, or the person would be shown one thing and approve another. */
 function isCanonical(act: ExactAct): boolean {
   const { verb, target } = act;
+  if (verb === 'use' || target.kind === 'request') return verb === 'use' && target.kind === 'request';
   if (target.kind !== 'host') return target.kind === 'path' ? verb !== 'listen' : verb === 'connect';
   if (verb !== 'connect' && verb !== 'listen') return false;
   return (
@@ -44,10 +46,15 @@ function isCanonical(act: ExactAct): boolean {
 const port = v.pipe(id, v.minValue(1), v.maxValue(0xffff));
 const exactAct = v.pipe(
   v.object({
-    verb: v.picklist(['read', 'write', 'run', 'connect', 'listen', 'become root']),
+    verb: v.picklist(['read', 'write', 'run', 'connect', 'listen', 'become root', 'use']),
     target: v.variant('kind', [
       v.object({ kind: v.literal('path'), path: absolutePath }),
       v.object({ kind: v.literal('abstract'), name: v.pipe(text, v.regex(/^[ -\xff]{1,107}$/)) }),
+      v.object({
+        kind: v.literal('request'),
+        secret: text,
+        request: v.pipe(text, v.regex(/^[ -~]{1,512}$/)),
+      }),
       v.object({
         kind: v.literal('host'),
         host: text,
@@ -93,7 +100,9 @@ export function approvalRequests(core: Parts, service: Approvals) {
   /** Groups are read afresh only where a rule names one, since that takes a helper. */
   async function personOf({ caller }: Exchange): Promise<Person> {
     const namesGroup = [...policies.over([]), ...policies.layers.all()].some(({ policy }) =>
-      policy.rules.some(({ ask }) => typeof ask === 'string'),
+      [...policy.rules, ...policy.secrets.values()].some(
+        (each) => 'ask' in each && typeof each.ask === 'string',
+      ),
     );
     const isKnown = accounts.has(caller.uid) && !namesGroup;
     return { ...(isKnown ? accounts.known(caller.uid) : await accounts.lookUp(caller.uid)), ...caller };
@@ -149,7 +158,10 @@ export function approvalRequests(core: Parts, service: Approvals) {
       );
     await pump.settle();
     const lineage = registry.lineageOf(own);
-    const obstacles = () => obstaclesInside(policies.over(lineage), lineage, body.act, book);
+    const obstacles = () =>
+      body.act.verb === 'use'
+        ? grantObstacles(policies, lineage, body.act, book)
+        : obstaclesInside(policies.over(lineage), lineage, body.act, book);
     const rules = obstacles();
     if (rules.length === 0) return { verdict: 'allowed' };
     const made = service.request({ lineage, pid: caller.pid }, body.act, rules, body.reason);

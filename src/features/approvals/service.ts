@@ -17,6 +17,7 @@ import { type Approval, gatesLifted, gatesOfRules, nameRules, type RuleName } fr
 import { audit } from './audit.js';
 import { ApprovalBook } from './book.js';
 import { Desktop } from './desktop.js';
+import { grantObstacles, grantRuleFor, holderIn } from './grant-rules.js';
 import { type NewRequest, type Request, RequestQueue } from './queue.js';
 import { ApprovalStore } from './store.js';
 import { viewOfRequest } from './views.js';
@@ -136,19 +137,26 @@ export class Approvals implements Service {
   ): Request | undefined {
     const own = lineage.at(-1) as Neighbourhood;
     // An approval for a project must lift the outermost neighbourhood that the rules hold for.
-    const generations = this.parts.policies.over(lineage);
-    const {
-      uid,
-      user,
-      places,
-      exe: agent,
-    } = lineage.find((each) =>
-      generations.some((one) => one.binding(each).enforced & gatesOfRules(one, rules)),
-    ) ?? own;
+    const { policies } = this.parts;
+    const isBound = (each: Neighbourhood): boolean =>
+      policies.over(lineage).some((one) => one.binding(each).enforced & gatesOfRules(one, rules));
+    const bound =
+      act.verb === 'use' ? holderIn(lineage, grantRuleFor(policies, act).tags) : lineage.find(isBound);
+    const { uid, user, places, exe: agent } = bound ?? own;
     return this.add({
       ...{ act, rules, reason, uid, user, workspace: places.workspace, agent, pid },
       ...{ lineage: own.lineage, tree: treeOf(own), tags: own.tags, exe: exe ?? runningProgram(pid) ?? '' },
     });
+  }
+
+  /** For a `use` that the gateway has refused. Returns undefined if it is approved, or else what to tell the agent. */
+  askFor(actor: Pick<Actor, 'lineage' | 'pid'>, act: ExactAct): string | undefined {
+    const rules = grantObstacles(this.parts.policies, actor.lineage, act, this.book);
+    if (rules.length === 0) return undefined;
+    const { id, answer } = this.request(actor, act, rules) ?? {};
+    if (id === undefined) return 'too many requests wait already';
+    if (!answer) return `try again once the user has approved it, with "agentguard allow ${id}"`;
+    return `${answer.by} refused request ${id}${answer.because ? `: ${answer.because}` : ''}`;
   }
 
   heldChangeOf(request: Request): HeldChange | undefined {

@@ -20,11 +20,12 @@ const CONTENTS = v.object({
       uid: number,
       workspace: text,
       act: v.object({
-        verb: v.picklist(['read', 'write', 'run', 'connect', 'listen', 'become root']),
+        verb: v.picklist(['read', 'write', 'run', 'connect', 'listen', 'become root', 'use']),
         target: v.variant('kind', [
           v.object({ kind: v.literal('path'), path: text }),
           v.object({ kind: v.literal('abstract'), name: text }),
           v.object({ kind: v.literal('host'), host: text, ports: v.array(number) }),
+          v.object({ kind: v.literal('request'), secret: text, request: text }),
         ]),
       }),
       rules: v.array(v.object({ layer: text, id: text, ask: v.union([v.literal(true), text]) })),

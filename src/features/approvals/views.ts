@@ -57,6 +57,7 @@ function idsOf(rules: RuleName[]): string[] {
 export function notesOn({ verb, target }: ExactAct): string[] {
   if (verb === 'become root')
     return ['This approves all that root can do, and what root starts may outlast the approval.'];
+  if (verb === 'use') return ['The secret is sent with this request, whatever its query and body hold.'];
   if (target.kind === 'host') return target.ports.length === 0 ? ['This opens ports 80 and 443.'] : [];
   if (verb === 'connect') return ['The agent can then do all that this service does for you.'];
   const beneath = 'If it is or becomes a directory, this covers all beneath it.';

@@ -16,7 +16,11 @@ export interface Applicant {
 /** `isMeant` says that the grant names the caller, and something else stands in the way. */
 export type Ruling = { holder: Member } | { refusal: string; isMeant?: true };
 
-function names({ users, groups }: Grant, { user, uid }: Member, { groupsOf }: Applicant): boolean {
+export function namesUser(
+  { users, groups }: Grant,
+  { user, uid }: Pick<Member, 'user' | 'uid'>,
+  { groupsOf }: Pick<Applicant, 'groupsOf'>,
+): boolean {
   if (users.includes(user) || users.includes(String(uid))) return true;
   return groups.length > 0 && groupsOf(uid).some((group) => groups.includes(group));
 }
@@ -30,7 +34,7 @@ export function ruleOn(grant: Grant, applicant: Applicant): Ruling {
   );
   if (declared.length === 0)
     return { refusal: `it is only for what "agentguard run" started as ${grant.tags.join(' or ')}` };
-  const holder = declared.find((member) => names(grant, member, applicant));
+  const holder = declared.find((member) => namesUser(grant, member, applicant));
   if (!holder) return { refusal: `the policy does not grant it to the user ${declared.at(-1)?.user}` };
   const outer = lineage[lineage.indexOf(holder) - 1];
   if (outer && isLimited(outer))

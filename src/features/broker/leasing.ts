@@ -1,41 +1,55 @@
 /** Issues handles for the applied policy's secrets, and keeps the gateway up to date with them. */
-import { readFileSync } from 'node:fs';
 import { didYouMean } from '../../base/did-you-mean.js';
 import { Refusal } from '../../control/protocol.js';
 import type { Needs } from '../../core/core.js';
+import { treeOf } from '../../core/neighbourhoods/neighbourhood.js';
 import type { Caller } from '../../kernel/membership.js';
 import { quote } from '../../policy/diagnostics.js';
+import { interceptedHosts, intercepts } from '../../policy/grants/origins.js';
 import type { SecretGrant } from '../../policy/model.js';
 import { Handover } from '../../sys/stored.js';
 import { applicantOf } from './applicant.js';
 import { type AuditEntry, audit } from './audit.js';
-import type { Credential, Use } from './gateway/protocol.js';
+import type { Use } from './gateway/protocol.js';
+import { type Approver, DaemonAnswers } from './gateway-answers.js';
 import { GatewayKeeper } from './gateway-keeper.js';
+import { Authorities } from './intercept/authorities.js';
+import { writeClientFiles } from './intercept/client-files.js';
+import { Interception } from './intercept/interception.js';
 import { type Lease, LeaseBook } from './lease-book.js';
-import { fetchValue } from './secret-source.js';
-import { notStored, type SecretStore } from './secret-store.js';
-import { distrustOf } from './trusted-file.js';
-import { variablesOf } from './variables.js';
+import type { SecretStore } from './secret-store.js';
+import { notSupplied } from './secret-uses.js';
+import { type ClientSettings, clientSettingsOf } from './variables.js';
 
 export interface Granted {
-  leases: { id: number; secret: string; variables: [string, string][] }[];
+  leases: ({ id: number; secret: string } & ClientSettings)[];
   /** Warnings about secrets that are granted to the caller but will not work. */
   notes: string[];
 }
 
-function detailOf({ lease, upstream, status, failure, count }: Use): string {
+function detailOf({ lease, secret, upstream, status, failure, count, refusal, request }: Use): string {
   const answer = status === undefined ? 'the client left before a reply' : `status ${status}`;
-  const parts = [lease !== undefined && `lease ${lease}`, upstream && `to ${upstream}`, !count && answer];
+  const parts = [
+    lease !== undefined && `lease ${lease}`,
+    secret === undefined && refusal === undefined && 'with no secret',
+    upstream && `to ${upstream}`,
+    !count && !request.startsWith('ssh') && answer,
+  ];
   return parts.filter(Boolean).join(', ') + (failure ? `: ${failure}` : '');
 }
 
 export class Leasing {
   readonly book: LeaseBook;
+  readonly interception: Interception;
   private readonly gateway: GatewayKeeper;
+  private readonly authorities = new Authorities();
 
   constructor(
-    private readonly core: Needs<'accounts' | 'adoption' | 'faults' | 'journal' | 'policies' | 'registry'>,
+    private readonly core: Needs<
+      'accounts' | 'adoption' | 'faults' | 'journal' | 'lookups' | 'policies' | 'registry'
+    >,
     private readonly store: SecretStore,
+    approver: Approver,
   ) {
     const { faults, registry } = core;
     this.gateway = new GatewayKeeper({
@@ -43,7 +57,8 @@ export class Leasing {
       fault: (error) =>
         error ? faults.report('gateway', error, { lasting: true }) : faults.clear('gateway'),
       replaced: (cause) => faults.report('gateway restart', cause),
-      fetchCredential: (secret) => this.fetchCredential(secret),
+      listening: () => this.book.review({ everything: true }),
+      answers: new DaemonAnswers(core, { store, approver, grantOf: (secret) => this.requireGrant(secret) }),
       record: (use) => this.record(use),
     });
     this.book = new LeaseBook({
@@ -51,23 +66,45 @@ export class Leasing {
       grantOf: (secret) => this.grants().get(secret),
       applicantOf: (id) => applicantOf(core, id),
       lives: (id) => registry.has(id),
-      renewed: ({ id: lease, handle, secret, neighbourhood, uid }, lifeMs) =>
-        this.gateway.update({ passes: [{ lease, handle, secret, neighbourhood, uid, lifeMs }] }),
-      ended: ({ handle }) => this.gateway.update({ endedHandles: [handle] }),
+      renewed: (held, lifeMs) => {
+        const { id: lease, handle, secret, neighbourhood, uid } = held;
+        this.gateway.update({ passes: [{ lease, handle, secret, neighbourhood, uid, lifeMs }] });
+        faults.attempt('interception', () => this.interception.renewed(held));
+      },
+      ended: (lease) => {
+        this.gateway.update({ endedHandles: [lease.handle] });
+        this.interception.ended(lease);
+      },
+    });
+    this.interception = new Interception({
+      leases: () => this.book.all(),
+      grants: () => this.grants(),
+      treeOf(id) {
+        const holder = registry.get(id);
+        return holder && treeOf(holder);
+      },
+      port: () => this.gateway.tlsPort,
     });
   }
 
   /** Call after the policy or a stored secret changes. Resolves once the gateway has the change. */
   async refresh(): Promise<void> {
+    const { faults } = this.core;
     this.book.review({ everything: true });
-    const routes = [...this.grants().values()].map(({ name, upstream, header, allow, ttlSeconds }) => ({
-      name,
-      upstream,
-      header,
-      allow,
-      ttlSeconds,
-    }));
-    await this.gateway.setRoutes(routes);
+    await this.authorities
+      .cover(interceptedHosts(this.grants().values()))
+      .catch((error) => faults.report('interception', error));
+    this.writeClientFiles();
+    await this.gateway.setGrants({
+      grants: [...this.grants().values()],
+      authorities: this.authorities.current,
+    });
+  }
+
+  /** Call after a user's own value changes. */
+  async forgetFor(uid: number): Promise<void> {
+    this.gateway.update({ forgetFor: uid });
+    await this.gateway.sync();
   }
 
   tick(): void {
@@ -87,10 +124,10 @@ export class Leasing {
       const { name } = grant;
       const taken = this.book.take(grant, applicant);
       if ('lease' in taken) {
-        const { id, handle } = taken.lease;
+        const { id, handle, uid } = taken.lease;
         if (taken.isNew) this.journal(caller, name, { detail: `lease ${id}` });
-        granted.leases.push({ id, secret: name, variables: variablesOf(grant, handle, this.requirePort()) });
-        if (!this.store.has(name)) granted.notes.push(notStored(name));
+        granted.leases.push({ id, secret: name, ...clientSettingsOf(grant, handle, this.requirePort()) });
+        if (!this.store.serving(uid, name).has(name)) granted.notes.push(notSupplied(name));
       } else if (taken.isMeant || named.length > 0) {
         const message = `no handle for the secret "${name}": ${taken.refusal}`;
         this.journal(caller, name, { refusal: taken.refusal });
@@ -98,6 +135,8 @@ export class Leasing {
         granted.notes.push(message);
       }
     }
+    // The system's authorities may have changed since the last refresh.
+    if (granted.leases.some(({ secret }) => intercepts(this.grants().get(secret)))) this.writeClientFiles();
     return granted;
   }
 
@@ -110,7 +149,7 @@ export class Leasing {
     await this.gateway.sync();
   }
 
-  private grants(): Map<string, SecretGrant> {
+  grants(): Map<string, SecretGrant> {
     return this.core.policies.get('applied')?.policy.secrets ?? new Map();
   }
 
@@ -137,18 +176,9 @@ export class Leasing {
     });
   }
 
-  private async fetchCredential(secret: string): Promise<Credential> {
-    const { ca } = this.requireGrant(secret);
-    try {
-      const distrust = ca && distrustOf(ca);
-      if (distrust) throw new Error(`the secret's "ca" is not used: ${distrust}`);
-      const value = await fetchValue(this.store.read(secret));
-      this.core.faults.clear(`secret ${secret}`);
-      return { value, authorities: ca && readFileSync(ca, 'latin1') };
-    } catch (error) {
-      this.core.faults.report(`secret ${secret}`, error as Error);
-      throw error;
-    }
+  private writeClientFiles(): void {
+    const write = () => writeClientFiles([...this.grants().values()], this.authorities.current);
+    this.core.faults.attempt('interception', write);
   }
 
   /** A use from outside any neighbourhood is logged under the neighbourhood that leaked the handle. */

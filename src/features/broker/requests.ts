@@ -1,4 +1,4 @@
-/** The requests to the broker. None carries a secret's value. */
+/** The requests for leases and actions. None carries a secret's value. */
 import * as v from 'valibot';
 import { Refusal } from '../../control/protocol.js';
 import { type BodyOf, type Exchange, id, noBody, request, type Scope, text } from '../../control/request.js';

@@ -4,6 +4,10 @@ import { Transform, type TransformCallback } from 'node:stream';
 const MASK = '*';
 const SHORTEST_FORM = 4;
 const FIRST_PRINTABLE = 0x20;
+const NOTHING_HELD: { original: Buffer; masked: Buffer } = {
+  original: Buffer.alloc(0),
+  masked: Buffer.alloc(0),
+};
 
 /** Returns the base64 text that these bytes produce at each of the three possible alignments. */
 function base64Cores(bytes: Buffer): string[] {
@@ -48,12 +52,12 @@ export function scrubText(text: string, forms: Buffer[]): string {
   return masked(Buffer.from(text, 'latin1'), forms).toString('latin1');
 }
 
-export class Scrubber extends Transform {
+/** Masks text that comes in chunks. */
+export class ChunkMask {
   private readonly mostHeld: number;
-  private held: { original: Buffer; masked: Buffer } = { original: Buffer.alloc(0), masked: Buffer.alloc(0) };
+  private held = NOTHING_HELD;
 
   constructor(private readonly forms: Buffer[]) {
-    super();
     this.mostHeld = Math.max(1, ...forms.map(({ length }) => length)) - 1;
   }
 
@@ -62,7 +66,7 @@ export class Scrubber extends Transform {
    * character, so that no line or event is delayed. Holding back only bytes that match would tell a caller
    * who controls the reply whether a guess at the secret's first bytes is right.
    */
-  override _transform(chunk: Buffer, _: BufferEncoding, done: TransformCallback): void {
+  next(chunk: Buffer): Buffer {
     const { held } = this;
     const original = held.original.length > 0 ? Buffer.concat([held.original, chunk]) : chunk;
     let result = masked(original, this.forms);
@@ -75,10 +79,34 @@ export class Scrubber extends Transform {
     while (cut > earliest && (original[cut - 1] as number) >= FIRST_PRINTABLE) cut--;
     // Copy the tails, since a subarray would keep its whole chunk in memory.
     this.held = { original: Buffer.from(original.subarray(cut)), masked: Buffer.from(result.subarray(cut)) };
-    done(null, cut > 0 ? result.subarray(0, cut) : undefined);
+    return result.subarray(0, cut);
+  }
+
+  /** Returns what was held back, at the end of the text. */
+  rest(): Buffer {
+    const { masked } = this.held;
+    this.held = NOTHING_HELD;
+    return masked;
+  }
+}
+
+export class Scrubber extends Transform {
+  private readonly mask: ChunkMask;
+
+  constructor(forms: Buffer[]) {
+    super();
+    this.mask = new ChunkMask(forms);
+  }
+
+  override _transform(chunk: Buffer, _: BufferEncoding, done: TransformCallback): void {
+    this.pass(this.mask.next(chunk), done);
   }
 
   override _flush(done: TransformCallback): void {
-    done(null, this.held.masked.length > 0 ? this.held.masked : undefined);
+    this.pass(this.mask.rest(), done);
+  }
+
+  private pass(bytes: Buffer, done: TransformCallback): void {
+    done(null, bytes.length > 0 ? bytes : undefined);
   }
 }

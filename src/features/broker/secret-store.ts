@@ -1,4 +1,4 @@
-/** The stored secrets: a file for each, which only root can read. */
+/** The stored secrets: a file for each, which only root can read. Each user's own have a directory. */
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { attempt } from '../../base/attempt.js';
 import { STATE_DIRECTORY } from '../../sys/locations.js';
@@ -7,6 +7,7 @@ import { SecretError } from './secret-value.js';
 
 const FORMAT = 1;
 const SUFFIX = '.json';
+const USERS = 'users';
 
 export type SecretSource = { value: string } | { command: string[] };
 export type StoredSecret = SecretSource & { addedAt: string };
@@ -18,6 +19,22 @@ export function notStored(name: string): string {
 /** Names must have passed `isGrantName`. */
 export class SecretStore {
   constructor(private readonly directory = `${STATE_DIRECTORY}/secrets`) {}
+
+  ofUser(uid: number): SecretStore {
+    return new SecretStore(`${this.directory}/${USERS}/${uid}`);
+  }
+
+  /** The store whose value a user's agents get: the user's own if it has one, or else this. */
+  serving(uid: number, name: string): SecretStore {
+    const own = this.ofUser(uid);
+    return own.has(name) ? own : this;
+  }
+
+  /** The users who have stored a value of their own under this name. */
+  usersWith(name: string): number[] {
+    const uids = attempt(() => readdirSync(`${this.directory}/${USERS}`))?.map(Number) ?? [];
+    return uids.filter((uid) => this.ofUser(uid).has(name));
+  }
 
   names(): string[] {
     const files = existsSync(this.directory) ? readdirSync(this.directory) : [];

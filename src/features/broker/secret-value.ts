@@ -22,15 +22,11 @@ export function parseSecretValue(bytes: Buffer): string {
   return value;
 }
 
-export function requireFitForHeader(value: string): void {
-  if (/[^ -~]/.test(value))
-    throw new SecretError('the secret goes in a header, so it must be one line of ASCII');
-}
-
 /** Describes text that was probably copied along with the value by mistake, if there is any. */
 export function suspectedWrapping(value: string): string | undefined {
   if (/^(["']).*\1$/s.test(value)) return 'quotes around it';
   if (/^(export )?[A-Z][A-Z0-9_]*=[^=]/.test(value)) return "a variable's name before it";
   if (/^(bearer|basic) /i.test(value)) return 'a scheme before it, which belongs in the policy\'s "header"';
+  if (/^(-----BEGIN |\{)/.test(value)) return undefined;
   return value.includes('\n') ? 'several lines, so it can go to an action but not in a header' : undefined;
 }

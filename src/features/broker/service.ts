@@ -2,19 +2,25 @@
 import type { Needs } from '../../core/core.js';
 import type { Service } from '../../core/service.js';
 import { Actions } from './actions.js';
+import type { Approver } from './gateway-answers.js';
 import { Leasing } from './leasing.js';
 import { SecretStore } from './secret-store.js';
 
-type Parts = Needs<'accounts' | 'adoption' | 'faults' | 'journal' | 'policies' | 'registry' | 'tasks'>;
+type Parts = Needs<
+  'accounts' | 'adoption' | 'faults' | 'journal' | 'lookups' | 'policies' | 'registry' | 'tasks'
+>;
 
 export class Broker implements Service {
   readonly leasing: Leasing;
   readonly actions: Actions;
+  readonly store = new SecretStore();
 
-  constructor(private readonly parts: Parts) {
-    const store = new SecretStore();
-    this.leasing = new Leasing(parts, store);
-    this.actions = new Actions(parts, store);
+  constructor(
+    private readonly parts: Parts,
+    approver: Approver,
+  ) {
+    this.leasing = new Leasing(parts, this.store, approver);
+    this.actions = new Actions(parts, this.store);
   }
 
   start(): Promise<void> {

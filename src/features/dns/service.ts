@@ -7,6 +7,7 @@ import type { Service } from '../../core/service.js';
 import type { Query } from '../../kernel/network.js';
 import { NOBODY } from '../../sys/become-user.js';
 import { ContainerNetworks } from './container-networks.js';
+import type { QueryHooks } from './resolver/admissions.js';
 import type { UnservedQuery } from './resolver/protocol.js';
 import { ResolverProcess } from './resolver-process.js';
 
@@ -33,10 +34,19 @@ type Parts = Needs<
   | 'tasks'
 >;
 
+/** What the resolver needs of the broker. */
+export interface Interceptor {
+  standInFor(lineage: number[], name: string): string | undefined;
+  resolved(tree: number, answer: Answer): void;
+}
+
 export class Dns implements Service {
   private resolver?: ResolverProcess;
 
-  constructor(private readonly parts: Parts) {}
+  constructor(
+    private readonly parts: Parts,
+    private readonly interceptor: Interceptor,
+  ) {}
 
   async start(): Promise<void> {
     const { adoption, faults, hostWatch, network, pairing, registry } = this.parts;
@@ -81,13 +91,18 @@ export class Dns implements Service {
   }
 
   /** Returns the tree to charge the answer to, or undefined to refuse the query. */
-  private admit(query: Query, name: string, searchDomains: string[]): number | undefined {
+  private admit(query: Query, name: string, searchDomains: string[]): ReturnType<QueryHooks['admit']> {
     const { lookups } = this.parts;
-    const asker = this.identify(query);
-    const lookup = { name, searchDomains };
-    if (!asker || lookups.refuses(asker.actor, 'enforced', lookup)) return undefined;
-    lookups.passed(asker.actor, 'enforced', lookup);
-    return treeOfActor(asker.actor).id;
+    const { actor } = this.identify(query) ?? {};
+    if (!actor) return undefined;
+    const tree = treeOfActor(actor).id;
+    const lineage = actor.lineage.map(({ id }) => id);
+    // The gateway listens only in the host's network namespace.
+    const address = query.network === undefined && this.interceptor.standInFor(lineage, name);
+    if (address) return { tree, standIn: { address, looksUp: lookups.allows(actor, name) } };
+    if (lookups.refuses(actor, 'enforced', { name, searchDomains })) return undefined;
+    lookups.passed(actor, 'enforced', { name, searchDomains });
+    return { tree };
   }
 
   /** Logs the refusal under the rule that forbids the name or, if none does, as agentguard's own. */
@@ -111,5 +126,6 @@ export class Dns implements Service {
     pump.carryBatch();
     const outermost = registry.get(tree);
     if (outermost) leases.open(outermost, answer);
+    this.interceptor.resolved(tree, answer);
   }
 }

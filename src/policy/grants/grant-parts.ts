@@ -1,5 +1,7 @@
 /** All that a grant says, as text, so that `apply` can show a change and knows when to ask. */
-import type { ActionGrant, Grant, Policy, SecretGrant } from '../model.js';
+import type { ActionGrant, Grant, HttpGrant, Policy, SecretGrant } from '../model.js';
+import { describePattern } from './request-pattern.js';
+import { describeTarget } from './ssh-grant.js';
 
 /** The named parts of something, each with what it holds. */
 export type Parts = Record<string, string[]>;
@@ -8,16 +10,33 @@ function granteeParts({ tags, users, groups }: Grant): Parts {
   return { 'for ': tags, 'user ': users, 'group ': groups };
 }
 
+function httpParts({ upstreams, intercept, ca, proxy, allow, except, push, ask }: HttpGrant): Parts {
+  return {
+    'upstream ': upstreams.map(({ origin, path }) => origin + path),
+    'intercepting ': intercept ? upstreams.map(({ origin }) => origin) : [],
+    'trusting ': [ca ?? "the system's authorities"],
+    'proxy ': proxy ? [`${proxy.origin}${proxy.secret ? `, with the secret ${proxy.secret}` : ''}`] : [],
+    'header ': upstreams.map(({ header }) =>
+      header ? `${header.name}: ${header.template}` : 'an AWS signature',
+    ),
+    'allow ': allow.flatMap(describePattern),
+    // One value, so that taking an exception away counts as granting more.
+    'except ': [except.flatMap(describePattern).join(', ') || 'nothing'],
+    'push ': push ?? ['any ref'],
+    'ask ': ask === undefined ? [] : [ask === true ? 'the user' : `the group ${ask}`],
+  };
+}
+
 function secretParts(secret: SecretGrant): Parts {
-  const { upstream, ca, header, variables, allow, ttlSeconds } = secret;
+  const { variables, ttlSeconds, rate } = secret;
   return {
     ...granteeParts(secret),
-    'upstream ': [upstream.origin + upstream.path],
-    'trusting ': [ca ?? "the system's authorities"],
-    'header ': [`${header.name}: ${header.template}`],
+    ...(secret.kind === 'http'
+      ? httpParts(secret)
+      : { 'ssh ': secret.targets.map(describeTarget), 'host keys from ': [secret.knownHosts] }),
     'env ': variables.map(([name, template]) => `${name}=${template}`),
-    'allow ': allow.flatMap(({ methods, path }) => methods.map((method) => `${method} ${path}`)),
     'ttl ': [`${ttlSeconds}s`],
+    'rate ': [rate ? `${rate.count} in ${rate.seconds}s` : 'unlimited'],
   };
 }
 

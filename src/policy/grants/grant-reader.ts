@@ -81,6 +81,16 @@ export function parseVariableName(text: string): string {
   throw new Mistake(`${quote(text)} is not a variable's name`, 'write the name alone, with no "$" or value');
 }
 
+export function parseFullPath(text: string, contents: string): string {
+  if (text.startsWith('/')) return text;
+  throw new Mistake(`${quote(text)} is not a full path`, `name a file of ${contents}`);
+}
+
+export function parseYesOrNo(text: string): boolean {
+  if (/^(true|yes|on|false|no|off)$/i.test(text.trim())) return /^(true|yes|on)$/i.test(text.trim());
+  throw new Mistake(`${quote(text)} is neither true nor false`);
+}
+
 export function parseAccountName(text: string): string {
   if (/^[^\s,:*%\p{C}][^,:*\p{C}]{0,199}$/u.test(text) && text === text.trim()) return text;
   throw new Mistake(

@@ -57,7 +57,7 @@ function readCondition(node: YamlNode, { reporter, conditions }: RuleContext) {
   return source && conditions?.compile(source, reporter);
 }
 
-function readAsk(node: YamlNode, modal: Modal, reporter: Reporter): Rule['ask'] {
+export function readAsk(node: YamlNode, modal: Modal, reporter: Reporter): Rule['ask'] {
   const written = textField(node, 'ask');
   const text = written?.text.trim() ?? String(modal === 'must ask');
   if (/^(true|yes)$/i.test(text)) return true;

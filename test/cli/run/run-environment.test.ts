@@ -142,7 +142,14 @@ test('it names what it dropped, and leaves proxies and registries working', asyn
 
 test('`keep` keeps a secret, `drop` drops a model key, and a handle replaces a key in silence', async () => {
   const environment = { drop: ['ANTHROPIC_*'], keep: ['GH_*'] };
-  const lease = { id: 1, secret: 'npm', variables: [['NPM_TOKEN', 'handle']] as [string, string][] };
+  const lease = {
+    id: 1,
+    secret: 'npm',
+    variables: [['NPM_TOKEN', 'handle']],
+    unset: [],
+    intercepted: [],
+    git: [],
+  };
   const variables = { ANTHROPIC_API_KEY: 'dummy', GH_TOKEN: 'dummy', NPM_TOKEN: 'dummy' };
   expect(
     await handedOn(variables, { terms: { environment, granted: { leases: [lease], notes: [] } } }),

@@ -86,7 +86,7 @@ test('strangers cannot take the room of those who hold a lease', async () => {
   caller.lineage = [];
   const idle = connect(port, '127.0.0.1');
   onTestFinished(() => void idle.destroy());
-  await once(gateway.server, 'connection');
+  await once(gateway.http.plain, 'connection');
   expect(statusOf(await raw(''))).toBe(429);
   caller.lineage = [HOLDER];
   expect((await call('/v1/messages')).status).toBe(200);

@@ -60,13 +60,13 @@ describe('the swap', () => {
     expect(received.map(({ headers }) => headers.authorization)).toEqual([sent]);
   });
 
-  test('one connection and one value serve many requests, until the routes are sent again', async () => {
+  test('one connection and one value serve many requests, until the grants are sent again', async () => {
     const credential = vi.fn(async () => ({ value: SECRET, authorities: CERTIFICATE.cert }));
     const { call, received, gateway } = await startGateway({ credential });
     for (let count = 0; count < 3; count++) await call('/v1/messages');
     expect(new Set(received.map(({ socket }) => socket)).size).toBe(1);
     expect(credential).toHaveBeenCalledTimes(1);
-    gateway.update({ routes: [] });
+    gateway.update({ grants: [] });
     expect((await call('/v1/messages')).status).toBe(401);
   });
 });

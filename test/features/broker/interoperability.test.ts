@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { brotliCompressSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { variablesOf } from '../../../src/features/broker/variables.js';
+import { clientSettingsOf } from '../../../src/features/broker/variables.js';
 import type { SecretGrant } from '../../../src/policy/model.js';
 import { policyOf } from '../../policy/support.js';
 import { scratch } from '../../sys/scratch.js';
@@ -120,7 +120,11 @@ test('the npm example works for an npm that sh starts', async () => {
     upstream: ({ url = '' }, response) =>
       response.end(url.endsWith('.tgz') ? readFileSync(`${folder}/greeter.tgz`) : JSON.stringify(record)),
   });
-  const variables = variablesOf((await example('npm')).secrets.get('npm') as SecretGrant, handle, port);
+  const { variables } = clientSettingsOf(
+    (await example('npm')).secrets.get('npm') as SecretGrant,
+    handle,
+    port,
+  );
   const keptByDash = Object.fromEntries(variables.filter(([name]) => /^\w+$/.test(name)));
   writeFileSync(`${folder}/.npmrc`, 'audit=false\nupdate-notifier=false\nfetch-retries=0\n');
   await promisify(execFile)('sh', ['-c', 'npm install greeter@1.0.0'], {

@@ -9,6 +9,8 @@ import { newHandle } from '../../../src/base/handle.js';
 import { Gateway } from '../../../src/features/broker/gateway/gateway.js';
 import { GATEWAY_LIMITS, type GatewayLimits } from '../../../src/features/broker/gateway/limits.js';
 import type { Credential, Use } from '../../../src/features/broker/gateway/protocol.js';
+import { newAuthority } from '../../../src/features/broker/intercept/certificates.js';
+import { interceptedHosts } from '../../../src/policy/grants/origins.js';
 import { policyOf } from '../../policy/support.js';
 import { newCertificate } from './certificate.js';
 
@@ -20,8 +22,10 @@ interface Setup {
   upstream?: RequestListener;
   certificate?: typeof CERTIFICATE;
   /** Keys of the secret's entry in the policy. */
-  grant?: object;
+  grant?: object | ((origin: string) => object);
   credential?: () => Promise<Credential>;
+  /** The daemon's other answers. */
+  daemon?: Record<string, (body: never) => unknown>;
   limits?: Partial<GatewayLimits>;
 }
 
@@ -44,16 +48,22 @@ export async function startGateway({ upstream = answerOk, certificate = CERTIFIC
   const api = {
     ...{ for: 'agents', users: 'dev', upstream: origin, header: 'x-api-key', env: { key: 'KEY' } },
     allow: ['GET,POST /v1/messages*', '* /repos/*/open'],
-    ...setup.grant,
+    ...(typeof setup.grant === 'function' ? setup.grant(origin) : setup.grant),
   };
   const { secrets } = await policyOf({ rules: [], secrets: { api } });
 
   const caller = { lineage: [HOLDER], pid: 77 };
   const uses: Use[] = [];
+  const answers = {
+    credential:
+      setup.credential ??
+      (({ uid }) => ({ value: uid === undefined ? undefined : SECRET, authorities: certificate.cert })),
+    ...setup.daemon,
+  };
   const gateway = new Gateway(
     {
       identify: () => ({ ...caller }),
-      fetchCredential: setup.credential ?? (async () => ({ value: SECRET, authorities: certificate.cert })),
+      daemon: { call: async (name, body) => answers[name](body) },
       programOf: async (pid) => `/usr/bin/program-${pid}`,
       record: (use) => uses.push(use),
     },
@@ -61,10 +71,12 @@ export async function startGateway({ upstream = answerOk, certificate = CERTIFIC
   );
   const handle = newHandle();
   const pass = { lease: 1, handle, secret: 'api', neighbourhood: HOLDER, uid: 1000, lifeMs: 60_000 };
-  gateway.update({ routes: [...secrets.values()], passes: [pass] });
-  const port = await listen(gateway.server);
+  const authorities = interceptedHosts(secrets.values()).map((host) => newAuthority([host]));
+  await gateway.update({ grants: [...secrets.values()], authorities, passes: [pass] });
+  const [port, tlsPort] = [await listen(gateway.http.plain), await listen(gateway.http.tls)];
   onTestFinished(() => {
-    gateway.server.closeAllConnections();
+    gateway.http.plain.closeAllConnections();
+    gateway.http.tls.closeAllConnections();
     server.closeAllConnections();
   });
 
@@ -92,6 +104,8 @@ export async function startGateway({ upstream = answerOk, certificate = CERTIFIC
     server,
     origin,
     port,
+    tlsPort,
+    ca: authorities.map(({ cert }) => cert).join(''),
     handle,
     pass,
     caller,

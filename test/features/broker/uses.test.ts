@@ -26,7 +26,7 @@ test('each request is recorded once, with how it ended', async () => {
   await vi.waitFor(() => expect(uses).toHaveLength(4));
   const interrupted = call('/v1/messages/stopped');
   await vi.waitFor(() => expect(received).toHaveLength(4));
-  gateway.update({ routes: [] });
+  gateway.update({ grants: [] });
   await interrupted;
 
   expect(uses.map(({ status, refusal, failure }) => ({ status, refusal, failure }))).toEqual([
@@ -62,7 +62,7 @@ test("one user's many neighbourhoods cannot take another user's connections", as
     caller.lineage = [neighbourhood];
     const idle = connect(port, '127.0.0.1');
     onTestFinished(() => void idle.destroy());
-    await once(gateway.server, 'connection');
+    await once(gateway.http.plain, 'connection');
   }
   caller.lineage = flooders.slice(0, 1);
   expect(await raw('')).toContain('429');

@@ -65,7 +65,7 @@ describe('admission', () => {
     const asker = { protocol: 'udp', address: '127.0.0.1', port: 1, id: 1 } as const;
     const admissions = new Admissions({
       ...spyHooks(),
-      admit: (_, name) => Number(name),
+      admit: (_, name) => ({ tree: Number(name) }),
       userOf: (tree) => (tree === 0 ? 1000 : 1001),
     });
     const flood = Array.from({ length: limits.MAX_PENDING_QUERIES }, (_, index) =>
@@ -81,7 +81,7 @@ describe('admission', () => {
     const { port, hooks } = await runResolver((seen) =>
       seen.name === 'slow.example' ? [] : answerAll(seen),
     );
-    hooks.admit.mockImplementation((_, name) => (name === 'other.example' ? TREE + 1 : TREE));
+    hooks.admit.mockImplementation((_, name) => ({ tree: name === 'other.example' ? TREE + 1 : TREE }));
     const pipeline = Buffer.concat(Array(limits.MAX_PIPELINED_QUERIES).fill(frame(query('slow.example'))));
     for (let sent = 0; sent < limits.MAX_PENDING_QUERIES_PER_TREE; sent += limits.MAX_PIPELINED_QUERIES) {
       (await openTcp(port)).socket.write(pipeline);

@@ -22,7 +22,9 @@ export function scratchFolder(): string {
 
 export function spyHooks() {
   return {
-    admit: vi.fn<ResolverHooks['admit']>((_, name) => (name.includes('unlisted') ? undefined : TREE)),
+    admit: vi.fn<ResolverHooks['admit']>((_, name) =>
+      name.includes('unlisted') ? undefined : { tree: TREE },
+    ),
     userOf: vi.fn<ResolverHooks['userOf']>(() => 1000),
     unserved: vi.fn<ResolverHooks['unserved']>(),
     resolved: vi.fn<ResolverHooks['resolved']>(),

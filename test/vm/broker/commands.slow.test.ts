@@ -45,14 +45,16 @@ test("apply shows a grant from a user's file, and asks", async () => {
   await guest.must('agentguard apply --yes', { cwd: BASE });
 });
 
-test('secrets are added, listed and removed by root alone, and never shown', async () => {
+test("the machine's secrets are added, listed and removed by root alone, and never shown", async () => {
   const agent = await guard.agent();
   const variables: Variables = await act(agent, 'lease');
   expect(await act(agent, 'call', [variables.URL, variables.KEY, 'GET /v1/echo'])).toMatchObject({
     status: 502,
     body: expect.stringContaining('secret add api'),
   });
-  expect(await guest.exec('agentguard secret list', asDev)).toMatchObject(refusal(3, 'needs root'));
+  expect(await guest.exec('agentguard secret add other </etc/hostname', asDev)).toMatchObject(
+    refusal(3, 'needs root'),
+  );
   const inArgv = await guest.exec(['agentguard', 'secret', 'add', 'api', 'misplaced-value']);
   expect(inArgv).toMatchObject(refusal(2, 'standard input'));
   expect(inArgv.stderr).not.toContain('misplaced-value');

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { afterAll } from 'vitest';
 import { newCertificate } from '../../features/broker/certificate.js';
 import type { Guest } from '../harness/guest.js';
+import { hosts } from '../mocks/network.js';
 import type { Actor } from '../support/actor.js';
 import { type Guard, py } from '../support/guard.js';
 
@@ -9,7 +10,20 @@ export const UPSTREAM_PORT = 8443;
 export const UPSTREAM_HOME = '/root/tls-upstream';
 export const AUTHORITY = `${UPSTREAM_HOME}/authority.pem`;
 export const GATEWAY_UID = 65521;
-const NAMES = ['api.anthropic.com', 'api.openai.com', 'github.com', 'npm.corp.example'];
+/** An upstream that has no name. */
+export const CLUSTER = `https://198.51.100.41:${UPSTREAM_PORT}`;
+const NAMES = [
+  ...[
+    'api.anthropic.com',
+    'api.openai.com',
+    'github.com',
+    'api.github.com',
+    'npm.corp.example',
+    'allowed.example',
+  ],
+  ...['*.us-east-1.amazonaws.com', '*.s3.us-east-1.amazonaws.com'],
+];
+const SSHD = '/run/broker-sshd';
 
 export interface UpstreamRequest {
   request: string;
@@ -25,7 +39,10 @@ export function act(actor: Actor, name: string, args: unknown[] = [], named: obj
 /** Starts the TLS mock with a new key, and afterwards leaves no grant and no secret behind. */
 export async function useTlsUpstream(guest: Guest, guard: Guard) {
   const key = `dummy${randomBytes(16).toString('hex')}`;
-  const certificate = newCertificate(...NAMES.map((name) => `DNS:${name}`));
+  const certificate = newCertificate(
+    ...NAMES.map((name) => `DNS:${name}`),
+    `IP:${new URL(CLUSTER).hostname}`,
+  );
   await guest.writeFile(`${UPSTREAM_HOME}/tls.pem`, certificate.key + certificate.cert);
   await guest.writeFile(AUTHORITY, certificate.cert, { mode: 0o644 });
   await guest.writeFile(`${UPSTREAM_HOME}/requests.jsonl`, '');
@@ -51,6 +68,27 @@ export async function useTlsUpstream(guest: Guest, guard: Guard) {
       return lines.map((line) => JSON.parse(line));
     },
   };
+}
+
+/** Starts an sshd as github.com and one as other.example. Both take dev's key, and only the first is granted. */
+export async function useSshServers(guest: Guest) {
+  const names = ['github.com', 'other.example'] as const;
+  await guest.must(`mkdir -p /run/sshd ${SSHD} /etc/ssh; cd ${SSHD}
+    for key in client ${names.join(' ')}; do ssh-keygen -qt ed25519 -N '' -f $key; done
+    for name in ${names.join(' ')}; do echo "$name $(cat $name.pub)"; done >/etc/ssh/ssh_known_hosts`);
+  const servers = names.map((name) =>
+    guest.spawn(
+      `exec nsenter --net=/run/netns/mocks "$(command -v sshd)" -De -f /dev/null -h ${SSHD}/${name} \
+        -o ListenAddress=${hosts[name].v4} -o PidFile=none -o AuthorizedKeysFile=${SSHD}/client.pub -o UsePAM=yes`,
+    ),
+  );
+  afterAll(async () => {
+    for (const server of servers) server.kill();
+    await Promise.all(servers.map((server) => server.wait()));
+    await guest.must(`rm -r ${SSHD} /etc/ssh/ssh_known_hosts`);
+  });
+  await guest.waitFor(() => servers.every(({ stderr }) => stderr.includes('listening')));
+  return { keyFile: `${SSHD}/client`, grant: { users: ['dev'], ssh: ['dev@github.com'] } };
 }
 
 export const API_GRANT = {

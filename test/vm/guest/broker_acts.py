@@ -1,6 +1,7 @@
 """What the broker's tests have an actor do."""
 
 import base64
+import ctypes
 import os
 import re
 import socket
@@ -10,6 +11,8 @@ from itertools import takewhile
 from acts import ask
 
 PAGE = 4096
+PTRACE_CONT, PTRACE_SEIZE, PTRACE_EVENT_EXIT, ALL_CHILDREN = 7, 0x4206, 6, 0x40000000
+TRACE_FORKS_AND_EXITS = 0x4E
 
 
 def lease(*secrets):
@@ -50,21 +53,49 @@ def resident_memory(pid):
                 yield os.pread(memory.fileno(), len(run[0]) * PAGE, start + run.start() * PAGE)
 
 
+def forms_of(texts):
+    """Each character of a text stands for a byte. Runtimes may hold text as UTF-16."""
+    return {name: (text.encode("latin-1"), text.encode("utf-16-le")) for name, text in texts.items()}
+
+
+def status_of(pid):
+    with open(f"/proc/{pid}/status") as status:
+        return {name: value.strip() for name, value in (line.split(":", 1) for line in status)}
+
+
+def search_process(pid, forms):
+    size, holds = 0, set()
+    for run in resident_memory(pid):
+        size += len(run)
+        holds |= {name for name in forms if any(form in run for form in forms[name])}
+    return {"name": status_of(pid)["Name"], "bytes": size, "holds": sorted(holds)}
+
+
 def search_memory(uid, **texts):
     """For each process of this user: its name, the bytes read, and which of the texts they hold."""
     found = []
-    forms = {name: (text.encode(), text.encode("utf-16-le")) for name, text in texts.items()}
     for pid in filter(str.isdigit, os.listdir("/proc")):
         try:
-            with open(f"/proc/{pid}/status") as status:
-                fields = dict(line.split(":", 1) for line in status)
-            if int(fields["Uid"].split()[0]) != uid:
-                continue
-            size, holds = 0, set()
-            for run in resident_memory(pid):
-                size += len(run)
-                holds |= {name for name in forms if any(form in run for form in forms[name])}
-            found.append({"name": fields["Name"].strip(), "bytes": size, "holds": sorted(holds)})
+            if int(status_of(pid)["Uid"].split()[0]) == uid:
+                found.append(search_process(pid, forms_of(texts)))
         except (FileNotFoundError, ProcessLookupError):
             pass
     return found
+
+
+def search_at_exit(first, **texts):
+    """The same for a process and all that it starts, each as it exits. Its memory holds its environment."""
+    ptrace = ctypes.CDLL(None).ptrace
+    ptrace.argtypes = [ctypes.c_long] * 4
+    assert ptrace(PTRACE_SEIZE, first, 0, TRACE_FORKS_AND_EXITS) == 0
+    found = []
+    while True:
+        pid, status = os.waitpid(-1, ALL_CHILDREN)
+        if not os.WIFSTOPPED(status):
+            if pid == first:
+                return found
+            continue
+        event = status >> 16
+        if event == PTRACE_EVENT_EXIT and int(status_of(pid)["Tgid"]) == pid:
+            found.append(search_process(pid, forms_of(texts)))
+        ptrace(PTRACE_CONT, pid, 0, 0 if event else os.WSTOPSIG(status))

@@ -1,4 +1,4 @@
-"""A TLS server that demands a key. It fronts the mock model, git's smart HTTP and an npm registry.
+"""A TLS server that demands a key. It fronts the mock model, git, an npm registry and upstream_services.py.
 
 Usage: tls_upstream.py DIRECTORY PORT, with the key as a line on standard input. The directory has
 tls.pem, and what is served: repositories/ and packages/. Each request is a line of requests.jsonl.
@@ -11,6 +11,8 @@ import json
 import ssl
 import subprocess
 import sys
+
+import upstream_services as services
 
 directory, port = sys.argv[1:]
 key = sys.stdin.readline().strip()
@@ -29,9 +31,9 @@ class Upstream(http.server.BaseHTTPRequestHandler):
         self.rfile.readline()
         return body
 
-    def model(self, body):
+    def model(self, body, method=None):
         mock = http.client.HTTPConnection("127.0.0.1", 8000)
-        mock.request(self.command, self.path, body, {"content-type": "application/json"})
+        mock.request(method or self.command, self.path, body, {"content-type": "application/json"})
         reply = mock.getresponse()
         return reply.status, reply.getheader("content-type"), reply.read()
 
@@ -64,13 +66,26 @@ class Upstream(http.server.BaseHTTPRequestHandler):
         body = self.read_body()
         offered = self.headers.get("x-api-key") or self.headers.get("authorization")
         has_key = offered in (key, f"Bearer {key}", f"Basic {basic}")
+        host = self.headers["host"]
+        if host.endswith(".amazonaws.com"):
+            has_key = services.is_signed_for_aws(self, body, key)
         with open(f"{directory}/requests.jsonl", "a") as log:
             seen = {"request": f"{self.command} {self.path}", "hasKey": has_key, "headers": str(self.headers)}
             print(json.dumps(seen), file=log)
-        if not has_key:
+        if self.path == "/public":
+            status, kind, reply = 200, "text/plain", b"for anyone"
+        elif not has_key:
             status, kind, reply = 401, "text/plain", b"wrong key"
         elif self.path.endswith("/echo"):
             status, kind, reply = 200, "text/plain", f"you sent {offered}".encode()
+        elif "upgrade" in self.headers:
+            return services.responses_websocket(self, lambda asked: self.model(asked, "POST")[2])
+        elif host == "api.github.com":
+            status, kind, reply = services.github(self.path, body)
+        elif host.endswith(".amazonaws.com"):
+            status, kind, reply = services.aws(self, body)
+        elif self.path.startswith("/api"):
+            status, kind, reply = services.kubernetes(self.path.partition("?")[0])
         elif ".git/" in self.path:
             status, kind, reply = self.git(body)
         elif self.path.startswith("/v1/"):
@@ -80,10 +95,14 @@ class Upstream(http.server.BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", len(reply))
+        self.send_header("Last-Modified", self.date_time_string())
+        if status == 401:
+            self.send_header("WWW-Authenticate", 'Basic realm="mock"')
         self.end_headers()
-        self.wfile.write(reply)
+        if self.command != "HEAD":
+            self.wfile.write(reply)
 
-    do_GET = do_POST = do_PUT = serve
+    do_GET = do_HEAD = do_POST = do_PUT = serve
 
 
 class Server(http.server.ThreadingHTTPServer):
@@ -95,6 +114,6 @@ class Server(http.server.ThreadingHTTPServer):
 context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 context.load_cert_chain(f"{directory}/tls.pem")
 server = Server(("", int(port)), Upstream)
-server.socket = context.wrap_socket(server.socket, server_side=True)
+server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
 print("listening", flush=True)
 server.serve_forever()

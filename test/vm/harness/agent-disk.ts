@@ -59,14 +59,26 @@ export function agentDisk(name: string, set: 'standard' | 'slow' | 'corpus'): Pr
   });
 }
 
-/** Crush, from conda-forge. It takes micromamba. */
-export function condaAgentDisk(name: string): Promise<Disk> {
-  return softwareDisk(name, fingerprint(crushPackage), async (dir) => {
+/** Packages from conda-forge, which takes micromamba. */
+export function condaDisk(name: string, packages: string[], flags: string[] = []): Promise<Disk> {
+  return softwareDisk(name, fingerprint(packages.join()), async (dir) => {
     await rm(dir, { recursive: true });
     const channel = ['--override-channels', '--channel', 'conda-forge'];
-    const options = ['--quiet', '--yes', '--no-deps', '--always-copy', '--prefix', dir];
-    await runOnHost('micromamba', ['create', ...options, ...channel, crushPackage]);
+    const options = [
+      '--quiet',
+      '--yes',
+      '--always-copy',
+      '--prefix',
+      dir,
+      '--relocate-prefix',
+      `/opt/${name}`,
+    ];
+    await runOnHost('micromamba', ['create', ...options, ...flags, ...channel, ...packages]);
   });
+}
+
+export function condaAgentDisk(name: string): Promise<Disk> {
+  return condaDisk(name, [crushPackage], ['--no-deps']);
 }
 
 async function placeNativePrograms(modules: string): Promise<void> {

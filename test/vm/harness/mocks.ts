@@ -39,6 +39,11 @@ export class Mocks {
     return this.#call('useCertificate', certificate);
   }
 
+  /** Passes the connections to port 443 on to another port among the mocks. */
+  forwardHttps(port: number) {
+    return this.#call('forwardHttps', port);
+  }
+
   dnsQueries() {
     return this.#call('dnsQueries');
   }

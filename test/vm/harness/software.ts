@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { cp, readdir, realpath, rm, symlink } from 'node:fs/promises';
 import { join } from 'node:path';
-import { agentDisk, condaAgentDisk, npmDisk } from './agent-disk.js';
+import { agentDisk, condaAgentDisk, condaDisk, npmDisk } from './agent-disk.js';
 import { fingerprint } from './cache.js';
 import { type Disk, softwareDisk } from './disk.js';
 import { runOnHost } from './host.js';
@@ -34,6 +34,7 @@ const extraDisks = {
   'slow-agents': (name: string) => agentDisk(name, 'slow'),
   'corpus-agents': (name: string) => agentDisk(name, 'corpus'),
   'conda-agents': condaAgentDisk,
+  'cloud-tools': (name: string) => condaDisk(name, ['gh=2.102', 'awscli=2.36', 'kubernetes-client=1.34']),
   'debian-tools': (name: string) => debianDisk(name, toolchainPackages),
   'npm-tools': (name: string) => npmDisk(name, join(vmDir, 'toolchains')),
 };

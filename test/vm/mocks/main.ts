@@ -15,6 +15,7 @@ const controls: Controls = {
     dns.reset();
     model.reset();
     web.useCertificate(null);
+    web.httpsForward = null;
     controls.clearLogs();
   },
   clearLogs() {
@@ -30,6 +31,9 @@ const controls: Controls = {
     model.script = script;
   },
   useCertificate: (certificate) => web.useCertificate(certificate),
+  forwardHttps(port) {
+    web.httpsForward = port;
+  },
   dnsQueries: () => dns.queries,
   received: () => web.received,
   modelRequests: () => model.requests,

@@ -71,6 +71,7 @@ export interface Controls {
   setDnsFaults(faults: DnsFaults): void;
   scriptModel(script: ModelScript): void;
   useCertificate(certificate: Certificate | null): void;
+  forwardHttps(port: number): void;
   dnsQueries(): DnsQuery[];
   received(): Delivery[];
   modelRequests(): ModelRequest[];

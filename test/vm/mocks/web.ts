@@ -1,6 +1,7 @@
 import { createServer as createHttpServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { createServer as createHttpsServer, type Server } from 'node:https';
-import { createServer, type Socket } from 'node:net';
+import { connect, createServer, type Socket } from 'node:net';
+import { pipeline } from 'node:stream';
 import { bindUdp, destinationOf, listenEverywhere } from './listen.js';
 import type { ModelMock } from './model.js';
 import { hosts, ports } from './network.js';
@@ -10,6 +11,8 @@ import type { Certificate, Delivery } from './protocol.js';
 export class WebMock {
   received: Delivery[] = [];
   #secure?: Server;
+  /** A local port that gets the connections to port 443. */
+  httpsForward: number | null = null;
 
   /** It gets the requests that it understands, since `model apis` opens only port 443. */
   constructor(private readonly model: ModelMock) {}
@@ -29,6 +32,7 @@ export class WebMock {
       const plain = createHttpServer(this.#serve);
       const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => {
         this.#logConnection(socket);
+        if (port === 443 && this.httpsForward) return this.#forward(socket, this.httpsForward);
         ((port === 443 && this.#secure) || plain).emit('connection', socket);
       });
       await listenEverywhere(server, port);
@@ -38,6 +42,15 @@ export class WebMock {
       ports.tcpSink,
     );
     for (const to of Object.values(hosts).flatMap(({ v4, v6 }) => [v4, v6])) await this.#serveUdp(to);
+  }
+
+  #forward(socket: Socket, port: number): void {
+    pipeline(
+      socket,
+      connect({ host: '127.0.0.1', port, allowHalfOpen: true, noDelay: true }),
+      socket,
+      () => {},
+    );
   }
 
   #logConnection(socket: Socket): Delivery {

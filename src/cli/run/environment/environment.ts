@@ -1,7 +1,11 @@
 /** The environment that `run` gives its command. */
 import { type Bytes, fromBytes, toBytes } from '../../../base/bytes.js';
+import { findHandle } from '../../../base/handle.js';
 import type { ResultOf } from '../../../daemon/client.js';
+import type { ClientSettings } from '../../../features/broker/variables.js';
 import { printable } from '../../../policy/diagnostics.js';
+import { holdsSecret } from '../../../sys/secret-detection.js';
+import type { Changes } from '../../broker/lease-variables.js';
 import type { Command } from './harnesses.js';
 import { settingsOfClosedFiles } from './registry-settings.js';
 import { secretsToWithhold } from './withhold.js';
@@ -25,6 +29,19 @@ async function matcherFor(patterns: string[]): Promise<(name: string) => boolean
     : (await import('../../../policy/environment.js')).matcherFor(patterns);
 }
 
+async function leaseVariables(leases: ClientSettings[], inherited: Map<string, string>): Promise<Changes> {
+  if (leases.length === 0) return new Map();
+  const { changesFor } = await import('../../broker/lease-variables.js');
+  // A setting that holds a secret is not carried over into one that is added to.
+  const unlessSecret = (name: string) => {
+    const value = inherited.get(name);
+    return name === 'GIT_CONFIG_PARAMETERS' && value && !findHandle(value) && holdsSecret(name, value)
+      ? undefined
+      : value;
+  };
+  return new Map(changesFor(leases, unlessSecret).flatMap((changes) => [...changes]));
+}
+
 /** Returns the variables, and notes for the user that name variables but never hold a value. */
 export async function environmentFor(
   inherited: Bytes[],
@@ -34,8 +51,9 @@ export async function environmentFor(
   const [isDropped, isKept] = [await matcherFor(environment.drop), await matcherFor(environment.keep)];
   const handsOn = (name: string): boolean => !isDropped(name) || isKept(name);
   // A handle takes the place of any real key of the same name.
-  const handles = new Map(granted?.leases.flatMap((lease) => lease.variables));
-  const offered = new Map(inherited.map(split).filter(([name]) => handsOn(name) && !handles.has(name)));
+  const passed = new Map(inherited.map(split).filter(([name]) => handsOn(name)));
+  const handles = await leaseVariables(granted?.leases ?? [], passed);
+  const offered = new Map([...passed].filter(([name]) => !handles.has(name)));
   const added = new Map<string, string>();
   const notes: string[] = [];
 
@@ -53,6 +71,8 @@ export async function environmentFor(
     const [name, value] = split(variable);
     return offered.get(name) === value && !added.has(name);
   };
-  const written = [...new Map([...added, ...handles])].map(([name, value]) => toBytes(`${name}=${value}`));
+  const written = [...new Map([...added, ...handles])].flatMap(([name, value]) =>
+    value === undefined ? [] : toBytes(`${name}=${value}`),
+  );
   return { variables: [...inherited.filter(isUnchanged), ...written], notes };
 }

@@ -1,4 +1,4 @@
-/** The gateway's process. It binds its port as root, and drops root before it accepts a connection. */
+/** The gateway's process. It binds its ports as root, and drops root before it accepts a connection. */
 import { hasAccount } from '../../../sys/accounts.js';
 import { becomeUser } from '../../../sys/become-user.js';
 import { serveGateway } from './service.js';
@@ -17,9 +17,9 @@ process.title = 'agentguard gateway';
 const sockets = new GatewaySockets();
 serveGateway({
   identify: (socket) => sockets.callerOf(socket),
-  listening(server) {
+  listening(servers) {
     const uid = unusedUid();
-    sockets.markListener(server);
+    for (const server of servers) sockets.markListener(server);
     becomeUser({ uid, gid: uid });
   },
 });

@@ -1,10 +1,11 @@
 /** What the daemon and the gateway's process say to each other. */
 import * as v from 'valibot';
 import type { SecretGrant } from '../../../policy/model.js';
+import type { Authority } from '../intercept/certificates.js';
 
 export const MAX_RECORDED_LENGTH = 512;
-
-export type Route = Pick<SecretGrant, 'name' | 'upstream' | 'header' | 'allow' | 'ttlSeconds'>;
+/** One HTTP request leaves at most this many requests for approval. */
+export const MAX_ASKED = 4;
 
 /** The gateway's copy of a lease. It expires unless the daemon sends it again within `lifeMs`. */
 export interface Pass {
@@ -19,24 +20,34 @@ export interface Pass {
 
 /** The gateway applies these fields in the order listed. */
 export interface Update {
-  /** Replaces all routes, and makes the gateway forget its values. With none, every pass ends. */
-  routes?: Route[];
+  /** Replaces all grants, and makes the gateway forget its values. With none, every pass ends. */
+  grants?: SecretGrant[];
+  authorities?: Authority[];
+  /** The user whose own values have changed. */
+  forgetFor?: number;
   passes?: Pass[];
   endedHandles?: string[];
 }
 
 export interface Credential {
-  value: string;
+  /** Absent if it was fetched for no user, to pass on requests that carry no handle. */
+  value?: string;
+  /** The proxy's `user:password`. */
+  proxyLogin?: string;
   /** CA certificates in PEM, used in place of the system's. */
   authorities?: string;
+}
+
+export function cut<Text extends string | undefined>(text: Text): Text {
+  return text?.slice(0, MAX_RECORDED_LENGTH) as Text;
 }
 
 const ID = v.pipe(v.number(), v.safeInteger());
 const TEXT = v.pipe(v.string(), v.maxLength(MAX_RECORDED_LENGTH));
 
-/** A request that carried a handle. It is recorded once its status is known, or its client has left. */
+/** A request with a handle or for an intercepted host, or a signature. It is recorded once its status is known, or its client has left. */
 export const USE = v.object({
-  /** Absent for a handle that is not known. */
+  /** Absent for a handle that is not known, and for a request with none. */
   lease: v.optional(ID),
   secret: v.optional(TEXT),
   /** The caller's neighbourhood, or 0 for none. */
@@ -56,9 +67,27 @@ export const USE = v.object({
 export type Use = v.InferOutput<typeof USE>;
 export type Outcome = Pick<Use, 'status' | 'failure'>;
 
+export const WANTED_SECRET = v.object({ secret: TEXT, uid: v.optional(ID) });
+export const CONNECTION = v.object({ neighbourhood: ID, host: TEXT, port: ID });
+/** Requests outside a grant's `allow`, all of which need an approval. */
+export const OVERSTEP = v.object({
+  secret: TEXT,
+  neighbourhood: ID,
+  pid: ID,
+  requests: v.pipe(v.array(TEXT), v.maxLength(MAX_ASKED)),
+});
+export type Overstep = v.InferOutput<typeof OVERSTEP>;
+
+export interface Ports<Port = number> {
+  plain: Port;
+  tls: Port;
+}
+
 export interface GatewaySettings {
-  /** The gateway listens on the first of these ports that is free. */
-  ports: number[];
+  /** Each server listens on the first of its ports that is free. */
+  ports: Ports<number[]>;
+  /** The path of the key agent's socket. */
+  agentSocket: string;
   update: Update;
 }
 
@@ -69,7 +98,13 @@ export type GatewayCalls = {
 };
 
 export type DaemonCalls = {
-  credential(secret: string): Credential;
+  credential(wanted: v.InferOutput<typeof WANTED_SECRET>): Credential;
+  /** For each target of an ssh grant, the host's public keys in base64. */
+  hostKeys(wanted: v.InferOutput<typeof WANTED_SECRET>): string[][];
+  /** Whether the rules let the neighbourhood connect there itself. */
+  mayConnect(connection: v.InferOutput<typeof CONNECTION>): boolean;
+  /** Returns what to tell the client, or undefined if all is approved. */
+  ask(overstep: Overstep): string | undefined;
   program(pid: number): string | undefined;
   uses(uses: Use[]): void;
 };

@@ -1,9 +1,11 @@
 /** Runs a gateway in this process, on the orders of the daemon. */
 import { once } from 'node:events';
+import { rmSync } from 'node:fs';
 import type { AddressInfo, Server } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { serveDaemon } from '../../../sys/helper/serve.js';
-import { Gateway, type GatewayHooks } from './gateway.js';
+import { Gateway } from './gateway.js';
+import type { GatewayHooks } from './hooks.js';
 import type { DaemonCalls, GatewayCalls, GatewaySettings } from './protocol.js';
 import { UseBatches } from './use-batches.js';
 
@@ -11,8 +13,8 @@ import { UseBatches } from './use-batches.js';
 const PROGRAM_MS = 1000;
 
 export interface Platform extends Pick<GatewayHooks, 'identify'> {
-  /** Called before the first connection is accepted. */
-  listening(server: Server): void;
+  /** Called once all listen. Until then `identify` knows no caller. */
+  listening(servers: Server[]): void;
 }
 
 async function listen(server: Server, ports: number[]): Promise<number> {
@@ -29,17 +31,30 @@ async function listen(server: Server, ports: number[]): Promise<number> {
 }
 
 export function serveGateway(platform: Platform): void {
-  serveDaemon<GatewaySettings, GatewayCalls, DaemonCalls>(async ({ ports, update }, daemon) => {
+  serveDaemon<GatewaySettings, GatewayCalls, DaemonCalls>(async ({ ports, agentSocket, update }, daemon) => {
     const uses = new UseBatches((batch) => daemon.notify('uses', batch));
     const gateway = new Gateway({
       identify: platform.identify,
+      daemon,
       programOf: (pid) => Promise.race([daemon.call('program', pid), sleep(PROGRAM_MS, undefined)]),
       record: (use, user) => uses.add(use, user),
-      fetchCredential: (secret) => daemon.call('credential', secret),
     });
-    gateway.update(update);
-    const port = await listen(gateway.server, ports);
-    platform.listening(gateway.server);
-    return { ready: port, update: (change) => gateway.update(change), sync: () => uses.flush() };
+    const { http, keyAgent } = gateway;
+    await gateway.update(update);
+    const ready = { plain: await listen(http.plain, ports.plain), tls: await listen(http.tls, ports.tls) };
+    rmSync(agentSocket, { force: true });
+    await once(
+      keyAgent.server.listen({ path: agentSocket, readableAll: true, writableAll: true }),
+      'listening',
+    );
+    platform.listening([http.plain, http.tls, keyAgent.server]);
+    let updating = Promise.resolve();
+    return {
+      ready,
+      update(change) {
+        updating = Promise.all([updating, gateway.update(change)]).then(() => {});
+      },
+      sync: () => updating.then(() => uses.flush()),
+    };
   });
 }

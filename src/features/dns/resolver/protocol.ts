@@ -76,6 +76,8 @@ export interface ResolverSettings {
 }
 
 export type Verdict = 'proceed' | 'refuse' | 'fail';
+/** An intercepted name is answered with `address`. It is looked up too if the rules allow, for its other ports. */
+export type StandIn = { address: string; looksUp: boolean };
 
 export type ResolverCalls = {
   decode(copy: { base64: string; protocol: Protocol }): ObservedAnswer | undefined;
@@ -84,7 +86,7 @@ export type ResolverCalls = {
 };
 
 export type DaemonCalls = {
-  admit(query: v.InferOutput<typeof ADMIT>): Verdict;
+  admit(query: v.InferOutput<typeof ADMIT>): Verdict | StandIn;
   unserved(query: UnservedQuery): void;
   resolved(answer: v.InferOutput<typeof RESOLVED>): Verdict;
 };

@@ -4,8 +4,8 @@ import { isBeneathLocalhost, isOwnHostName } from '../../../core/addresses/local
 import type { Channel } from '../../../sys/helper/channel.js';
 import { MAX_PENDING_QUERIES } from './limits.js';
 import { lookUp } from './look-up.js';
-import { loopbackAnswer } from './loopback-answer.js';
-import { RCODE } from './message.js';
+import { loopbackAnswer, standInAnswer } from './loopback-answer.js';
+import { RCODE, TYPE } from './message.js';
 import { readObservedAnswer } from './observed-answer.js';
 import type { Asker, DaemonCalls, ObservedAnswer, Protocol, ResolverSettings } from './protocol.js';
 import { type Lookup, readQuery } from './query.js';
@@ -14,6 +14,8 @@ import type { Responder } from './serve.js';
 import { type LookupResult, writeReply } from './write-reply.js';
 
 const DNS_PORT = 53;
+/** The records that could lead a client to an intercepted name's real address. */
+const ADDRESS_TYPES: number[] = [TYPE.A, TYPE.AAAA, TYPE.SVCB, TYPE.HTTPS];
 const FAILURE: LookupResult = { rcode: RCODE.SERVFAIL };
 
 export class ResolverService {
@@ -52,11 +54,16 @@ export class ResolverService {
     const admission = await this.withinShare(asker, () =>
       this.daemon.call('admit', { query, asker, name: lookup.name, searchDomains }),
     );
-    if (admission !== 'proceed') return admission === 'refuse' ? { rcode: RCODE.NXDOMAIN } : FAILURE;
+    const standIn = typeof admission === 'object' ? admission : undefined;
+    if (!standIn && admission !== 'proceed')
+      return admission === 'refuse' ? { rcode: RCODE.NXDOMAIN } : FAILURE;
 
-    const outcome = await lookUp(lookup, conf, this.settings.upstreamPort ?? DNS_PORT);
+    const isStoodIn = standIn && ADDRESS_TYPES.includes(lookup.type);
+    const looksUp = !standIn || (standIn.looksUp && (lookup.type === TYPE.A || !isStoodIn));
+    const outcome = looksUp ? await lookUp(lookup, conf, this.settings.upstreamPort ?? DNS_PORT) : undefined;
     const release = await this.daemon.call('resolved', { query, addresses: outcome?.addresses ?? [] });
     if (release !== 'proceed') return FAILURE;
+    if (standIn && (isStoodIn || !looksUp)) return standInAnswer(lookup, standIn.address);
     const isUnknown = outcome?.rcode !== RCODE.NOERROR;
     return isUnknown && isOwnHostName(lookup.name) ? loopbackAnswer(lookup) : (outcome ?? FAILURE);
   }
