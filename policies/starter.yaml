@@ -46,8 +46,9 @@ rules:
     because: The agent works without it.
 
   - rule: agents must ask to write outside the workspace
-    # Other rules guard ssh's keys and config.
-    except: [temp files, tool caches, tool directories, agent state, ~/.ssh, ~/.config/git/ignore]
+    # Other rules guard ssh's keys and config. A harness's sandbox lowers its own limits in /proc/sys/user.
+    except:
+      [temp files, tool caches, tool directories, agent state, ~/.ssh, ~/.config/git/ignore, /proc/sys/user]
     because: Files outside the project belong to the user.
 
   - rule: agents must ask to use sudo

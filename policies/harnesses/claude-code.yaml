@@ -76,6 +76,7 @@ merged: [hooks, permissions.allow, permissions.ask, permissions.deny, permission
 mountPoints:
   .claude/settings.json: "{}"
   .claude/settings.local.json: "{}"
+  .claude/launch.json: "{}"
   .mcp.json: '{ "mcpServers": {} }'
   .claude/agents/: ""
   .claude/commands/: ""

@@ -6,6 +6,7 @@ include:
   - ~/.claude.{json*,lock}
   - ~/{.cache,.local/share,.local/state}/claude
   - ~/.cache/claude-cli-nodejs
+  - ~/.config/anthropic
   - /tmp/{claude-*,cc-socks}
 
   - ~/.codex

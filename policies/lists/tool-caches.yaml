@@ -27,6 +27,9 @@ include:
   - ~/.ivy2/cache
   - ~/.nuget/packages
 
+  # gh notes here when it last looked for an update.
+  - ~/.local/state/gh
+
   # C and Ruby
   - ~/.ccache
   - ~/.bundle/cache

@@ -5,6 +5,8 @@ env:
   AWS_SECRET_ACCESS_KEY: held-by-agentguard
   AWS_CONFIG_FILE: /dev/null
   AWS_SHARED_CREDENTIALS_FILE: /dev/null
+  # The CLI would keep a session's id in ~/.aws.
+  AWS_CLI_SESSION_ID_DISABLED: "true"
 unset: [AWS_SESSION_TOKEN, AWS_SECURITY_TOKEN, AWS_PROFILE, AWS_DEFAULT_PROFILE]
 import: { command: [aws, configure, export-credentials] }
 # What there is, and its logs and metrics, but no stored data. No bucket is listed: anyone can own one, and

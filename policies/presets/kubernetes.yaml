@@ -1,5 +1,6 @@
 upstreams: [{ header: "authorization: Bearer {}" }]
-env: { KUBECONFIG: "{files}/config", KUBERNETES_HANDLE: "{key}" }
+# kubectl keeps no cache, since the user's own kubectl would believe it.
+env: { KUBECONFIG: "{files}/config", KUBERNETES_HANDLE: "{key}", KUBECACHEDIR: /dev/null }
 files:
   # The file is the same for every agent, so it takes the handle from the environment.
   config: |

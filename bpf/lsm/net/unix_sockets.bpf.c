@@ -76,17 +76,18 @@ static __always_inline int check_unix_peer(__u32 id, struct sock *peer)
 	return conclude(d);
 }
 
-static __always_inline int tell_gateway(struct sock *accepted, __u32 id)
+/* Tells the broker's key agent who its caller is. */
+static __always_inline bool tell_gateway(struct sock *accepted, __u32 id)
 {
 	struct neighbourhood *neighbourhood = find_neighbourhood(id);
 	struct gateway_caller *caller =
 		bpf_sk_storage_get(&gateway_sockets, accepted, 0, BPF_SK_STORAGE_GET_F_CREATE);
 
 	if (!neighbourhood || !caller)
-		return -ENOMEM;
+		return false;
 	__builtin_memcpy(caller->lineage, neighbourhood->lineage, sizeof(caller->lineage));
 	caller->pid = current_pid();
-	return 0;
+	return true;
 }
 
 /*
@@ -102,9 +103,8 @@ int BPF_PROG(on_unix_connect, struct sock *client, struct sock *listener, struct
 		return 0;
 	if (!mark_socket(accepted, id))
 		return -ENOMEM;
-	/* Every tree reaches the broker's key agent, which decides for itself whom it serves. */
-	if (bpf_sk_storage_get(&gateway_sockets, listener, 0, 0))
-		return tell_gateway(accepted, id);
+	if (bpf_sk_storage_get(&gateway_sockets, listener, 0, 0) && !tell_gateway(accepted, id))
+		return -ENOMEM;
 	return check_unix_peer(id, listener);
 }
 

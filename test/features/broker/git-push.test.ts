@@ -173,6 +173,7 @@ test('git pushes an allowed ref, and prints why any other push is refused', asyn
   );
   expect(uses.at(-1)).toMatchObject({
     status: 403,
+    request: 'POST /app.git/git-receive-pack refs/heads/agent/one',
     refusal: 'refs/heads/agent/one: the policy allows no deletion',
   });
 });

@@ -14,6 +14,9 @@ const ssh = await useSshServers(guest);
 await guest.mocks.forwardHttps(UPSTREAM_PORT);
 await guest.mocks.setDns({ 'allowed.example': { a: [hosts['github.com'].v4] } });
 
+const UPSTREAMS_OWN = '/tmp/upstream.pem';
+await guest.must(['cp', AUTHORITY, UPSTREAMS_OWN]);
+
 const TERMS = {
   users: ['dev', 'other'],
   ca: AUTHORITY,
@@ -28,7 +31,7 @@ const SECRETS = {
 };
 const allowing = (...entries: string[]) => ({
   lists: { open: entries },
-  rules: ['agents may not connect outside open', 'agents may not connect to /run'],
+  rules: ['agents may not connect outside open', 'agents may not connect to control sockets'],
   secrets: SECRETS,
 });
 const POLICY = allowing(
@@ -70,11 +73,11 @@ test("the upstream's own name or address reaches the gateway, from the lease's n
   const nested = await leasing(guard.agent());
   await nested.must('join(tag="dev tool")');
   expect(await get(nested, ECHO)).toBe(MASKED);
-  expect(await guard.logged()).toEqual([]);
+  expect((await guard.logged()).filter((line) => !line.startsWith('allowed lease'))).toEqual([]);
 });
 
 test('nothing else is decrypted: not a site on the same address, another port, or a person', async () => {
-  const direct = { key: 'none', trusts: AUTHORITY };
+  const direct = { key: 'none', trusts: UPSTREAMS_OWN };
   expect(await get(agent, 'https://allowed.example/public', direct)).toBe('for anyone');
   expect(await get(agent, 'https://allowed.example/public')).toBe(UNTRUSTED);
   expect(await get(person, 'https://github.com/public', direct)).toBe('for anyone');
@@ -94,7 +97,7 @@ test('a copied handle is useless, and a value serves only the user who stored it
   expect(await get(neighbour, ECHO, { key })).toContain('does not work from another neighbourhood');
   expect(await get(stranger, ECHO)).toContain('has no value');
   expect(await upstream.requests()).toEqual([]);
-  expect(await get(person, ECHO, { key, trusts: AUTHORITY })).toBe('wrong key');
+  expect(await get(person, ECHO, { key, trusts: UPSTREAMS_OWN })).toBe('wrong key');
   expect(await reply(agent, 'storeOwnSecret', { name: 'api', value: 'its-own-value' })).toHaveProperty(
     'error',
   );
@@ -109,7 +112,9 @@ test('a copied handle is useless, and a value serves only the user who stored it
 test('a request outside "allow" waits for a person, whose approval covers that request in that tree', async () => {
   const OTHER = 'https://github.com/v2/echo';
   const refusal = await get(agent, OTHER);
-  const [request] = (await granted(person, 'requests')).requests.filter(({ action }) => action === 'use');
+  const [request] = (await granted(person, 'requests')).requests.filter(
+    ({ neighbourhood }) => neighbourhood === agent.neighbourhood,
+  );
   expect(request).toMatchObject({
     target: 'api: GET github.com/v2/echo',
     rule: 'secret api',
@@ -137,6 +142,10 @@ test("ssh signs in to the grant's host, and to no other that takes the same key"
     status: 255,
     output: expect.stringContaining('agent refused'),
   });
+  // The gateway reports its uses in batches.
+  await guest.waitFor(async () =>
+    (await guard.record(agent.neighbourhood)).some(({ target }) => target === 'signer: ssh'),
+  );
   expect(await guard.events()).toMatchObject([
     { target: 'signer: ssh', because: expect.stringContaining('no host of the grant') },
   ]);

@@ -73,7 +73,7 @@ export async function useTlsUpstream(guest: Guest, guard: Guard) {
 /** Starts an sshd as github.com and one as other.example. Both take dev's key, and only the first is granted. */
 export async function useSshServers(guest: Guest) {
   const names = ['github.com', 'other.example'] as const;
-  await guest.must(`mkdir -p /run/sshd ${SSHD} /etc/ssh; cd ${SSHD}
+  await guest.must(`rm -rf ${SSHD}; mkdir -p /run/sshd ${SSHD} /etc/ssh; cd ${SSHD}
     for key in client ${names.join(' ')}; do ssh-keygen -qt ed25519 -N '' -f $key; done
     for name in ${names.join(' ')}; do echo "$name $(cat $name.pub)"; done >/etc/ssh/ssh_known_hosts`);
   const servers = names.map((name) =>

@@ -95,13 +95,7 @@ async function job(program: string, script: string, env: Record<string, string> 
   ).toEqual([]);
   const requests = await upstream.requests();
   expect(requests.filter(({ headers }) => /agh_|decoy/.test(headers))).toEqual([]);
-  const denied = await guard.logged();
-  console.log(
-    program,
-    output,
-    denied,
-    requests.map(({ request, hasKey }) => `${hasKey} ${request}`),
-  );
+  const denied = (await guard.logged()).filter((line) => line.startsWith('denied'));
   return { output, denied, signedIn: requests.flatMap(({ request, hasKey }) => (hasKey ? request : [])) };
 }
 
@@ -168,8 +162,11 @@ test('aws signs in, puts and gets an object, and cannot end an instance', async 
 }, 600_000);
 
 test('kubectl lists pods, and not secrets', async () => {
-  const { output } = await job('kubectl', 'kubectl get pods -o name; kubectl get secrets');
+  const { output, denied } = await job('kubectl', 'kubectl get pods -o name; kubectl get secrets');
   expect(output).toMatch(/pod\/web-1.*agentguard: the policy does not allow GET \S*\/secrets/s);
+  expect(denied.filter((line) => !line.startsWith('denied secret'))).toEqual([
+    'denied read /home/dev/.kube/config',
+  ]);
 });
 
 test('npm installs from the private registry that the project names', async () => {

@@ -54,7 +54,7 @@ export const USE = v.object({
   neighbourhood: ID,
   pid: ID,
   exe: v.optional(TEXT),
-  /** The method and the path, without the query. */
+  /** The method, the path without its query, and any operations or refs. */
   request: TEXT,
   refusal: v.optional(TEXT),
   upstream: v.optional(TEXT),

@@ -1,5 +1,6 @@
 /** Decides whether a request goes upstream, and with what. Nothing is sent until all of it is judged. */
 import type { IncomingMessage } from 'node:http';
+import { fromBytes } from '../../../../base/bytes.js';
 import { hostOf, intercepts, portOf, servesHost } from '../../../../policy/grants/origins.js';
 import {
   type Asked,
@@ -40,6 +41,8 @@ export interface Applicant {
   request: IncomingMessage;
   body: BodyReader;
   caller: Caller;
+  /** Told the operations or refs that the body names, for the log. */
+  found(names: string[]): void;
 }
 
 /** An admitted request, but for the secret, which is fetched only now. */
@@ -113,6 +116,7 @@ export class Admission {
     const method = opensWebSocket(request) ? WEBSOCKET : (request.method ?? '');
     const asked = { method, host: hostOf(origin), path };
     const { read, ...reading } = await this.read(applicant, grant, { ...upstream, origin }, asked);
+    applicant.found(reading.asked.flatMap(({ operation }) => operation ?? []));
     await this.judge(reading.asked, grant, caller);
     const pushed =
       grant.push && isPush(request, path) ? await this.judgePush(applicant, grant.push, read) : undefined;
@@ -180,7 +184,7 @@ export class Admission {
   }
 
   private async judgePush(
-    { body }: Applicant,
+    { body, found }: Applicant,
     patterns: string[],
     read: Admitted['read'],
   ): Promise<Admitted['read']> {
@@ -188,6 +192,7 @@ export class Admission {
     if (read) reader.read(read.bytes);
     const start = read ?? { bytes: await body.start((chunk) => reader.read(chunk)), isWhole: false };
     if (!reader.result) throw new HttpRefusal(400, 'this push ends within its list of refs');
+    found(reader.result.updates.map(({ ref }) => fromBytes(ref)));
     const refusal = PushRefusal.of(reader.result, patterns);
     if (!refusal) return start;
     await body.discard(this.parts.garbage.count);

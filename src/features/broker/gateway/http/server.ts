@@ -224,7 +224,10 @@ export class HttpServers {
       upstream: cut(origin ?? (holding && upstreamsAt(holding.grant, undefined)[0]?.origin)),
     };
     if (handles.length > 0 || origin) exchange.use = use;
-    const applicant = { ...exchange, caller };
+    const found = (names: string[]): void => {
+      use.request = cut([use.request, ...names].join(' '));
+    };
+    const applicant = { ...exchange, caller, found };
     try {
       return await (handles.length > 0
         ? this.admission.withHandle(applicant, holding)

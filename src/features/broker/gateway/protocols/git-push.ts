@@ -1,5 +1,6 @@
 /** Reads the ref updates at the start of a git push, and writes the report that refuses them: gitprotocol-pack(5). */
 import type { IncomingMessage } from 'node:http';
+import { type Bytes, fromBytes, toBytes } from '../../../../base/bytes.js';
 import { isRefName } from '../../../../policy/grants/git-refs.js';
 import { loosely, matchesStars } from '../../../../policy/grants/request-pattern.js';
 import { HttpRefusal } from '../refusal.js';
@@ -14,9 +15,8 @@ const ID = '(?:[0-9a-f]{40}|[0-9a-f]{64})';
 const SHALLOW = new RegExp(`^shallow ${ID}\n?$`);
 const UPDATE = new RegExp(`^${ID} (${ID}) ([^\\0\n]+)(?:\\0([^\\0\n]*))?\n?$`);
 
-/** A ref's name has one character for each byte. */
 export interface Push {
-  updates: { ref: string; deletes: boolean }[];
+  updates: { ref: Bytes; deletes: boolean }[];
   capabilities: Set<string>;
 }
 
@@ -55,16 +55,12 @@ export class PushReader {
     if (SHALLOW.test(line)) return;
     if (line.startsWith('push-cert')) throw malformed('it is signed; push with --no-signed');
     const [, id = '', ref = '', capabilities = ''] = UPDATE.exec(line) ?? [];
-    if (ref.length > PUSH_LIMITS.refBytes || !isRefName(textOf(ref)))
+    if (ref.length > PUSH_LIMITS.refBytes || !isRefName(fromBytes(ref)))
       throw malformed('a line is no update of a ref');
     if (this.push.updates.push({ ref, deletes: /^0+$/.test(id) }) > PUSH_LIMITS.updates)
       throw malformed(`it updates over ${PUSH_LIMITS.updates} refs`);
     for (const capability of capabilities.split(' ')) this.push.capabilities.add(capability);
   }
-}
-
-function textOf(ref: string): string {
-  return Buffer.from(ref, 'latin1').toString();
 }
 
 /** Goes by the path and by the content type, since a server may go by either. */
@@ -83,7 +79,7 @@ function faultsOf({ updates, capabilities }: Push, patterns: string[]): (string 
   const allowed = patterns.length > 0 ? `only ${patterns.join(', ').slice(0, 200)}` : 'no ref';
   return updates.map(({ ref, deletes }) => {
     if (deletes) return 'the policy allows no deletion';
-    if (!patterns.some((pattern) => matchesStars(pattern, textOf(ref))))
+    if (!patterns.some((pattern) => matchesStars(pattern, fromBytes(ref))))
       return `the policy allows pushing ${allowed}`;
     // With an option, GitLab merges the pushed branch into any other.
     return capabilities.has('push-options') ? 'the policy allows no push option' : undefined;
@@ -101,7 +97,7 @@ export class PushRefusal extends HttpRefusal {
     private readonly faults: (string | undefined)[],
     first: number,
   ) {
-    super(403, `${textOf(push.updates[first]?.ref ?? '')}: ${faults[first]}`);
+    super(403, `${fromBytes(push.updates[first]?.ref ?? '')}: ${faults[first]}`);
   }
 
   /** Undefined if the patterns allow all of the push. */
@@ -117,7 +113,7 @@ export class PushRefusal extends HttpRefusal {
       return super.replyTo(headers);
     const lines = updates.map(({ ref }, at) => {
       const reason = `agentguard: ${this.faults[at] ?? 'another ref of this push is refused'}`;
-      return `ng ${ref} ${Buffer.from(reason).toString('latin1')}\n`;
+      return `ng ${ref} ${toBytes(reason)}\n`;
     });
     let report = ['unpack ok\n', ...lines].map(packet).join('') + FLUSH;
     if (capabilities.has('side-band-64k') || capabilities.has('side-band'))
