@@ -20,6 +20,10 @@ export class RateLimit<Key> {
     this.buckets.set(key, { tokens: Math.max(-1, this.tokensOf(key) - tokens), at: performance.now() });
   }
 
+  isInDebt(key: Key): boolean {
+    return this.tokensOf(key) < 0;
+  }
+
   /** Spends a token and returns 0, or else returns the seconds until there is one. */
   take(key: Key): number {
     const lacking = 1 - this.tokensOf(key);

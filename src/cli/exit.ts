@@ -1,3 +1,4 @@
+import { getSystemErrorMap } from 'node:util';
 import { Refusal } from '../control/protocol.js';
 import { printable } from '../policy/diagnostics.js';
 import { KernelError } from '../sys/addon.js';
@@ -37,4 +38,10 @@ export function reportFailure(error: unknown, { isRun }: { isRun: boolean }): vo
   const { message, exitCode } = failureOf(error);
   process.stderr.write(`agentguard: ${message}\n`);
   process.exitCode = isRun && exitCode < EXIT.runFailed ? EXIT.runFailed : exitCode;
+}
+
+/** The system's own words for an error, such as "permission denied". */
+export function describeSystemError(error: unknown): string {
+  const { errno, message } = error as NodeJS.ErrnoException;
+  return getSystemErrorMap().get(errno ?? 0)?.[1] ?? message;
 }

@@ -1,5 +1,5 @@
 /** Shares the control socket among users: connections, bytes that are being received, and the daemon's time. */
-import { setTimeout } from 'node:timers/promises';
+import { BoundedMap } from '../base/bounded-map.js';
 import { RateLimit } from '../base/rate-limit.js';
 import { Turns } from '../base/turns.js';
 import type { Caller } from '../kernel/membership.js';
@@ -14,11 +14,17 @@ export const CONNECTIONS = {
 };
 /** Bytes of requests that have not ended. Each connection may have `always`, whatever the others hold. */
 export const UNREAD_BYTES = { always: 64 << 10, user: 8 << 20, all: 128 << 20 };
-/** In seconds of work. It holds only while another user is asking too. */
-const TIME_PER_USER = { burst: 3, perSecond: 0.25 };
+/**
+ * A caller floods once it has had a request open for over half of the time, beyond a burst of 10 s. That
+ * measures what it asks for. The time that it gets would also count against one whom a flood has slowed.
+ */
+const DEMAND = { burst: 10, perSecond: 0.5 };
+/** While another user is asking too, a flooding caller pauses after each request, for so many times its length. */
+const PAUSE = { times: 9, mostMs: 5000 };
+const REMEMBERED_CALLERS = 4096;
 /** A request that lasts longer is waiting for something, such as an action, and lets the next one start. */
 const TURN_MS = 1000;
-const RECENT_MS = 5000;
+const RECENT_MS = 30_000;
 
 interface Client {
   connections: number;
@@ -34,10 +40,13 @@ export interface Claim {
   release(): void;
 }
 
+const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms).unref());
+
 export class Quotas {
   private readonly clients = new Map<string, Client>();
   private readonly total = { connections: 0, bytes: 0 };
-  private readonly time = new RateLimit<string>(TIME_PER_USER);
+  private readonly demand = new RateLimit<string>(DEMAND);
+  private readonly pausedUntil = new BoundedMap<string, number>(REMEMBERED_CALLERS);
   /** The last two users who asked, the latest first. */
   private recent: { uid: number; at: number }[] = [];
 
@@ -89,15 +98,24 @@ export class Quotas {
     );
     return new Promise((resolve) => {
       void turns.take(async () => {
-        await this.time.wait(key);
+        const pauseMs = Math.max(0, (this.pausedUntil.get(key) ?? 0) - performance.now());
+        if (pauseMs > 0) await sleep(pauseMs);
         const began = performance.now();
         const result = work();
         resolve(result);
-        await Promise.race([result.catch(() => {}), setTimeout(TURN_MS, undefined, { ref: false })]);
-        const now = performance.now();
-        if (this.recent.some((each) => each.uid !== uid && now - each.at < RECENT_MS))
-          this.time.spend(key, (now - began) / 1000);
+        const charged = result
+          .catch(() => {})
+          .then(() => this.charge(key, uid, performance.now() - began, pauseMs));
+        await Promise.race([charged, sleep(TURN_MS)]);
       });
     });
+  }
+
+  private charge(key: string, uid: number, workMs: number, pauseMs: number): void {
+    const now = performance.now();
+    this.demand.spend(key, (pauseMs + Math.min(workMs, PAUSE.mostMs)) / 1000);
+    const isContended = this.recent.some((each) => each.uid !== uid && now - each.at < RECENT_MS);
+    if (isContended && this.demand.isInDebt(key))
+      this.pausedUntil.set(key, now + Math.min(PAUSE.times * workMs, PAUSE.mostMs));
   }
 }

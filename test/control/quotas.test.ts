@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { CONNECTIONS, Quotas, UNREAD_BYTES } from '../../src/control/quotas.js';
 
 /** Claims connections until one is refused. */
@@ -58,4 +58,35 @@ test("a user's requests start one at a time, and another user's do not wait for 
   expect(await first).toBe('done');
   await setImmediate();
   expect(started).toEqual(['a1', 'b1', 'a2']);
+});
+
+test('a flood gets a tenth of the time once another user asks, and one whom it has slowed never pauses', async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  const quotas = new Quotas();
+  const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+  const ask = (uid: number, ms: number) => quotas.claim({ pid: 1, uid }).inTurn(() => sleep(ms));
+  let answered = 0;
+  void (async () => {
+    const claim = quotas.claim({ pid: 1, uid: 1 });
+    for (; ; answered++) await claim.inTurn(() => sleep(100));
+  })();
+  const answeredInAMinute = async () => {
+    answered = 0;
+    await vi.advanceTimersByTimeAsync(60_000);
+    return answered;
+  };
+  expect(await answeredInAMinute()).toBeGreaterThan(590);
+
+  const times = [];
+  void (async () => {
+    for (let round = 0; round < 10; round++) {
+      const began = performance.now();
+      for (const _ of [1, 2, 3]) await ask(2, 1000);
+      times.push(performance.now() - began);
+      await sleep(3000);
+    }
+  })();
+  expect(await answeredInAMinute()).toBeLessThan(65);
+  expect(times).toEqual(Array(10).fill(3000));
 });

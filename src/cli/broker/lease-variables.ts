@@ -6,6 +6,7 @@ import { attempt } from '../../base/attempt.js';
 import type { ClientSettings } from '../../features/broker/variables.js';
 import { hostOf } from '../../policy/grants/origins.js';
 import { INTERCEPT_AUTHORITIES, INTERCEPT_BUNDLE } from '../../sys/locations.js';
+import { CommandError, describeSystemError, EXIT } from '../exit.js';
 
 /** OpenSSL, Go and Rust; curl; Python's requests; and the AWS CLI. Each replaces the system's authorities. */
 const BUNDLE_VARIABLES = ['SSL_CERT_FILE', 'CURL_CA_BUNDLE', 'REQUESTS_CA_BUNDLE', 'AWS_CA_BUNDLE'];
@@ -27,11 +28,19 @@ function mergedBundle(files: string[]): string {
   const contents = `${[...new Set(blocks)].join('\n')}\n`;
   const directory = `${process.env.XDG_CACHE_HOME || `${homedir()}/.cache`}/agentguard`;
   const path = `${directory}/authorities-${createHash('sha256').update(contents).digest('hex').slice(0, 16)}.pem`;
-  mkdirSync(directory, { recursive: true });
   // An agent can write there, so a file that exists is neither believed nor followed.
   const draft = `${path}.${randomUUID()}`;
-  writeFileSync(draft, contents, { flag: 'wx' });
-  renameSync(draft, path);
+  try {
+    mkdirSync(directory, { recursive: true });
+    writeFileSync(draft, contents, { flag: 'wx' });
+    renameSync(draft, path);
+  } catch (error) {
+    const cause = describeSystemError(error);
+    throw new CommandError(
+      `cannot add the gateway's authorities to yours, in ${directory}: ${cause}`,
+      EXIT.cannot,
+    );
+  }
   return path;
 }
 

@@ -3,9 +3,8 @@ import { lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { catalogue } from '../../policy/catalogue.js';
 import { printable } from '../../policy/diagnostics.js';
-import { CommandError, EXIT } from '../exit.js';
+import { CommandError, describeSystemError, EXIT } from '../exit.js';
 import { type JsonOption, printJson } from '../output.js';
-import { describeSystemError } from '../policy/file.js';
 
 function mountPoints(): Map<string, string> {
   return new Map(catalogue().flatMap(({ harness }) => Object.entries(harness.mountPoints ?? {})));

@@ -15,9 +15,8 @@ import {
 import { dirname, join } from 'node:path';
 import { printable } from '../../policy/diagnostics.js';
 import { PACKAGE_ROOT } from '../../sys/locations.js';
-import { CommandError, EXIT } from '../exit.js';
+import { CommandError, describeSystemError, EXIT } from '../exit.js';
 import { type JsonOption, printJson } from '../output.js';
-import { describeSystemError } from '../policy/file.js';
 import { HARNESSES, type Harness } from './harnesses.js';
 import { BadSettings, withHook, withoutHook } from './settings.js';
 

@@ -5,9 +5,8 @@ import { renderReport } from '../../analysis/report/html.js';
 import { ask } from '../../daemon/client.js';
 import { isGap } from '../../features/receipts/receipt.js';
 import { printable } from '../../policy/diagnostics.js';
-import { CommandError, EXIT } from '../exit.js';
+import { CommandError, describeSystemError, EXIT } from '../exit.js';
 import type { JsonOption } from '../output.js';
-import { describeSystemError } from '../policy/file.js';
 import { readRecord, thisHost } from './record.js';
 import { type SelectionOptions, selectionOf } from './selection.js';
 

@@ -1,13 +1,12 @@
 import { constants } from 'node:fs';
 import { open, stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { getSystemErrorMap } from 'node:util';
 import { type Diagnostic, formatDiagnostics, printable } from '../../policy/diagnostics.js';
 import { LIMITS } from '../../policy/limits.js';
 import type { Policy } from '../../policy/model.js';
 import { loadPolicy, TOO_LARGE } from '../../policy/read/load.js';
 import { APPLIED_POLICY, DRY_RUN_POLICY } from '../../sys/locations.js';
-import { CommandError, EXIT } from '../exit.js';
+import { CommandError, describeSystemError, EXIT } from '../exit.js';
 import { countOf, wantsColour } from '../output.js';
 
 export const DEFAULT_POLICY_PATH = './policy.yaml';
@@ -16,12 +15,6 @@ export interface PolicyFile {
   policy: Policy;
   text: string;
   diagnostics: Diagnostic[];
-}
-
-/** The system's own words for an error, such as "permission denied". */
-export function describeSystemError(error: unknown): string {
-  const { errno, message } = error as NodeJS.ErrnoException;
-  return getSystemErrorMap().get(errno ?? 0)?.[1] ?? message;
 }
 
 async function readRegularFile(path: string): Promise<Buffer> {

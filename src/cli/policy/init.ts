@@ -3,9 +3,9 @@ import { existsSync, lstatSync, renameSync, rmSync, writeFileSync } from 'node:f
 import { basename, dirname, join } from 'node:path';
 import { starterPolicy } from '../../policy/built-in.js';
 import { printable } from '../../policy/diagnostics.js';
-import { CommandError, EXIT } from '../exit.js';
+import { CommandError, describeSystemError, EXIT } from '../exit.js';
 import { passesOnSettingsOf } from '../run/environment/registry-settings.js';
-import { DEFAULT_POLICY_PATH, describeSystemError } from './file.js';
+import { DEFAULT_POLICY_PATH } from './file.js';
 import { machineOfUser, TIME_LIMIT_MS } from './init-machine.js';
 import { findOffers, type Offer } from './init-offers.js';
 import { askPackageManagers, type PackageManagers } from './init-registries.js';

@@ -93,12 +93,7 @@ export class LookupJudge {
     });
   }
 
-  /** Whether the enforced rules allow the look-up. It logs nothing. */
-  allows(actor: Actor, name: string): boolean {
-    return !this.refusalOn('enforced', actor, name);
-  }
-
-  /** The same for a connection that the broker's gateway would make in the lineage's place. */
+  /** Whether the enforced rules allow a connection that the broker's gateway would make in the lineage's place. */
   allowsConnection(lineage: Neighbourhood[], host: string, port: number): boolean {
     const act: ExactAct = { verb: 'connect', target: { kind: 'host', host, ports: [port] } };
     const { policies } = this.parts;

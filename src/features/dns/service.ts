@@ -99,7 +99,7 @@ export class Dns implements Service {
     const lineage = actor.lineage.map(({ id }) => id);
     // The gateway listens only in the host's network namespace.
     const address = query.network === undefined && this.interceptor.standInFor(lineage, name);
-    if (address) return { tree, standIn: { address, looksUp: lookups.allows(actor, name) } };
+    if (address) return { tree, standIn: { address } };
     if (lookups.refuses(actor, 'enforced', { name, searchDomains })) return undefined;
     lookups.passed(actor, 'enforced', { name, searchDomains });
     return { tree };

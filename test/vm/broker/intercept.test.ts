@@ -87,6 +87,16 @@ test('nothing else is decrypted: not a site on the same address, another port, o
   expect(await guard.logged()).toEqual(['denied connect github.com:8080']);
 });
 
+test("a name that no server knows is intercepted, and its other ports reach none of this machine's", async () => {
+  await guest.mocks.setDns({ 'api.github.com': null });
+  const api = { ...SECRETS.api, upstream: 'https://api.github.com' };
+  await guard.apply({ ...allowing('127.0.0.0/8'), secrets: { ...SECRETS, api } });
+  await person.must('local = socket.create_server(("", 8123))');
+  expect(await get(agent, 'https://api.github.com/v1/echo')).toContain('could not be reached');
+  expect(await agent.try('socket.create_connection(("api.github.com", 8123))')).toBe('ECONNREFUSED');
+  await guard.apply(POLICY);
+});
+
 test('a copied handle is useless, and a value serves only the user who stored it', async () => {
   const key = await agent.must('os.environ["KEY"]');
   const [neighbour, stranger] = await Promise.all([

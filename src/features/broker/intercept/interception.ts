@@ -9,6 +9,9 @@ import type { SecretGrant } from '../../../policy/model.js';
 import type { Lease } from '../lease-book.js';
 import { Redirects } from './redirects.js';
 
+/** Until a name has a real address, its other ports must not reach this machine's own servers. */
+const NOWHERE = { address: '127.0.0.1', port: 1 };
+
 interface World {
   leases(): Lease[];
   grants(): Map<string, SecretGrant>;
@@ -56,8 +59,11 @@ export class Interception {
     const holders = this.intercepting(name).filter(({ neighbourhood }) => lineage.includes(neighbourhood));
     if (holders.length === 0) return undefined;
     const address = standInAddress(name);
-    for (const lease of holders)
+    for (const lease of holders) {
       for (const origin of this.originsOf(lease, name)) this.leadToGateway(lease, address, origin);
+      const otherPorts = { address, port: 0 };
+      if (!this.redirects.has(lease, otherPorts)) this.redirects.set(lease, otherPorts, NOWHERE);
+    }
     return address;
   }
 

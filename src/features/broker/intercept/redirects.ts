@@ -19,6 +19,14 @@ function addressBytes({ address }: Endpoint): Buffer {
   return encodeAddress(parseAddress(address) as number[]);
 }
 
+function keyOf({ neighbourhood }: Lease, from: Endpoint): Buffer {
+  const key = Buffer.alloc(REDIRECT_KEY.sizeof);
+  addressBytes(from).copy(key, REDIRECT_KEY.address);
+  key.writeUInt32LE(neighbourhood, REDIRECT_KEY.neighbourhood);
+  key.writeUInt32LE(from.port, REDIRECT_KEY.port);
+  return key;
+}
+
 export class Redirects {
   private readonly map = openMap('redirects');
   private readonly room = new FairPool<number>(MAX_REDIRECTS);
@@ -35,11 +43,12 @@ export class Redirects {
     }
   }
 
+  has(lease: Lease, from: Endpoint): boolean {
+    return this.map.get(keyOf(lease, from)) !== undefined;
+  }
+
   set(lease: Lease, from: Endpoint, to: Endpoint): void {
-    const key = Buffer.alloc(REDIRECT_KEY.sizeof);
-    addressBytes(from).copy(key, REDIRECT_KEY.address);
-    key.writeUInt32LE(lease.neighbourhood, REDIRECT_KEY.neighbourhood);
-    key.writeUInt32LE(from.port, REDIRECT_KEY.port);
+    const key = keyOf(lease, from);
     const value = Buffer.alloc(REDIRECT.sizeof);
     addressBytes(to).copy(value, REDIRECT.address);
     value.writeUInt32LE(to.port, REDIRECT.port);

@@ -76,8 +76,8 @@ export interface ResolverSettings {
 }
 
 export type Verdict = 'proceed' | 'refuse' | 'fail';
-/** An intercepted name is answered with `address`. It is looked up too if the rules allow, for its other ports. */
-export type StandIn = { address: string; looksUp: boolean };
+/** An intercepted name is answered with this address. It is still looked up, for its other ports. */
+export type StandIn = { address: string };
 
 export type ResolverCalls = {
   decode(copy: { base64: string; protocol: Protocol }): ObservedAnswer | undefined;

@@ -58,12 +58,10 @@ export class ResolverService {
     if (!standIn && admission !== 'proceed')
       return admission === 'refuse' ? { rcode: RCODE.NXDOMAIN } : FAILURE;
 
-    const isStoodIn = standIn && ADDRESS_TYPES.includes(lookup.type);
-    const looksUp = !standIn || (standIn.looksUp && (lookup.type === TYPE.A || !isStoodIn));
-    const outcome = looksUp ? await lookUp(lookup, conf, this.settings.upstreamPort ?? DNS_PORT) : undefined;
+    const outcome = await lookUp(lookup, conf, this.settings.upstreamPort ?? DNS_PORT);
     const release = await this.daemon.call('resolved', { query, addresses: outcome?.addresses ?? [] });
     if (release !== 'proceed') return FAILURE;
-    if (standIn && (isStoodIn || !looksUp)) return standInAnswer(lookup, standIn.address);
+    if (standIn && ADDRESS_TYPES.includes(lookup.type)) return standInAnswer(lookup, standIn.address);
     const isUnknown = outcome?.rcode !== RCODE.NOERROR;
     return isUnknown && isOwnHostName(lookup.name) ? loopbackAnswer(lookup) : (outcome ?? FAILURE);
   }
