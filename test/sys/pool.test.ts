@@ -4,7 +4,7 @@ import { Helper } from '../../src/sys/helper/helper.js';
 import { Pool } from '../../src/sys/helper/pool.js';
 
 /** A pool of helpers that echo every call but `hang`, and that exit only when `exits` lets them. */
-function poolOf() {
+function poolOf(options = {}) {
   const [stalls, exits] = [[], []];
   let started = 0;
   const start = () =>
@@ -14,7 +14,12 @@ function poolOf() {
       send: ({ id, name, body }) => name === 'hang' || setImmediate(() => helper.receive({ id, body })),
     }));
   const stalled = (owner, error) => stalls.push(`${owner}: ${error?.message}`);
-  const pool = new Pool(start, { patienceMs: { blocked: 200, running: 60_000 }, pauseMs: 0, stalled });
+  const pool = new Pool(start, {
+    patienceMs: { blocked: 200, running: 60_000 },
+    pauseMs: 0,
+    stalled,
+    ...options,
+  });
   onTestFinished(() => pool.stop());
   const echo = (owner, value, options = {}) =>
     pool.run(owner, (helper) => helper.call('echo', value), options);
@@ -59,4 +64,15 @@ test('owners take turns, and waiting jobs with one key are one job', async () =>
   ];
   await Promise.all(jobs.map(async ([owner, value, key]) => order.push(await echo(owner, value, { key }))));
   expect(order).toEqual(['a1', 'a2', 'b1', 'a3', 'a3', 'b2']);
+});
+
+test('a job does not wait for the helper that was started for it, if another is free first', async () => {
+  const warmUp = vi.fn(() => new Promise(() => {}));
+  const { pool, echo, started } = poolOf({ warmUp });
+  const finishers = [];
+  void pool.run('ann', () => new Promise((resolve) => finishers.push(resolve)));
+  const waiting = echo('bob', 'answered');
+  await vi.waitFor(() => expect(warmUp).toHaveBeenCalled(), 10_000);
+  finishers[0]();
+  expect([await waiting, started()]).toEqual(['answered', 2]);
 });

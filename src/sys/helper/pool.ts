@@ -11,8 +11,12 @@ const MAX_HELPERS = 16;
 const MAX_BACKGROUND_HELPERS = 8;
 const MAX_JOBS_PER_OWNER = 256;
 const IDLE_MS = 60_000;
+/** The owner of a helper that is warming up. */
+const NO_OWNER = '';
 
-export interface PoolOptions {
+export interface PoolOptions<Remote extends Calls> {
+  /** Readies a helper that starts beside others, before it gets a job. */
+  warmUp?(helper: Helper<Remote>): Promise<unknown>;
   /**
    * Another helper starts once all have been on their jobs for this long. One that is computing gets
    * `running` for each helper in the pool, since more of them would only compete for the processors.
@@ -54,7 +58,7 @@ export class Pool<Remote extends Calls> {
 
   constructor(
     private readonly start: () => Helper<Remote>,
-    private readonly options: PoolOptions,
+    private readonly options: PoolOptions<Remote>,
   ) {}
 
   /** `work` gives each of its calls a deadline. */
@@ -124,9 +128,29 @@ export class Pool<Remote extends Calls> {
     const { blocked, running } = this.options.patienceMs;
     const isStuck = ({ helper, since }: Member<Remote>): boolean =>
       performance.now() - since >= (isRunning(helper.pid ?? 0) ? running * shared.length : blocked);
-    if (shared.every(isStuck)) return this.add(isUrgent ? MAX_HELPERS : MAX_BACKGROUND_HELPERS, false);
+    if (shared.every(isStuck)) {
+      const added = this.add(isUrgent ? MAX_HELPERS : MAX_BACKGROUND_HELPERS, false);
+      if (!added || shared.length === 0) return added;
+      void this.warmUp(added);
+      return undefined;
+    }
     this.timer = setTimeout(() => this.dispatch(), blocked / 2).unref();
     return undefined;
+  }
+
+  /** The job that it was started for goes to whichever helper is free first, since a start can take longer. */
+  private async warmUp(member: Member<Remote>): Promise<void> {
+    member.owner = NO_OWNER;
+    const isWarm = await member.helper.ready
+      .then(() => this.options.warmUp?.(member.helper))
+      .then(
+        () => true,
+        () => !member.helper.failure,
+      );
+    Object.assign(member, { owner: undefined, since: performance.now() });
+    // One that cannot start is not tried again at once.
+    if (isWarm) this.dispatch();
+    else setTimeout(() => this.dispatch(), this.options.pauseMs).unref();
   }
 
   private add(most: number, isApart: boolean): Member<Remote> | undefined {

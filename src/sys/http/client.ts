@@ -10,7 +10,7 @@ import { tunnel } from './tunnel.js';
 /** Node's default of 16 KiB is less than some servers' security policies and cookies take. */
 export const MAX_REPLY_HEADER_BYTES = 256 * 1024;
 
-/** Node keeps a request's own `signal` from its agent, so the connection attempt gets a copy. */
+/** Node keeps a request's own `signal` from its agent, so the connection attempt has another, by default the same. */
 type Connecting = http.RequestOptions & { connectSignal?: AbortSignal };
 
 export interface ClientOptions {
@@ -55,9 +55,9 @@ export class HttpClient {
     });
   }
 
-  request(options: http.RequestOptions): http.ClientRequest {
+  request(options: Connecting): http.ClientRequest {
     const { protocol, hostname, port } = urlToHttpOptions(this.origin);
-    const connecting: Connecting = { ...options, protocol, hostname, port, connectSignal: options.signal };
+    const connecting: Connecting = { connectSignal: options.signal, ...options, protocol, hostname, port };
     const request = http.request({ ...connecting, agent: this.agent, maxHeaderSize: MAX_REPLY_HEADER_BYTES });
     // Otherwise Node leaves later headers out of the reply's `headers`.
     request.maxHeadersCount = 0;

@@ -34,6 +34,7 @@ export function userOwner(uid: number): string {
 export class SurveyHelpers implements Service {
   private readonly pool: Pool<SurveyCalls>;
   private readonly learned = new WeakMap<Helper<SurveyCalls>, number[]>();
+  private lastPolicy?: NumberedPolicy;
 
   constructor(faults: Faults) {
     const start = (): Helper<SurveyCalls> =>
@@ -51,7 +52,9 @@ export class SurveyHelpers implements Service {
       const message = `${error.message}, so what was last known of it holds`;
       faults.report(subject, new Error(message), { lasting: true });
     };
-    this.pool = new Pool(start, { ...POOL, stalled });
+    const warmUp = async (helper: Helper<SurveyCalls>) =>
+      this.lastPolicy && this.teach(helper, this.lastPolicy);
+    this.pool = new Pool(start, { ...POOL, stalled, warmUp });
   }
 
   ask<Name extends keyof SurveyCalls>(
@@ -74,12 +77,9 @@ export class SurveyHelpers implements Service {
     question: () => Omit<AreaQuestion, 'policy'>,
     options: JobOptions,
   ): Promise<Findings> {
+    this.lastPolicy = policy;
     const work = async (helper: Helper<SurveyCalls>): Promise<Findings> => {
-      const known = this.learned.get(helper) ?? [];
-      if (!known.includes(policy.number)) {
-        await helper.call('learnPolicy', policy, PARSE_MS);
-        this.learned.set(helper, [...known, policy.number].slice(-REMEMBERED_POLICIES));
-      }
+      await this.teach(helper, policy);
       return helper.call('searchArea', { ...question(), policy: policy.number }, ANSWER_MS);
     };
     return this.pool.run(owner, work, options);
@@ -101,5 +101,12 @@ export class SurveyHelpers implements Service {
 
   stop(): void {
     this.pool.stop();
+  }
+
+  private async teach(helper: Helper<SurveyCalls>, policy: NumberedPolicy): Promise<void> {
+    const known = this.learned.get(helper) ?? [];
+    if (known.includes(policy.number)) return;
+    await helper.call('learnPolicy', policy, PARSE_MS);
+    this.learned.set(helper, [...known, policy.number].slice(-REMEMBERED_POLICIES));
   }
 }

@@ -37,7 +37,8 @@ interface Parts extends Admitted {
 export class Relay {
   private readonly outgoing: ClientRequest;
   private readonly timers: NodeJS.Timeout[] = [];
-  private readonly ending = new AbortController();
+  private readonly connecting = new AbortController();
+  private isClosed = false;
   private hasReply = false;
   private webSocket?: Socket;
 
@@ -45,10 +46,10 @@ export class Relay {
     const { request, origin, access, read, limits } = parts;
     const framing = framingOf(request, read?.isWhole ? read.bytes : undefined);
     const headers = ['Host', origin.replace(/^.*\//, ''), ...parts.headers.flat(), ...framing];
-    const { signal } = this.ending;
+    const connectSignal = this.connecting.signal;
     this.outgoing = access
       .clientFor(origin)
-      .request({ method: request.method, path: request.url, headers, signal });
+      .request({ method: request.method, path: request.url, headers, connectSignal });
     if (opensWebSocket(request))
       this.outgoing.on('upgrade', (reply, socket, head) => this.carryWebSocket(reply, socket, head));
     this.outgoing.setTimeout(limits.upstreamPauseMs, () => this.fail(504, 'has gone silent'));
@@ -63,7 +64,9 @@ export class Relay {
   close(): void {
     for (const timer of this.timers) clearTimeout(timer);
     this.parts.request.unpipe(this.outgoing);
-    this.ending.abort();
+    this.isClosed = true;
+    // An abort makes an error with a stack, which costs more than judging the request did.
+    if (!this.outgoing.socket) this.connecting.abort();
     this.outgoing.destroy();
     this.webSocket?.destroy();
   }
@@ -146,7 +149,7 @@ export class Relay {
 
   /** Reports only the error's code, since a parser's message may quote the reply. */
   private unanswered({ code = 'no reply' }: { code?: string; message?: string } = {}): void {
-    if (!this.hasReply && !this.ending.signal.aborted) this.fail(502, this.describeFailure(code));
+    if (!this.hasReply && !this.isClosed) this.fail(502, this.describeFailure(code));
   }
 
   private describeFailure(code: string): string {
@@ -163,7 +166,7 @@ export class Relay {
   }
 
   private end(refusal: HttpRefusal): void {
-    if (this.ending.signal.aborted) return;
+    if (this.isClosed) return;
     this.close();
     this.parts.report({ status: refusal.status, failure: refusal.message });
     refuse(this.parts.response, refusal);
