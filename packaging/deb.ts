@@ -172,7 +172,7 @@ export function buildDeb({ output, revision, compression, amend }: DebOptions): 
       Priority: 'optional',
       // The addon's symbols are older than the libbpf that the programs need.
       Depends: `${libraryDependencies(stage, work)}, libbpf1 (>= 1:1.1)`,
-      Recommends: 'git',
+      Recommends: 'git, openssh-client',
       Description: `kernel-enforced policy for AI agents\n ${manifest.description}.`,
     });
     normaliseModes(stage);

@@ -255,6 +255,7 @@ export interface PolicyTest {
 }
 
 export interface Policy {
+  revision?: number;
   rules: Rule[];
   tests: PolicyTest[];
   /** A layer's standing approvals, by their text. Their paths may start with `~` or `.`. */

@@ -8,12 +8,13 @@ import type { Reporter, Span } from './read/reporter.js';
 import { field, type YamlNode } from './read/yaml.js';
 
 const require = createRequire(import.meta.url);
-const NUMERIC_POINTERS = ['/version', '/classifier/threshold'];
+const NUMERIC_POINTERS = ['/version', '/revision', '/classifier/threshold'];
 const SENTENCE = /\s(may\s+(not|only)|must\s+(ask|not)|cannot|can.t)\s/i;
 const KIND_NAMES: Record<string, string> = {
   string: 'text',
   text: 'text',
   number: 'a number',
+  integer: 'a whole number',
   array: 'a list',
   sequence: 'a list',
   object: 'a mapping',

@@ -6,6 +6,8 @@ export const APPLIED_POLICY = `${CONFIG_DIRECTORY}/applied.yaml`;
 export const DRY_RUN_POLICY = `${CONFIG_DIRECTORY}/dry-run.yaml`;
 /** Where `off` leaves the applied policy. */
 export const RETIRED_POLICY = `${CONFIG_DIRECTORY}/last-applied.yaml`;
+/** While this file exists, `apply` takes only a policy that one of its keys has signed. */
+export const POLICY_SIGNERS = `${CONFIG_DIRECTORY}/allowed_signers`;
 export const SETTINGS = `${CONFIG_DIRECTORY}/settings.yaml`;
 export const OTLP_HEADERS = `${CONFIG_DIRECTORY}/otlp-headers`;
 export const RECEIPTS_PUBLIC_KEY = `${CONFIG_DIRECTORY}/receipts.pub`;
@@ -17,6 +19,7 @@ export const RECEIPTS_LOST = `${STATE_DIRECTORY}/receipts.lost`;
 export const RECEIPTS_KEY = `${STATE_DIRECTORY}/receipts.key`;
 export const LAST_GOOD_SETTINGS = `${STATE_DIRECTORY}/last-good-settings.yaml`;
 export const LAST_GOOD_TABLES = `${STATE_DIRECTORY}/last-good-tables`;
+export const POLICY_REVISION = `${STATE_DIRECTORY}/policy-revision.json`;
 export const MOVED_LOCATIONS = `${STATE_DIRECTORY}/moved-locations.json`;
 export const DAEMON_LOG = `${STATE_DIRECTORY}/daemon.log`;
 export const RUNTIME_COPY = `${STATE_DIRECTORY}/runtime`;

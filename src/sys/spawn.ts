@@ -4,6 +4,8 @@ import { getPriority, setPriority } from 'node:os';
 import { promisify } from 'node:util';
 import { attempt } from '../base/attempt.js';
 
+export const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
+
 /**
  * Keeps a new process or thread from inheriting the daemon's raised priority. On Linux priority is per
  * thread, so a child that lowered itself would leave Node's other threads raised.
@@ -19,10 +21,16 @@ export function atNormalPriority<Started>(start: () => Started): Started {
   }
 }
 
-/** Runs a program to its end, from `/` and with no input. It rejects as `execFile` does. */
-export function runProgram(program: string, args: string[], options: ExecFileOptions & { env: object }) {
+/** Runs a program to its end, from `/` and by default with no input. It rejects as `execFile` does. */
+export function runProgram(
+  program: string,
+  args: string[],
+  options: ExecFileOptions & { env: object },
+  input?: Buffer,
+) {
   const all = { cwd: '/', killSignal: 'SIGKILL', ...options, encoding: 'buffer' } as const;
   const running = atNormalPriority(() => promisify(execFile)(program, args, all));
-  running.child.stdin?.end();
+  // A program may exit before it has read its input, and its status then says why.
+  running.child.stdin?.on('error', () => {}).end(input);
   return running;
 }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { ask } from '../../daemon/client.js';
@@ -7,12 +8,12 @@ import { requireSupport } from '../../kernel/support.js';
 import { printable } from '../../policy/diagnostics.js';
 import type { Policy } from '../../policy/model.js';
 import { ensureDaemon } from '../../service/launch.js';
-import { PACKAGE_ROOT } from '../../sys/locations.js';
+import { PACKAGE_ROOT, POLICY_SIGNERS } from '../../sys/locations.js';
 import { isRootsAlone } from '../../sys/ownership.js';
 import { CommandError, EXIT } from '../exit.js';
 import { countOf, type JsonOption, printJson } from '../output.js';
 import { checkPolicyFile, failingPolicy } from '../policy/check.js';
-import { DEFAULT_POLICY_PATH, invalidPolicy, printDiagnostics } from '../policy/file.js';
+import { DEFAULT_POLICY_PATH, invalidPolicy, printDiagnostics, readSignature } from '../policy/file.js';
 import { requireRoot } from '../privilege.js';
 import { keepThroughReboots } from './reboots.js';
 
@@ -57,7 +58,7 @@ export async function apply(
   path = DEFAULT_POLICY_PATH,
   { audit = false, yes, json }: ApplyOptions = {},
 ): Promise<number> {
-  const { policy, text, diagnostics, failedTests } = await checkPolicyFile(path);
+  const { policy, bytes, text, diagnostics, failedTests } = await checkPolicyFile(path);
   printDiagnostics(path, text, diagnostics);
   if (!policy) throw invalidPolicy(path, diagnostics);
   if (failedTests > 0) throw failingPolicy(path, failedTests);
@@ -70,14 +71,16 @@ export async function apply(
   const launch = await ensureDaemon();
 
   // The text that was checked and shown is the text that is sent: the file is not read again.
-  const request = { text, source: resolve(path), dryRun: audit };
+  const signature = existsSync(POLICY_SIGNERS) ? await readSignature(path) : undefined;
+  const signed = signature === undefined ? undefined : { base64: bytes.toString('base64'), signature };
+  const request = { text, source: resolve(path), dryRun: audit, signed };
   const { lines, loosens } = await ask('preview', request);
-  const asks = loosens && !audit && !yes && !isRootsAlone(path);
+  const asks = loosens && !audit && !yes && !signed && !isRootsAlone(path);
   if (lines.length > 0 && (!json || asks)) (json ? console.error : console.log)(lines.join('\n'));
   if (asks) await confirmLoosening(path);
 
   const applied = await ask('apply', request);
-  const { endedDryRun } = applied;
+  const { endedDryRun, signer } = applied;
   const enabled = await keepThroughReboots(launch);
   const changed = applied.changed || launch.started || enabled;
   if (json) {
@@ -89,12 +92,14 @@ export async function apply(
       loosens,
       endedDryRun,
       changed,
+      signer,
       lastsThroughReboots: launch.isService,
     });
     return EXIT.yes;
   }
   const sentences = [
     describe(policy, audit),
+    signer !== undefined && `Revision ${policy.revision}, signed by ${printable(signer)}.`,
     endedDryRun && 'The dry run has ended.',
     enabled && 'It now lasts through reboots.',
     !changed && 'Nothing changed.',

@@ -63,14 +63,17 @@ async function machineTags(): Promise<Pick<Policy, 'tags'>> {
 export async function checkPolicyFile(
   path: string,
   { asLayer = false } = {},
-): Promise<LoadResult & { failedTests: number }> {
+): Promise<LoadResult & { bytes: Buffer; failedTests: number }> {
   const layerOf = asLayer ? await machineTags() : undefined;
-  const { policy, text, diagnostics } = await loadPolicy(await readPolicyBytes(path), { layerOf });
+  const bytes = await readPolicyBytes(path);
+  const { policy, text, diagnostics } = await loadPolicy(bytes, { layerOf });
   const errors = policy ? compileErrors(policy, asLayer) : [];
-  if (!policy || errors.length > 0) return { text, diagnostics: [...diagnostics, ...errors], failedTests: 0 };
+  if (!policy || errors.length > 0)
+    return { bytes, text, diagnostics: [...diagnostics, ...errors], failedTests: 0 };
   const failures = runTests(policy);
   return {
     policy,
+    bytes,
     text,
     diagnostics: [...diagnostics, ...unknownPrograms(policy), ...failures],
     failedTests: failures.length,

@@ -1,6 +1,7 @@
 import { constants } from 'node:fs';
 import { open, stat } from 'node:fs/promises';
 import { resolve } from 'node:path';
+import { decode } from '../../base/decode.js';
 import { type Diagnostic, formatDiagnostics, printable } from '../../policy/diagnostics.js';
 import { LIMITS } from '../../policy/limits.js';
 import type { Policy } from '../../policy/model.js';
@@ -37,6 +38,19 @@ export async function readPolicyBytes(path: string): Promise<Buffer> {
       ? 'no such file; "agentguard init" writes a starter policy'
       : describeSystemError(error);
     throw new CommandError(printable(`cannot read the policy ${path}: ${reason}`), EXIT.usage);
+  }
+}
+
+/** Returns the text of the `.sig` file beside a policy, if there is one. */
+export async function readSignature(path: string): Promise<string | undefined> {
+  try {
+    return decode(await readRegularFile(`${path}.sig`)).text;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
+    throw new CommandError(
+      printable(`cannot read the signature ${path}.sig: ${describeSystemError(error)}`),
+      EXIT.usage,
+    );
   }
 }
 

@@ -1,14 +1,22 @@
 /** The requests that change the policy. */
 import * as v from 'valibot';
+import { Turns } from '../../base/turns.js';
 import { Refusal } from '../../control/protocol.js';
-import { flag, noBody, request, text } from '../../control/request.js';
+import { type BodyOf, flag, noBody, request, text } from '../../control/request.js';
 import { diffPolicies } from '../../policy/changes/diff.js';
 import { runTests } from '../../policy/run-tests.js';
+import { HANDOVER_DIRECTORY, POLICY_REVISION, POLICY_SIGNERS } from '../../sys/locations.js';
 import type { Needs } from '../core.js';
 import { parsePolicy } from './parse.js';
+import { PolicySignatures } from './signatures.js';
 
 /** `source` is the file's name, for `status`. */
-export const policyBody = v.object({ text: v.string(), source: text, dryRun: flag });
+export const policyBody = v.object({
+  text: v.string(),
+  source: text,
+  dryRun: flag,
+  signed: v.optional(v.object({ base64: v.string(), signature: v.string() })),
+});
 
 export function policyRequests({
   faults,
@@ -18,24 +26,43 @@ export function policyRequests({
   policies,
   services,
 }: Needs<'faults' | 'hostWatch' | 'loader' | 'log' | 'policies' | 'services'>) {
+  const signatures = new PolicySignatures({
+    signers: POLICY_SIGNERS,
+    revision: POLICY_REVISION,
+    scratch: HANDOVER_DIRECTORY,
+  });
+  /** One at a time, or an older revision that was checked first could be loaded last. */
+  const loads = new Turns();
+
+  async function load({ text, source, dryRun, signed }: BodyOf<typeof policyBody>) {
+    const slot = dryRun ? 'dry-run' : 'applied';
+    const policy = await parsePolicy(text);
+    const vouched = await signatures.check(text, policy, signed);
+    const [failed] = runTests(policy);
+    if (failed) throw new Refusal('no', `line ${failed.line}: ${failed.message}`);
+    hostWatch.observe();
+    const changed = await loader.apply(slot, text, source, policy);
+    faults.clear(`${slot} policy`);
+    if (!dryRun) faults.attempt('policy revision', () => vouched?.accept());
+    log.info(
+      { source, slot, rules: policy.rules.length, changed, signer: vouched?.signer },
+      'policy applied',
+    );
+    return { changed, signer: vouched?.signer };
+  }
+
   return {
     preview: request('administrator', policyBody, async ({ body }) => {
       const policy = await parsePolicy(body.text);
+      await signatures.check(body.text, policy, body.signed);
       return diffPolicies(policies.get('applied')?.policy, policy);
     }),
 
-    apply: request('administrator', policyBody, async ({ body: { text, source, dryRun } }) => {
-      const slot = dryRun ? 'dry-run' : 'applied';
-      const policy = await parsePolicy(text);
-      const [failed] = runTests(policy);
-      if (failed) throw new Refusal('no', `line ${failed.line}: ${failed.message}`);
-      hostWatch.observe();
-      const changed = await loader.apply(slot, text, source, policy);
-      faults.clear(`${slot} policy`);
-      log.info({ source, slot, rules: policy.rules.length, changed }, 'policy applied');
-      const endedDryRun = !dryRun && (await loader.endDryRun());
+    apply: request('administrator', policyBody, async ({ body }) => {
+      const { changed, signer } = await loads.take(() => load(body));
+      const endedDryRun = !body.dryRun && (await loader.endDryRun());
       await services.policyChanged();
-      return { endedDryRun, changed: changed || endedDryRun };
+      return { endedDryRun, changed: changed || endedDryRun, signer };
     }),
 
     /** Reloads the stored policies. `loaded` is false if there are none. */

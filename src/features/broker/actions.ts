@@ -8,6 +8,7 @@ import { ACTION_TAG_PREFIX, isActionTag } from '../../core/neighbourhoods/neighb
 import type { Caller } from '../../kernel/membership.js';
 import { quote } from '../../policy/diagnostics.js';
 import type { ActionGrant } from '../../policy/model.js';
+import { SYSTEM_PATH } from '../../sys/spawn.js';
 import { BadArguments, commandLineOf } from './action/command-line.js';
 import { type Ending, type Job, type JobHooks, NotLaunched, runJob } from './action/runner.js';
 import { applicantOf } from './applicant.js';
@@ -16,7 +17,7 @@ import { ruleOn } from './grants.js';
 import { fetchValue } from './secret-source.js';
 import type { SecretStore } from './secret-store.js';
 import { SecretError } from './secret-value.js';
-import { distrustOf, SYSTEM_PATH } from './trusted-file.js';
+import { distrustOf } from './trusted-file.js';
 
 const MAX_RUNNING_PER_USER = 8;
 /** Each pass after the first finds only processes that were forked during the one before. */

@@ -1,8 +1,8 @@
 /** Gets a secret's value: the stored one, or what the administrator's command prints. */
-import { runProgram } from '../../sys/spawn.js';
+import { runProgram, SYSTEM_PATH } from '../../sys/spawn.js';
 import type { SecretSource } from './secret-store.js';
 import { parseSecretValue, SecretError } from './secret-value.js';
-import { distrustOf, SYSTEM_PATH } from './trusted-file.js';
+import { distrustOf } from './trusted-file.js';
 
 const TIMEOUT_SECONDS = 30;
 const MAX_OUTPUT_BYTES = 64 * 1024;

@@ -3,8 +3,6 @@ import { dirname } from 'node:path';
 import { attempt } from '../../base/attempt.js';
 import { isRootsAlone } from '../../sys/ownership.js';
 
-export const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
-
 /**
  * Returns why the path is not root's alone. Each parent counts, since a link in it could be redirected.
  * Parents are checked first, so that nothing is looked up in a user's directory, whose mount could hang.

@@ -5,7 +5,7 @@ import type { ListReader } from './list-reader.js';
 import { type Reporter, START_OF_FILE } from './reporter.js';
 import { itemsOf, pairsOf, textField, type YamlNode } from './yaml.js';
 
-const MACHINE_ONLY = ['tags', 'classifier', 'environment', 'secrets', 'actions'];
+const MACHINE_ONLY = ['revision', 'tags', 'classifier', 'environment', 'secrets', 'actions'];
 
 export function checkSections(root: YamlNode, isLayer: boolean, reporter: Reporter): void {
   for (const { key } of pairsOf(root)) {

@@ -71,7 +71,19 @@ async function readPolicy(reporter: Reporter, layerOf: LoadOptions['layerOf']): 
   // A rule that could not be read would make these two wrong.
   if (!reporter.hasErrors) checkIdleRules(placed, lists, reporter);
   if (!reporter.hasErrors) warnOfGaps(placed, tags, reporter, { isLayer: layerOf !== undefined });
-  return { rules, tests, allow, lists: lists.lists, tags, classifier, environment, secrets, actions };
+  const revision = Number(textField(root, 'revision')?.text) || undefined;
+  return {
+    revision,
+    rules,
+    tests,
+    allow,
+    lists: lists.lists,
+    tags,
+    classifier,
+    environment,
+    secrets,
+    actions,
+  };
 }
 
 /** Reads and checks a policy. Whatever is wrong with it comes back as diagnostics, never as an exception. */
