@@ -7,11 +7,10 @@ import {
   parseLink,
 } from '../../features/receipts/chain/chain.js';
 import type { Closing } from '../../features/receipts/chain/statements.js';
-import { readExport } from '../../features/receipts/export-file.js';
 import { type Gap, isGap } from '../../features/receipts/receipt.js';
 import { EXIT } from '../exit.js';
 import { type JsonOption, paint, printJson } from '../output.js';
-import { describeGap, reading, type SourceOptions, trustedKeys, usageError } from './source.js';
+import { describeGap, reading, readSignedExport, type SourceOptions, usageError } from './source.js';
 
 interface ChainCheck {
   problem: string | null;
@@ -31,7 +30,7 @@ async function checkHost(head: string | undefined): Promise<ChainCheck> {
 async function checkExport(file: string, options: SourceOptions): Promise<ChainCheck> {
   const outcome: ChainCheck = { problem: null, entries: 0, gaps: [] };
   try {
-    const { keyId, head, dropped, ...closing } = await readExport(file, trustedKeys(options), (entry) => {
+    const { keyId, head, dropped, ...closing } = await readSignedExport(file, options, (entry) => {
       outcome.entries++;
       if (isGap(entry)) outcome.gaps.push(entry);
     });
@@ -45,11 +44,11 @@ async function checkExport(file: string, options: SourceOptions): Promise<ChainC
 function describeExport({
   hostname,
   time,
-  selection: { uid, within, since, workspace },
+  selection: { uid, neighbourhood, within = neighbourhood, since, workspace, commit },
 }: Omit<Closing, 'head'>): string {
   const whose =
     within !== undefined ? `neighbourhood ${within}` : uid !== undefined ? `uid ${uid}` : 'every user';
-  const where = workspace === undefined ? '' : ` in ${workspace}`;
+  const where = `${workspace === undefined ? '' : ` in ${workspace}`}${commit === undefined ? '' : `, on ${commit}`}`;
   return `Exported on ${hostname} at ${time}, for ${whose}${where}${since === undefined ? '' : `, since ${since}`}.`;
 }
 

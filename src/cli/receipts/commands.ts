@@ -11,9 +11,17 @@ const JSON_LINES = ['--json', 'print JSON, one object a line'] as const;
 function withKey(declared: Command): Command {
   return declared.option(
     '--key <file>',
-    "the public key of an export's host (default: this host's)",
+    "the public key of an export's host, or a file or directory of hosts' keys (default: this host's)",
     collect,
   );
+}
+
+function filtering(declared: Command): Command {
+  return declared
+    .option(...SINCE)
+    .option('--workspace <dir>', 'only what ran there, or for its agents')
+    .option('--commit <id>', 'only what ran on this commit, or on an unknown one')
+    .option('--neighbourhood <id>', 'only this one, and those nested in it');
 }
 
 function addReceiptsCommand(): void {
@@ -26,7 +34,7 @@ function addReceiptsCommand(): void {
   const verb = (usage: string, description: string, example: string): Command =>
     receipts.command(usage).description(description).addHelpText('after', `\nExample:\n  ${example}`);
 
-  withKey(receipts.option(...SINCE).option(...FROM)).action(async (options) =>
+  withKey(filtering(receipts).option(...FROM)).action(async (options) =>
     exitWith(await (await import('./list.js')).list(options)),
   );
   withKey(verb('show <receipt>', 'show all of one receipt: ID, or EXPORT:ID', 'agentguard receipts show 42'))
@@ -47,12 +55,13 @@ function addReceiptsCommand(): void {
     .action(async (a, b, _, self) =>
       exitWith(await (await import('./diff.js')).diff(a, b, self.optsWithGlobals())),
     );
-  verb(
-    'export [file]',
-    "write the current workspace's receipts, signed, by default to standard output",
-    'agentguard receipts export --since 1h ci.jsonl',
+  filtering(
+    verb(
+      'export [file]',
+      "write the current workspace's receipts, signed, by default to standard output",
+      'agentguard receipts export --since 1h ci.jsonl',
+    ),
   )
-    .option(...SINCE)
     .option('--all', "every workspace's receipts")
     .option(...JSON_LINES)
     .action(async (file, _, self) =>

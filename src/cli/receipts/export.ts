@@ -4,8 +4,8 @@ import { ask } from '../../daemon/client.js';
 import { printable } from '../../policy/diagnostics.js';
 import { findWorkspace } from '../../sys/git/workspace.js';
 import { EXIT } from '../exit.js';
-import { parseTime } from '../journal/selection.js';
 import { printJson } from '../output.js';
+import { type FilterOptions, filterOf } from './filter.js';
 import { usageError } from './source.js';
 
 /** Forces mode 0600 on a regular file, even an existing one, since receipts hold command lines. */
@@ -20,16 +20,15 @@ function openPrivately(file: string): number {
 
 export async function exportReceipts(
   file: string | undefined,
-  { since, all }: { since?: string; all?: boolean },
+  { all, ...options }: FilterOptions & { all?: boolean },
 ): Promise<number> {
-  const workspace = all ? undefined : findWorkspace('.').workspace;
-  const filter = {
-    since: since === undefined ? undefined : parseTime('--since', since),
-    workspace: workspace && fromBytes(workspace),
-  };
-  if (filter.workspace)
+  const chosen = filterOf(options);
+  if (all && chosen.workspace) throw usageError('--all and --workspace exclude each other');
+  const current = all || chosen.workspace ? undefined : findWorkspace('.').workspace;
+  const filter = { ...chosen, workspace: current ? fromBytes(current) : chosen.workspace };
+  if (current)
     console.error(
-      `agentguard: exporting the receipts of ${printable(filter.workspace)}; --all adds the others`,
+      `agentguard: exporting the receipts of ${printable(fromBytes(current))}; --all adds the others`,
     );
   if (file === undefined || file === '-') {
     await ask('exportReceipts', filter, printJson);

@@ -1,9 +1,9 @@
 import { commandLine } from '../../analysis/verify/commands.js';
-import { isGap, isRunning, type Receipt } from '../../features/receipts/receipt.js';
+import { fitsFilter, isGap, isRunning, type Receipt } from '../../features/receipts/receipt.js';
 import { printable } from '../../policy/diagnostics.js';
 import { EXIT } from '../exit.js';
-import { parseTime } from '../journal/selection.js';
 import { type JsonOption, localTime, paint, printJson } from '../output.js';
+import { type FilterOptions, filterOf } from './filter.js';
 import { describeGap, eachEntry, type SourceOptions } from './source.js';
 
 const MAX_COMMAND_LENGTH = 200;
@@ -28,10 +28,11 @@ function printReceipt(receipt: Receipt): void {
   );
 }
 
-export async function list(options: JsonOption & SourceOptions & { since?: string }): Promise<number> {
-  const since = options.since === undefined ? undefined : parseTime('--since', options.since);
+export async function list(options: JsonOption & SourceOptions & FilterOptions): Promise<number> {
+  const { since, ...filter } = filterOf(options);
   let isEmpty = true;
   await eachEntry(options, { since }, (entry) => {
+    if (!isGap(entry) && !fitsFilter(entry, filter)) return;
     isEmpty &&= isGap(entry);
     // With --json, gaps go to standard error, so that each line of output is a receipt.
     if (isGap(entry)) (options.json ? console.error : console.log)(paint('yellow', describeGap(entry)));

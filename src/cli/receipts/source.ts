@@ -1,18 +1,24 @@
 /** Reads receipts from the daemon, or from an export, which needs no daemon, root or addon. */
-import { createPublicKey, type KeyObject } from 'node:crypto';
-import { existsSync, readFileSync } from 'node:fs';
+import { hostname } from 'node:os';
 import { ask } from '../../daemon/client.js';
 import { BrokenChain } from '../../features/receipts/chain/chain.js';
+import type { Closing } from '../../features/receipts/chain/statements.js';
 import { readExport } from '../../features/receipts/export-file.js';
 import { type Entry, GAP_CAUSES, type Gap, isGap, type Receipt } from '../../features/receipts/receipt.js';
 import { BadInput } from '../../sys/json-lines.js';
-import { RECEIPTS_PUBLIC_KEY } from '../../sys/locations.js';
 import { CommandError, EXIT } from '../exit.js';
 import { countOf } from '../output.js';
+import { Keyring } from './keyring.js';
 
 export interface SourceOptions {
   from?: string;
   key?: string[];
+}
+
+export interface Source {
+  signer: { host: string; keyId: string };
+  /** What an export was narrowed to. */
+  selection?: Closing['selection'];
 }
 
 export function usageError(message: string): CommandError {
@@ -31,39 +37,38 @@ export async function reading<Value>(file: string, work: () => Promise<Value>): 
   }
 }
 
-function publicKeyIn(file: string): KeyObject {
-  let key: KeyObject;
-  try {
-    key = createPublicKey(readFileSync(file, 'utf8').trim());
-  } catch (error) {
-    const { syscall, message } = error as NodeJS.ErrnoException;
-    throw usageError(syscall ? `cannot read ${file}: ${message}` : `${file} is not a public key in PEM`);
-  }
-  if (key.asymmetricKeyType !== 'ed25519') throw usageError(`${file} is not an Ed25519 key`);
-  return key;
-}
-
-/** Returns the --key keys, or this host's. A key taken from the export itself would prove nothing. */
-export function trustedKeys({ key: files }: SourceOptions): KeyObject[] {
-  if (files) return files.map(publicKeyIn);
-  if (existsSync(RECEIPTS_PUBLIC_KEY)) return [publicKeyIn(RECEIPTS_PUBLIC_KEY)];
-  throw usageError(
-    `give the public key with --key; the host that made the export has it in ${RECEIPTS_PUBLIC_KEY}`,
+/** Reads an export, and checks that its key may sign for every host that it names. */
+export async function readSignedExport(
+  file: string,
+  { key }: SourceOptions,
+  visit: (entry: Entry) => void,
+): Promise<Closing & { keyId: string }> {
+  const keyring = new Keyring(key);
+  const named = new Set<string>();
+  const closing = await readExport(file, keyring.keys, (entry) => {
+    if (!isGap(entry)) named.add(entry.hostname);
+    visit(entry);
+  });
+  const hosts = keyring.hostsOf(closing.keyId);
+  const other = hosts && [closing.hostname, ...named].find((name) => !hosts.includes(name.toLowerCase()));
+  if (other === undefined) return closing;
+  throw new BrokenChain(
+    `${file}: it speaks for the host ${other}, but its key is that of ${hosts?.join(' and ')}`,
   );
 }
 
-/** With `proven`, this host's chain is verified first. An export is always verified. */
+/** With `proven`, this host's chain is verified first. An export always is. Returns who signed, if that was checked. */
 export async function eachEntry(
   options: SourceOptions,
   { since, id, proven = false }: { since?: string; id?: number; proven?: boolean },
   visit: (entry: Entry) => void,
-): Promise<void> {
+): Promise<Source | undefined> {
   const { from } = options;
   if (from === undefined) {
-    const problem = proven && (await ask('checkReceipts', { since })).problem;
-    if (problem) throw new CommandError(`the chain of receipts is broken: ${problem}`, EXIT.no);
+    const chain = proven ? await ask('checkReceipts', { since }) : undefined;
+    if (chain?.problem) throw new CommandError(`the chain of receipts is broken: ${chain.problem}`, EXIT.no);
     await ask('receipts', { since, id }, visit);
-    return;
+    return chain && { signer: { host: hostname(), keyId: chain.keyId } };
   }
   const isWanted = (entry: Entry): boolean => {
     const end = isGap(entry) ? entry.to : entry.end;
@@ -72,8 +77,10 @@ export async function eachEntry(
       (id === undefined || (!isGap(entry) && entry.id === id))
     );
   };
-  const keys = trustedKeys(options);
-  await reading(from, () => readExport(from, keys, (entry) => isWanted(entry) && visit(entry)));
+  const closing = await reading(from, () =>
+    readSignedExport(from, options, (entry) => isWanted(entry) && visit(entry)),
+  );
+  return { signer: { host: closing.hostname, keyId: closing.keyId }, selection: closing.selection };
 }
 
 /** `name` is `ID` or `EXPORT:ID`. */

@@ -12,8 +12,9 @@ import { realPath } from '../../sys/real-path.js';
 import { EXIT } from '../exit.js';
 import { parseTime } from '../journal/selection.js';
 import { type Colour, countOf, type JsonOption, paint, printJson } from '../output.js';
+import { parseCommit } from './filter.js';
 import { shortly } from './list.js';
-import { describeGap, eachEntry, reading, type SourceOptions, usageError } from './source.js';
+import { describeGap, eachEntry, reading, type Source, type SourceOptions, usageError } from './source.js';
 
 interface VerifyOptions
   extends JsonOption,
@@ -42,14 +43,23 @@ const GAPS_SHOWN = 5;
 
 const labelOf = ({ result, unknown }: Verdict): Label => (unknown ? 'unknown' : result);
 
-function printVerdict(verdict: Verdict, { json }: JsonOption): void {
+/** A gate goes by the newest run, and a later one may have been in another neighbourhood. */
+function withCaveat(verdict: Verdict, { neighbourhood }: Source['selection'] = {}): Verdict {
+  const caveat = `the export holds only the runs of neighbourhood ${neighbourhood}`;
+  return neighbourhood === undefined ? verdict : { ...verdict, notes: [...verdict.notes, caveat] };
+}
+
+function printVerdict(verdict: Verdict, source: Source | undefined, { json }: JsonOption): void {
   const { command, receipt, reasons, notes, line } = verdict;
   const label = labelOf(verdict);
   if (json) {
-    printJson(verdict);
+    printJson({ ...verdict, signer: source?.signer });
     return;
   }
-  const where = [line && `line ${line}`, receipt && `receipt ${receipt}`].filter(Boolean).join(', ');
+  const signedBy = receipt && source?.selection && `signed by ${printable(source.signer.host)}`;
+  const where = [line && `line ${line}`, receipt && `receipt ${receipt}`, signedBy]
+    .filter(Boolean)
+    .join(', ');
   console.log(
     `${paint(COLOURS[label], label.padEnd(RESULT_WIDTH))}  ${shortly(command)}  ${paint('dim', where)}`.trimEnd(),
   );
@@ -72,17 +82,17 @@ function printUnclaimed(all: Unclaimed[], { json, unclaimed: wantsAll }: VerifyO
   }
 }
 
-/** Returns the gaps, which may be why a receipt is missing. */
+/** The gaps may be why a receipt is missing. */
 async function readReceipts(
   options: SourceOptions,
   since: string | undefined,
   add: (receipt: Receipt) => void,
-): Promise<Gap[]> {
+): Promise<{ gaps: Gap[]; source?: Source }> {
   const gaps: Gap[] = [];
-  await eachEntry(options, { since, proven: true }, (entry: Entry) =>
+  const source = await eachEntry(options, { since, proven: true }, (entry: Entry) =>
     isGap(entry) ? gaps.push(entry) : add(entry),
   );
-  return gaps.filter(({ lost }) => lost !== 0);
+  return { gaps: gaps.filter(({ lost }) => lost !== 0), source };
 }
 
 function printGaps(gaps: Gap[]): void {
@@ -95,22 +105,22 @@ async function verifyTranscript(file: string, options: VerifyOptions): Promise<n
   const slackMs = Number(slack) * 1000;
   const matcher = new Matcher({ slackMs, host });
   const counts = { confirmed: 0, contradicted: 0, unknown: 0, 'no-receipt': 0 };
-  let gaps: Gap[] = [];
+  let read: Awaited<ReturnType<typeof readReceipts>> = { gaps: [] };
   const begin = async (time: number | undefined): Promise<void> => {
     const since = time === undefined ? undefined : new Date(Math.max(0, time - slackMs)).toISOString();
-    gaps = await readReceipts(options, since, (receipt) => matcher.add(receipt));
+    read = await readReceipts(options, since, (receipt) => matcher.add(receipt));
   };
   const warn = (message: string): void => console.error(`agentguard: ${printable(message)}`);
   for await (const claim of readClaims(file, { begin, warn })) {
     const verdict = matcher.judge(claim);
     if (!verdict) continue;
     counts[labelOf(verdict)]++;
-    printVerdict(verdict, options);
+    printVerdict(verdict, read.source, options);
     await drained();
   }
   const unclaimed = matcher.unclaimed();
   printUnclaimed(unclaimed, options);
-  if (counts['no-receipt'] > 0) printGaps(gaps);
+  if (counts['no-receipt'] > 0) printGaps(read.gaps);
   const claims = counts.confirmed + counts.contradicted + counts.unknown + counts['no-receipt'];
   if (claims === 0) console.error('agentguard: the transcript claims no command, so nothing is confirmed');
   else if (!options.json) {
@@ -139,17 +149,13 @@ function requirementOf(
   if (ran.trim() === '') throw usageError('--ran takes a command');
   if (!/^\d{1,3}$/.test(exit) || Number(exit) > 255)
     throw usageError(`--exit takes a number from 0 to 255, not "${exit}"`);
-  if (head !== undefined && !/^[\da-f]{7,64}$/i.test(head.trim()))
-    throw usageError(
-      `--head takes at least 7 digits of a commit's id, as "git rev-parse HEAD" gives it, not "${head}"`,
-    );
   if (cwd === '') throw usageError('--cwd takes a directory');
   if (env?.some((name) => name.includes('=')))
     throw usageError("--env takes a variable's name; receipts hold no values");
   return {
     ran,
     exit: Number(exit),
-    head: head?.trim().toLowerCase(),
+    head: head === undefined ? undefined : parseCommit('--head', head),
     clean,
     host,
     cwd,
@@ -170,11 +176,11 @@ async function verifyClaims(commands: string[], options: VerifyOptions): Promise
   const own = options.head === undefined ? ownHead() : undefined;
   const gates = commands.map((ran) => new Gate({ ...requirementOf(ran, options), ownHead: own }));
   const since = options.since === undefined ? undefined : parseTime('--since', options.since);
-  const gaps = await readReceipts(options, since, (receipt) => {
+  const { gaps, source } = await readReceipts(options, since, (receipt) => {
     for (const gate of gates) gate.consider(receipt);
   });
   const verdicts = gates.map((gate) => gate.verdict(gaps));
-  for (const verdict of verdicts) printVerdict(verdict, options);
+  for (const verdict of verdicts) printVerdict(withCaveat(verdict, source?.selection), source, options);
   if (verdicts.some(({ result }) => result === 'no-receipt')) printGaps(gaps);
   return verdicts.every(({ result }) => result === 'confirmed') ? EXIT.yes : EXIT.no;
 }

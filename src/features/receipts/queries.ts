@@ -7,11 +7,21 @@ import { type ChainedEntry, walkChain } from './chain/chain-walk.js';
 import type { Envelope, Signer } from './chain/signing.js';
 import { ExportWriter } from './chain/statements.js';
 import type { Ledger } from './ledger.js';
-import { belongsTo, type Entry, type Gap, isGap, isGapInScope, isInScope, type Scope } from './receipt.js';
+import {
+  type Entry,
+  fitsFilter,
+  type Gap,
+  isGap,
+  isGapInScope,
+  isInScope,
+  type ReceiptFilter,
+  type Scope,
+} from './receipt.js';
 
 const IDS_IN_PAGE = 250;
 
-export interface Query {
+/** The filter is for `export`. */
+export interface Query extends ReceiptFilter {
   scope: Scope;
   /** In ms: what was running at that time or later. */
   since?: number;
@@ -19,8 +29,6 @@ export interface Query {
   id?: number;
   /** For `check`, a link that the chain must still have. */
   head?: Link;
-  /** For `export`, only this workspace's receipts. */
-  workspace?: string;
 }
 
 export interface ChainReport {
@@ -33,10 +41,10 @@ export interface ChainReport {
   keyId: string;
 }
 
-function isSelected({ entry, endedMs }: ChainedEntry, { scope, since = 0, workspace }: Query): boolean {
+function isSelected({ entry, endedMs }: ChainedEntry, { scope, since = 0, ...filter }: Query): boolean {
   if (endedMs < since) return false;
   if (isGap(entry)) return isGapInScope(entry, scope);
-  return isInScope(entry, scope) && (workspace === undefined || belongsTo(entry, workspace));
+  return isInScope(entry, scope) && fitsFilter(entry, filter);
 }
 
 /** Yields receipts in the order in which they started, running ones included. */
@@ -110,7 +118,7 @@ async function* exportAll(
   signer: Signer,
 ): AsyncGenerator<Envelope[], undefined> {
   const { store } = ledger;
-  const { scope, since, workspace } = query;
+  const { scope, since, workspace, commit, neighbourhood } = query;
   const head = store.head.last;
   for await (const _ of walkChain(store, head, since)) yield [];
   const writer = new ExportWriter(signer);
@@ -118,7 +126,7 @@ async function* exportAll(
     yield page.filter((each) => isSelected(each, query)).map(({ entry, link }) => writer.add(entry, link));
   const selection = {
     ...scope,
-    workspace,
+    ...{ workspace, commit, neighbourhood },
     since: since === undefined ? undefined : new Date(since).toISOString(),
   };
   const dropped = droppedFrom(store.head);

@@ -123,8 +123,25 @@ export function isGapInScope({ owner }: Gap, { uid }: Scope): boolean {
 }
 
 /** Whether the program ran in the workspace, or in a neighbourhood that works there. */
-export function belongsTo(receipt: Receipt, workspace: string): boolean {
+function belongsTo(receipt: Receipt, workspace: string): boolean {
   return [receipt.workspace, receipt.cwd].some((path) => path && isWithin(path, workspace));
+}
+
+/** What `receipts` and its export can be narrowed to. */
+export interface ReceiptFilter {
+  workspace?: string;
+  /** The start of a commit's id. A run on an unknown commit fits too, since it may have been on this one. */
+  commit?: string;
+  /** With those nested in it. */
+  neighbourhood?: number;
+}
+
+export function fitsFilter(receipt: Receipt, { workspace, commit, neighbourhood }: ReceiptFilter): boolean {
+  return (
+    (workspace === undefined || belongsTo(receipt, workspace)) &&
+    (commit === undefined || (receipt.gitHead?.startsWith(commit) ?? receipt.unknown.includes('gitHead'))) &&
+    (neighbourhood === undefined || receipt.lineage.includes(neighbourhood))
+  );
 }
 
 export function setUnknown(receipt: Receipt, field: Field, isUnknown = true): void {

@@ -23,6 +23,8 @@ export const queryBody = v.partial(
       v.check((link) => link !== undefined),
     ),
     workspace: text,
+    commit: text,
+    neighbourhood: id,
   }),
 );
 

@@ -180,4 +180,6 @@ test('an export of one workspace holds what ran in it or for its agents, and ver
   const { selection } = await readExport(file, [signer.publicKey], (entry) => entries.push(entry));
   expect(entries).toMatchObject([{ cwd: '/tmp' }, { cwd: '/app/src' }]);
   expect(selection).toEqual({ workspace: '/app' });
+  // The last line is the closing statement.
+  expect((await query('export', { workspace: '/app', neighbourhood: 2 })).items).toHaveLength(2);
 });

@@ -3,7 +3,7 @@
  * ends in a closing statement, so that it can be checked however few of a host's receipts it holds.
  */
 import { randomUUID } from 'node:crypto';
-import { type Entry, isGap, type Scope } from '../receipt.js';
+import { type Entry, isGap, type ReceiptFilter, type Scope } from '../receipt.js';
 import { type Dropped, type Link, ORIGIN } from './chain.js';
 import { type Envelope, type Signer, sha256 } from './signing.js';
 
@@ -19,7 +19,7 @@ export interface Closing {
   hostname: string;
   time: string;
   /** What was asked for. Every ended receipt that fits, and was not dropped, is in the export. */
-  selection: Scope & { since?: string; workspace?: string };
+  selection: Scope & ReceiptFilter & { since?: string };
   /** The end of the host's chain at that time. */
   head: Link;
   /** What had been dropped from the start of the host's chain. Absent in the oldest exports. */
