@@ -81,7 +81,7 @@ export function textHoldsSecret(text: string): boolean {
   if (/<(password|passphrase|httpHeaders)>|^\s*machine\s.*\bpassword\s/m.test(text)) return true;
   const settings = [
     ...text.matchAll(
-      /^[\s#;]{0,80}(?:export )?([^\s=]{1,300}?)[ \t]*(?:=|:[ \t])(.*)$|<([\w.-]+)>([^<]+)</gm,
+      /^[\s#;]{0,80}(?:export )?([^\s=]{1,300}?)[ \t\u00a0]*(?:=|:[ \t\u00a0])(.*)$|<([\w.-]+)>([^<]+)</gm,
     ),
   ];
   return (

@@ -50,7 +50,7 @@ function isCopy(path: Bytes, contents: Bytes, top: Bytes): boolean {
 export function secrecyOf(path: Bytes, bytes: Buffer, secretIfToken = false): Secrecy {
   const contents = bytes.toString('latin1');
   // Without its zero bytes, UTF-16 reads as ASCII.
-  const hasNoToken = secretIfToken && !textHoldsSecret(contents.replaceAll('\0', ''));
+  const hasNoToken = secretIfToken && !textHoldsSecret(bytes.toString().replaceAll('\0', ''));
   if (contents === '' || hasNoToken) return { isPublic: true, isDisposable: false };
   const repository = attempt(() => findRepository(dirname(path)));
   if (!repository) return { isPublic: false, isDisposable: false };
