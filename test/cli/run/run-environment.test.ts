@@ -207,6 +207,33 @@ describe('the settings of a file that holds a token', () => {
     });
   });
 
+  test('include the first line of a file with a byte order mark', async () => {
+    enterScratch({ 'home/.npmrc': '\ufeffregistry=https://js.example/\r\n_authToken=dummy\r\n' });
+    expect((await handedOn({}, { directories })).env).toEqual({ npm_config_registry: 'https://js.example/' });
+  });
+
+  test.each(['\n', '\r\n', '\n  '])(
+    "include pip's as pip reads them, with %j between lines",
+    async (between) => {
+      const lines = [
+        '[global]',
+        'INDEX_URL = https://py.example/simple',
+        'extra-index-url =',
+        '  https://me:dummy@a.example/',
+        '  https://me:dummy@b.example/',
+        'cert =',
+        'trusted-host: a.example b.example # ours',
+        'timeout = 60',
+      ];
+      enterScratch({ 'home/.pip/pip.conf': lines.join(between) });
+      expect((await handedOn({}, { directories })).env).toEqual({
+        PIP_INDEX_URL: 'https://py.example/simple',
+        PIP_EXTRA_INDEX_URL: 'https://a.example/ https://b.example/',
+        PIP_TRUSTED_HOST: 'a.example b.example',
+      });
+    },
+  );
+
   test("yield to the project's file and to the user's variables", async () => {
     enterScratch({ 'home/.npmrc': NPMRC, 'app/.npmrc': 'registry=https://app.example/' });
     const { env } = await handedOn({ NPM_CONFIG_IGNORE_SCRIPTS: 'false' }, { directories });

@@ -7,7 +7,7 @@ interface SettingsFormat {
   file: string;
   /** The tool reads no such file in a project. */
   homeOnly?: boolean;
-  /** Captures the name and the value of each setting that is passed on. */
+  /** Captures the `name` and the `value` of each setting that is passed on. */
   setting: RegExp;
   variableOf(name: string): string;
 }
@@ -18,27 +18,47 @@ const NPM_SETTINGS =
   'minimum-release-age|save-exact|save-prefix|legacy-peer-deps|engine-strict';
 const YARN_SETTINGS = 'npmRegistryServer|httpProxy|httpsProxy|httpsCaFilePath|enableScripts';
 
+/** In pip's file, a value goes on over the lines that are indented further than its name. */
+const PIP_GAP = String.raw`(?:\s*\n\k<indent>)?[ \t]+`;
+const PIP_WORD = String.raw`[^\s#;]\S*`;
+
+/** pip takes a name in either letter case, and with `_` for `-`. */
+function pipSetting(names: string, value: string): RegExp {
+  const name = names.replaceAll('-', '[-_]');
+  return new RegExp(
+    String.raw`^(?<indent>[ \t]*)(?<name>${name})[ \t]*[=:](?:${PIP_GAP})?(?<value>${value})`,
+    'gim',
+  );
+}
+
+const PIP_SETTINGS = [
+  pipSetting('index-url|cert|proxy', PIP_WORD),
+  pipSetting('extra-index-url|trusted-host', `${PIP_WORD}(?:${PIP_GAP}${PIP_WORD})*`),
+];
+
 const FORMATS: SettingsFormat[] = [
   {
     file: '.npmrc',
-    setting: new RegExp(`^[ \\t]*(${NPM_SETTINGS})[ \\t]*=[ \\t]*["']?([^\\s"']+)`, 'gm'),
+    setting: new RegExp(`^[ \\t]*(?<name>${NPM_SETTINGS})[ \\t]*=[ \\t]*["']?(?<value>[^\\s"']+)`, 'gm'),
     variableOf: (name) => `npm_config_${name.startsWith('@') ? name : name.replaceAll('-', '_')}`,
   },
   {
     file: '.yarnrc.yml',
-    setting: new RegExp(`^(${YARN_SETTINGS}):[ \\t]*["']?([^\\s"']+)`, 'gm'),
+    setting: new RegExp(`^(?<name>${YARN_SETTINGS}):[ \\t]*["']?(?<value>[^\\s"']+)`, 'gm'),
     variableOf: (name) => `YARN_${name.replace(/[A-Z]/g, '_$&').toUpperCase()}`,
   },
-  ...['.pip/pip.conf', '.config/pip/pip.conf'].map((file) => ({
-    file,
-    homeOnly: true,
-    setting: /^((?:extra-)?index-url|trusted-host|cert|proxy)[ \t]*[=:]\s*(\S+)/gm,
-    variableOf: (name: string) => `PIP_${name.replaceAll('-', '_').toUpperCase()}`,
-  })),
+  ...['.pip/pip.conf', '.config/pip/pip.conf'].flatMap((file) =>
+    PIP_SETTINGS.map((setting) => ({
+      file,
+      homeOnly: true,
+      setting,
+      variableOf: (name: string) => `PIP_${name.replaceAll('-', '_').toUpperCase()}`,
+    })),
+  ),
   {
     file: '.bunfig.toml',
     homeOnly: true,
-    setting: /^(registry)[ \t]*=[ \t]*(?:\{.*\burl[ \t]*=[ \t]*)?["']([^\s"']+)/gm,
+    setting: /^(?<name>registry)[ \t]*=[ \t]*(?:\{.*\burl[ \t]*=[ \t]*)?["'](?<value>[^\s"']+)/gm,
     variableOf: () => 'BUN_CONFIG_REGISTRY',
   },
 ];
@@ -60,9 +80,12 @@ export function settingsOfClosedFiles(
     for (const directory of new Set(homeOnly ? directories.slice(0, 1) : directories)) {
       const text = readSettingsFile(join(directory, file)) ?? '';
       const isClosed = textHoldsSecret(text) || URL_USER.test(text);
-      for (const [, name = '', written = ''] of text.matchAll(setting)) {
+      for (const { groups: { name = '', value: written = '' } = {} } of text.matchAll(setting)) {
         const variable = variableOf(name);
-        const value = /proxy$/i.test(name) ? written : written.replace(URL_USER, '://');
+        const value = written
+          .split(/\s+/)
+          .map((word) => (/proxy$/i.test(name) ? word : word.replace(URL_USER, '://')))
+          .join(' ');
         if (
           isClosed &&
           !alreadySet.has(variable.toLowerCase()) &&

@@ -9,7 +9,9 @@ export function readSettingsFile(path: string): string | undefined {
     const file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
     try {
       const found = fstatSync(file);
-      return found.isFile() && found.size <= MAX_BYTES ? readFileSync(file, 'utf8') : undefined;
+      return found.isFile() && found.size <= MAX_BYTES
+        ? new TextDecoder().decode(readFileSync(file))
+        : undefined;
     } finally {
       closeSync(file);
     }
