@@ -68,7 +68,7 @@ function update(file: string, edit: (text: string) => string): boolean {
   try {
     const bytes = existsSync(file) ? readFileSync(file) : Buffer.alloc(0);
     if (!isUtf8(bytes)) throw new BadSettings('it is not UTF-8');
-    const before = bytes.toString();
+    const before = new TextDecoder().decode(bytes);
     const after = edit(before);
     if (after !== before) replaceFile(file, after);
     return after !== before;

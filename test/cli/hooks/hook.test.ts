@@ -96,6 +96,16 @@ test.each([
   expect(readFileSync(file, 'utf8')).toBe(text);
 });
 
+test('settings with a byte order mark get the hook, and lose only the mark', () => {
+  const file = join(newHome(), '.claude/settings.json');
+  mkdirSync(dirname(file));
+  writeFileSync(file, `\ufeff${THEIRS}`);
+  hook(['claude'], {});
+  expect(readFileSync(file, 'utf8').match(/why --hook/g)).toHaveLength(2);
+  hook(['claude'], { remove: true });
+  expect(readFileSync(file, 'utf8')).toBe(THEIRS);
+});
+
 test('an unknown harness, or none in the home, is an error', () => {
   newHome();
   expect(() => hook(['clod'], {})).toThrow('the harnesses are claude');
