@@ -26,6 +26,8 @@ test.each<[string, object]>([
   ['covers all of 10.0.0.0/8', { rules: ['agents may not connect to 10.1.2.3/8'] }],
   ['look-alikes', { rules: ['agents may not connect outside g\u0456thub.com', SOCKETS] }],
   ['invisible character', { rules: ['agents may not read /a\u200bb'] }],
+  ['curly quote', { rules: ['agents may not read /srv/ann\u2019s'] }],
+  ['long dash', { rules: ['agents may not read /srv/2025\u20132026'] }],
   ['does nothing without', { rules: [], environment: { keep: ['A'] } }],
 ])('warns that %s: %j', async (message, policy) => {
   expect(await diagnosticsOf(policy)).toMatchObject([

@@ -94,6 +94,11 @@ export function parseEntry(text: string, warn: Warn = () => {}): Entry[] {
     warn(`${quote(text)} holds an invisible character`, 'type the entry again');
   if (isPathEntry(text)) {
     if (/\{[^{}]*, /.test(text)) warn('a space after a comma in braces is part of the name', 'remove it');
+    if (/[\u2013\u2014\u2018\u2019\u201c\u201d]/.test(text))
+      warn(
+        `${quote(text)} holds a curly quote or a long dash, which does not match a plain one`,
+        'type the plain one, or "?" to match either',
+      );
     return parsePathEntry(text);
   }
   refuseLookalikes(text);
