@@ -54,6 +54,7 @@ test.each<[object, string, string]>([
   [secret({ upstream: 'https://*.example' }), 'https://*.example', 'not one'],
   [secret({ upstream: 'https://a:b@api.example' }), 'https://a:b@api.example', 'password'],
   [secret({ header: 'authorization: Bearer abc' }), 'authorization: Bearer abc', 'needs one {}'],
+  [secret({ header: 'x-key: \u{1f511}{}' }), 'x-key: \u{1f511}{}', 'U+1F511'],
   [secret({ header: 'host' }), 'host', 'cannot carry'],
   [secret({ header: 'basic' }), 'basic', 'Basic USER:{}'],
   [secret({ env: { key: '$KEY' } }), '$KEY', "not a variable's name"],

@@ -26,9 +26,9 @@ function parseUpstream(text: string): Upstream {
 }
 
 function parseHeader(text: string): Upstream['header'] {
-  const foreign = /[^ -~]/.exec(text.trim());
+  const foreign = /[^ -~]/u.exec(text.trim());
   if (foreign) {
-    const code = foreign[0].charCodeAt(0).toString(16).toUpperCase().padStart(4, '0');
+    const code = foreign[0].codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0');
     throw new Mistake(`a header takes only printable ASCII, and this has U+${code}`, HEADER_FORMS);
   }
   const [, written = '', template = '{}'] = /^([\w-]+) *(?:: *(.*))?$/.exec(text.trim()) ?? [];
