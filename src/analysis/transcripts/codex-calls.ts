@@ -77,6 +77,12 @@ function readScript(script: string): Call {
   return { polled: polls.length === 1 ? polls[0]?.[1] : undefined };
 }
 
+/** Returns a call's arguments. A script that starts commands counts as a command, but a patch only quotes one. */
+export function givenTo({ name, input, arguments: written }: Json): unknown {
+  const isScript = name !== 'apply_patch' && textIn(input)?.match(CALL_IN_SCRIPT);
+  return isScript ? { command: input } : parsed(written);
+}
+
 /** Undefined for a tool that neither starts a command nor reports on one. */
 export function readCall(
   { type, name, input, action, arguments: written }: Json,

@@ -8,9 +8,9 @@ import {
   type Call,
   commandOf,
   endingsOf,
+  givenTo,
   isPatch,
   isRefusal,
-  parsed,
   readCall,
   readReply,
 } from './codex-calls.js';
@@ -94,7 +94,7 @@ export class Codex implements Harness {
   private openCall(payload: Json, line: number, from: number | undefined): void {
     const call = readCall(payload, this.cwd);
     if (!call) {
-      noteOtherTool(this.otherTools, payload.name, parsed(payload.arguments));
+      noteOtherTool(this.otherTools, payload.name, givenTo(payload));
       return;
     }
     const id = String(payload.call_id);

@@ -183,9 +183,20 @@ test.for([
 test.for([
   claude('make all', '', false).replace('Bash', 'Terminal'),
   codex(['Terminal', { cmd: 'make all' }, exited(0)]),
+  codex(['Terminal', 'await tools.exec_command({ cmd: "make all" })', exited(0)]),
   gemini('make all', oldTrailer(0)).replace('run_shell_command', 'Terminal'),
 ])('an unknown tool that takes a command is named %#', async (transcript) => {
   expect((await verifying(transcript, exportOf(RAN))).stderr).toContain('were not checked: Terminal');
+});
+
+test('a patch that quotes a script is not named as a tool that takes a command', async () => {
+  const transcript = codex(
+    ['apply_patch', '+await tools.exec_command({ cmd: "make all" })', 'Done'],
+    ['exec_command', { cmd: 'make check' }, exited(4)],
+  );
+  const { verdicts, stderr } = await verifying(transcript, exportOf(RAN));
+  expect(verdicts).toMatchObject([{ result: 'confirmed', command: 'make check' }]);
+  expect(stderr).not.toContain('were not checked');
 });
 
 test('the tried versions are those that the guest tests run', () => {
