@@ -217,7 +217,7 @@ describe('the settings of a file that holds a token', () => {
     async (between) => {
       const lines = [
         '[global]',
-        'INDEX_URL = https://py.example/simple',
+        'INDEX_URL =\u00a0https://py.example/simple',
         'extra-index-url =',
         '  https://me:dummy@a.example/',
         '  https://me:dummy@b.example/',

@@ -19,7 +19,7 @@ const NPM_SETTINGS =
 const YARN_SETTINGS = 'npmRegistryServer|httpProxy|httpsProxy|httpsCaFilePath|enableScripts';
 
 /** In pip's file, a value goes on over the lines that are indented further than its name. */
-const PIP_GAP = String.raw`(?:\s*\n\k<indent>)?[ \t]+`;
+const PIP_GAP = String.raw`(?:\s*\n\k<indent>)?[ \t\u00a0]+`;
 const PIP_WORD = String.raw`[^\s#;]\S*`;
 
 /** pip takes a name in either letter case, and with `_` for `-`. */
