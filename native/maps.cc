@@ -3,6 +3,7 @@
 #include "addon.h"
 
 #include <bpf/bpf.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 namespace
@@ -131,6 +132,21 @@ class Map : public Napi::ObjectWrap<Map>
 	}
 };
 
+// Maps the one value of a pinned array, for the life of the process. The kernel never lets a
+// read-only mapping of a map become writable, and a store to it kills the process.
+Napi::Value MapToRead(Call call)
+{
+	int fd = Check(call, "open " + Text(call, 0), bpf_obj_get(Text(call, 0).c_str()));
+	size_t size = Integer(call, 1);
+	void *memory = mmap(nullptr, size, PROT_READ, MAP_SHARED, fd, 0);
+	int error = errno;
+
+	close(fd);
+	if (memory == MAP_FAILED)
+		throw SystemError(call.Env(), "map " + Text(call, 0), error);
+	return Napi::ArrayBuffer::New(call.Env(), memory, size);
+}
+
 } // namespace
 
 void ExportMaps(Napi::Env env, Napi::Object exports)
@@ -146,4 +162,5 @@ void ExportMaps(Napi::Env env, Napi::Object exports)
 					     Map::InstanceMethod<&Map::Keys>("keys"),
 					     Map::InstanceMethod<&Map::Close>("close"),
 				     }));
+	exports.Set("mapToRead", Napi::Function::New<MapToRead>(env));
 }

@@ -22,23 +22,17 @@ class Ring : public Napi::ObjectWrap<Ring>
 		ring_buffer__free(ring);
 	}
 
-	// Up to a given number of records, so that a flood cannot hold the caller for ever.
-	Napi::Value Take(Call call)
+	// Up to a given number of records, so that a flood cannot hold the caller for ever. A buffer
+	// costs more than a record's use, so all are in one, each after its length in 32 bits.
+	Napi::Value TakeFramed(Call call)
 	{
-		records = Napi::Array::New(call.Env());
-		Consume(Integer(call, 0));
-		return records;
+		return Take(call, true);
 	}
 
-	// The same in one buffer, for records of one size. A buffer costs more than a record's use.
+	// The same with no lengths, for records that give their own.
 	Napi::Value TakeJoined(Call call)
 	{
-		std::string bytes;
-
-		joined = &bytes;
-		Consume(Integer(call, 0));
-		joined = nullptr;
-		return Bytes::Copy(call.Env(), bytes.data(), bytes.size());
+		return Take(call, false);
 	}
 
 	void Close(Call)
@@ -49,28 +43,36 @@ class Ring : public Napi::ObjectWrap<Ring>
 
       private:
 	ring_buffer *ring;
-	Napi::Array records;
-	std::string *joined = nullptr;
-	uint32_t taken = 0, wanted = 0;
+	Napi::Reference<Bytes> nothing = Napi::Persistent(Bytes::New(Env(), 0));
 
-	void Consume(uint32_t most)
+	struct Taking {
+		std::string bytes;
+		uint32_t left;
+		bool framed;
+	} *taking = nullptr;
+
+	Napi::Value Take(Call call, bool framed)
 	{
-		taken = 0;
-		wanted = most;
+		Taking taken{{}, static_cast<uint32_t>(Integer(call, 0)), framed};
+
+		taking = &taken;
 		if (ring)
 			ring_buffer__consume(ring);
+		taking = nullptr;
+		if (taken.bytes.empty())
+			return nothing.Value();
+		return Bytes::Copy(call.Env(), taken.bytes.data(), taken.bytes.size());
 	}
 
 	static int Collect(void *context, void *data, size_t size)
 	{
-		Ring *self = static_cast<Ring *>(context);
-		char *record = static_cast<char *>(data);
+		Taking *taking = static_cast<Ring *>(context)->taking;
+		uint32_t length = size;
 
-		if (self->joined)
-			self->joined->append(record, size);
-		else
-			self->records.Set(self->taken, Bytes::Copy(self->Env(), record, size));
-		return ++self->taken < self->wanted ? 0 : -EAGAIN;
+		if (taking->framed)
+			taking->bytes.append(reinterpret_cast<char *>(&length), sizeof(length));
+		taking->bytes.append(static_cast<char *>(data), size);
+		return --taking->left ? 0 : -EAGAIN;
 	}
 };
 
@@ -120,7 +122,7 @@ void ExportPolling(Napi::Env env, Napi::Object exports)
 {
 	exports.Set("Ring",
 		    Ring::DefineClass(env, "Ring",
-				      {Ring::InstanceMethod<&Ring::Take>("take"),
+				      {Ring::InstanceMethod<&Ring::TakeFramed>("takeFramed"),
 				       Ring::InstanceMethod<&Ring::TakeJoined>("takeJoined"),
 				       Ring::InstanceMethod<&Ring::Close>("close")}));
 	exports.Set("watchDescriptor", Napi::Function::New<WatchDescriptor>(env));

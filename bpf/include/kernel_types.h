@@ -121,6 +121,16 @@ struct hlist_head {
 	struct hlist_node *first;
 };
 
+struct rw_semaphore {
+	struct {
+		__s64 counter;
+	} count;
+};
+
+struct address_space {
+	atomic_t i_mmap_writable;
+};
+
 struct inode {
 	unsigned short i_mode;
 	kuid_t i_uid;
@@ -132,6 +142,8 @@ struct inode {
 	__s64 i_size;
 	struct timespec64 i_ctime;
 	atomic_t i_writecount;
+	struct rw_semaphore i_rwsem;
+	struct address_space *i_mapping;
 	unsigned int i_nlink;
 	struct hlist_head i_dentry;
 	__u32 i_generation;

@@ -97,3 +97,11 @@ struct receipt_settings {
 	__u32 key_size;
 	__u32 key_fs;
 };
+
+#define CHANGE_COUNTERS (1 << 17)
+
+/* An inode's index in each array is its number modulo CHANGE_COUNTERS. */
+struct change_counts {
+	__u32 changes[CHANGE_COUNTERS];
+	__u32 mappings[CHANGE_COUNTERS]; /* shared and writable, whose stores need not set ctime */
+};

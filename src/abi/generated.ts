@@ -106,6 +106,7 @@ export const RECEIPT_HOSTNAME_BYTES = 64;
 export const RECEIPT_WAKE_MS = 50;
 export const RECORD_FORKED = 1;
 export const RECORD_SCRIPT = 2;
+export const CHANGE_COUNTERS = 0x20000;
 export const EXPIRIES_PER_KEY = 4;
 export const NAMES_PER_ADDRESS = 8;
 export const FIELD_PROGRAM = 0;
@@ -253,6 +254,7 @@ export const RUNNING_PROGRAM = { sizeof: 24, serial: 0, exec_id: 8, flags: 16, e
 export const RECEIPT_COUNTERS = { sizeof: 24, last_serial: 0, lost: 8, last_wake: 16 } as const;
 export const RECEIPT_LOSER = { sizeof: 8, neighbourhood: 0, uid: 4 } as const;
 export const RECEIPT_SETTINGS = { sizeof: 24, epoch: 0, key_inode: 8, key_size: 16, key_fs: 20 } as const;
+export const CHANGE_COUNTS = { sizeof: 1048576, changes: 0, mappings: 524288 } as const;
 export const USE_RECORD = {
   sizeof: 24, time: 0, neighbourhood: 8, pid: 12, fs: 16, use: 20, length: 22,
 } as const;

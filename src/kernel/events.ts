@@ -22,6 +22,7 @@ import type { Gates } from '../compile/gate-masks.js';
 import { addon, type BpfMap } from '../sys/addon.js';
 import { words } from './encoding.js';
 import { openMap } from './programs.js';
+import { Ring } from './ring.js';
 
 /** A path within the file system `fs`, which need not be the host's name for it. */
 export interface FsPath {
@@ -113,19 +114,21 @@ function countIn(counter: BpfMap): number {
 
 /** Reads the ring of denials and the ring of activity as one stream. */
 export class EventRing {
-  private readonly maps = [openMap('events'), openMap('activity')];
-  private readonly rings = this.maps.map((map) => new (addon().Ring)(map.descriptor()));
+  private readonly denials = new Ring(openMap('events'));
+  private readonly activity = new Ring(openMap('activity'));
   private readonly counters = { events: openMap('lost_events'), activity: openMap('lost_activity') };
 
   onReadable(readable: () => void): void {
-    for (const map of this.maps) addon().watchDescriptor(map.descriptor(), false, readable);
+    this.denials.onReadable(readable);
+    this.activity.onReadable(readable);
   }
 
   /** Takes up to so many from each ring. Activity goes last, to include DNS answers that precede a denial. */
   take(denials: number, activity: number): KernelEvent[] {
+    const records = this.denials.take(denials).concat(this.activity.take(activity));
+    if (records.length === 0) return [];
     const bootedAtMs = Date.now() - Number(addon().bootTime() / 1_000_000n);
-    return this.rings
-      .flatMap((ring, index) => ring.take(index === 0 ? denials : activity))
+    return records
       .map((record) => decode(record, bootedAtMs))
       .sort((one, other) => one.stamp - other.stamp);
   }

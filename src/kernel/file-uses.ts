@@ -8,9 +8,9 @@ import {
   USES,
   type Use,
 } from '../abi/generated.js';
-import { addon } from '../sys/addon.js';
 import { type FsPath, fsPath } from './events.js';
 import { openMap } from './programs.js';
+import { Ring } from './ring.js';
 
 export interface KernelUse extends FsPath {
   /** Nanoseconds since boot. */
@@ -22,18 +22,16 @@ export interface KernelUse extends FsPath {
 }
 
 export class UseRing {
-  private readonly map = openMap('file_uses');
-  private readonly ring = new (addon().Ring)(this.map.descriptor());
+  private readonly ring = new Ring(openMap('file_uses'));
   private readonly losses = openMap('losses');
 
   onReadable(readable: () => void): void {
-    addon().watchDescriptor(this.map.descriptor(), false, readable);
+    this.ring.onReadable(readable);
   }
 
   take(most: number): KernelUse[] {
-    const records = this.ring.takeJoined(most);
     const uses: KernelUse[] = [];
-    for (let at = 0; at < records.length; ) {
+    this.ring.visit(most, (records, at) => {
       const length = records.readUInt16LE(at + USE_RECORD.length);
       const end = at + USE_RECORD.sizeof + length;
       const { fs, path } = fsPath(
@@ -49,8 +47,7 @@ export class UseRing {
         use: USES[records.readUInt16LE(at + USE_RECORD.use)] as Use,
         isCut: length === EVENT_TARGET_BYTES,
       });
-      at = end;
-    }
+    });
     return uses;
   }
 

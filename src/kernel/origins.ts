@@ -14,6 +14,7 @@ import { addon } from '../sys/addon.js';
 import { encodePrefix, words } from './encoding.js';
 import { type FsPath, fsPath } from './events.js';
 import { openMap } from './programs.js';
+import { Ring } from './ring.js';
 
 /** More reports than the ring can hold. */
 const WHOLE_RING = 30_000;
@@ -71,8 +72,7 @@ export class Origins {
   private readonly origins = openMap('origins');
   private readonly populations = openMap('populations');
   private readonly homes = openMap('homes');
-  private readonly creations = openMap('foundings');
-  private readonly ring = new (addon().Ring)(this.creations.descriptor());
+  private readonly ring = new Ring(openMap('foundings'));
 
   /** Tells the kernel the daemon's pid, so that its helpers stay untagged, and which ids are taken. */
   introduceDaemon(lastId: number): void {
@@ -113,7 +113,7 @@ export class Origins {
   }
 
   onCreation(created: () => void): void {
-    addon().watchDescriptor(this.creations.descriptor(), false, created);
+    this.ring.onReadable(created);
   }
 
   takeCreations(): KernelCreation[] {

@@ -41,6 +41,11 @@ function openPinned(name: string): BpfMap {
   return new (addon().Map)(`${MAPS}/${name}`);
 }
 
+/** Returns the one value of an array, as the kernel changes it. Storing to it kills the process. */
+export function mapToRead(name: string, bytes: number): ArrayBuffer {
+  return addon().mapToRead(`${MAPS}/${name}`, bytes);
+}
+
 export function openMap(name: string): BpfMap {
   const map = openPinned(name);
   return VERDICT_INPUTS.includes(name) ? emptyingCache(map, openPinned('cache_stamp')) : map;

@@ -29,7 +29,8 @@ interface Addon {
   Map: { new (pinnedAt: string): BpfMap; new (valueBytes: number, entries: number): BpfMap };
   Ring: new (
     descriptor: number,
-  ) => { take(most: number): Buffer[]; takeJoined(most: number): Buffer; close(): void };
+  ) => { takeFramed(most: number): Buffer; takeJoined(most: number): Buffer; close(): void };
+  mapToRead(pinnedAt: string, bytes: number): ArrayBuffer;
   /** Attached until it is closed or collected, or the process ends. */
   HeldObject: new (
     file: string,

@@ -38,10 +38,14 @@ function latestMeaning(ms: number): number {
   return ms % 1000 === 0 ? ms + 2000 : ms;
 }
 
+export function changeTimeOf({ ctimeMs }: Stats): number {
+  return latestMeaning(ctimeMs);
+}
+
 /** For a missing name, returns the change time of its nearest existing ancestor, which a removal updates. */
 export function changeTime(path: Bytes): number {
   const entry = entryAt(path);
-  return entry ? latestMeaning(entry.ctimeMs) : changeTime(dirname(path));
+  return entry ? changeTimeOf(entry) : changeTime(dirname(path));
 }
 
 /** Returns when a directory last moved, or 0. A move sets only ctime; changing its entries sets mtime too. */

@@ -18,6 +18,7 @@
 #include "../core/report.h"
 #include "../core/views.h"
 #include "../guards/processes.h"
+#include "../receipts/changes.h"
 #include "cache.h"
 #include "file_rules.h"
 
@@ -82,8 +83,10 @@ static __always_inline int check_mapping(struct file *file)
 }
 
 SEC("lsm/mmap_file")
-int BPF_PROG(on_map, struct file *file, unsigned long asked, unsigned long protection)
+int BPF_PROG(on_map, struct file *file, unsigned long asked, unsigned long protection,
+	     unsigned long flags)
 {
+	count_new_mapping(file, flags);
 	return protection & PROT_EXEC ? check_mapping(file) : 0;
 }
 

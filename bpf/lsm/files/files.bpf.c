@@ -23,6 +23,7 @@
 #include "../core/spellings.h"
 #include "../guards/devices.h"
 #include "../guards/processes.h"
+#include "../receipts/changes.h"
 #include "../receipts/scope.h"
 #include "cache.h"
 #include "file_rules.h"
@@ -152,8 +153,10 @@ int BPF_PROG(on_open, struct file *file)
 
 	if (!error && mode & FMODE_READ)
 		error = guard_editor(id, file, inode);
-	if (!error && writes)
+	if (!error && writes) {
+		count_change(inode);
 		note_open_for_writing(file);
+	}
 	if (error || !id)
 		return error;
 	unrecorded =
@@ -288,6 +291,7 @@ static __always_inline int check_setattr(struct dentry *dentry, struct iattr *ch
 	bool truncates_by_name = (asked & (ATTR_SIZE | ATTR_FILE)) == ATTR_SIZE;
 	int error = 0;
 
+	count_change(dentry->d_inode);
 	if (asked & ATTR_OPEN || (asked & (ATTR_FORCE | ATTR_SIZE)) == ATTR_FORCE)
 		return 0;
 	id = current_neighbourhood();
@@ -315,6 +319,7 @@ int BPF_PROG(on_setattr_idmap, void *idmap, struct dentry *dentry, struct iattr 
 	SEC("lsm/inode_" #hook)                                                                    \
 	int BPF_PROG(on_##hook, void *idmap, struct dentry *dentry)                                \
 	{                                                                                          \
+		count_change(dentry->d_inode);                                                     \
 		return note_change(record_attributes(check_attributes(dentry), dentry, false),     \
 				   dentry, NOTICE_TOUCHED);                                        \
 	}

@@ -22,6 +22,7 @@
 #include "../core/origins.h"
 #include "../core/report.h"
 #include "../core/views.h"
+#include "../receipts/changes.h"
 #include "cache.h"
 #include "file_rules.h"
 
@@ -46,6 +47,7 @@ int BPF_PROG(on_stat, const struct path *path)
 	struct dentry *dentry = path->dentry;
 	__u32 id;
 
+	count_change_under_way(dentry->d_inode);
 	if (!has_config_name(dentry, 1, false))
 		return 0;
 	id = current_neighbourhood();

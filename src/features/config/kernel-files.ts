@@ -21,6 +21,7 @@ import type { Bytes } from '../../base/bytes.js';
 import { words } from '../../kernel/encoding.js';
 import { type FsPath, fsPath } from '../../kernel/events.js';
 import { openMap } from '../../kernel/programs.js';
+import { Ring } from '../../kernel/ring.js';
 import { addon } from '../../sys/addon.js';
 
 /** The kernel's record of a file at the time an examiner read it. Both strings are raw bytes in hex. */
@@ -105,8 +106,7 @@ export class ConfigFiles {
   private readonly markFilter = openMap('mark_filter');
   private readonly examiners = openMap('examiners');
   private readonly lostNotices = openMap('lost_notices');
-  private readonly notices = openMap('config_notices');
-  private readonly ring = new (addon().Ring)(this.notices.descriptor());
+  private readonly ring = new Ring(openMap('config_notices'));
 
   /** Drops the last daemon's examiners, and its stamps and clearances for all inodes but these. */
   keepOnly(inodes: Set<string>): void {
@@ -195,7 +195,7 @@ export class ConfigFiles {
   }
 
   onNotice(noticed: () => void): void {
-    addon().watchDescriptor(this.notices.descriptor(), false, noticed);
+    this.ring.onReadable(noticed);
   }
 
   takeNotices(most: number): Notice[] {

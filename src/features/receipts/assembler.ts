@@ -2,11 +2,11 @@
 import { BoundedMap } from '../../base/bounded-map.js';
 import type { Bytes } from '../../base/bytes.js';
 import { type Act, Acts, type Span } from './acts.js';
-import { draftReceipt, endingOf, type Origin } from './draft.js';
-import { LINGER_BATCHES, MAX_REPLACED, MAX_UNSEALED, MAX_VARIABLES } from './limits.js';
+import { draftReceipt, endingOf, isoTime, type Origin } from './draft.js';
+import { LINGER_BATCHES, MAX_ENVIRONMENTS, MAX_REPLACED, MAX_UNSEALED, MAX_VARIABLES } from './limits.js';
 import type { Machine } from './machine.js';
 import { type Receipt, setUnknown } from './receipt.js';
-import type { ExecRecord, ExitRecord, ProgramRecord } from './ring.js';
+import type { ExecContext, ExecRecord, ExitRecord, ProgramRecord } from './ring.js';
 import { type Start, Starts } from './steering.js';
 import { type Environment, readEnvironment, UNKNOWN_ENVIRONMENT } from './strings.js';
 
@@ -19,11 +19,16 @@ export interface QuotaLoss {
   inDaemon: number;
 }
 
-export interface Batch {
+/** Sent as soon as there is an exec, since HEAD must be read before it moves. */
+export interface Arrivals {
   records: ProgramRecord[];
   /** By neighbourhood and by uid, for each exec among the records. */
   origins: Map<number, Origin>;
   users: Map<number, string>;
+}
+
+/** Sent at intervals while there is something to store. Each costs a commit and a signature. */
+export interface Batch extends Arrivals {
   /** Collected before `records`, so each act's exec is in this batch or an earlier one. */
   acts: Act[];
   actsAreMissing: boolean;
@@ -41,29 +46,35 @@ export interface Batch {
 }
 
 export interface Exec {
-  record: ExecRecord;
+  receipt: Receipt;
+  time: number;
+  /** Each fills in a fact that holds only if the program ran for long enough. */
+  atEnd?: (() => void)[];
+}
+
+/** The execs that arrived together with one context, in order. */
+export interface ExecGroup {
+  context: ExecContext;
   environment: Environment;
   origin: Origin;
   start: Start | undefined;
+  execs: Exec[];
 }
 
-/** Fills in the facts that hold only if the program ran for long enough. */
-export type AtEnd = () => void;
+/** Fills in the receipts' hashes and git state where it can, and never rejects. */
+export type Observe = (group: ExecGroup) => Promise<unknown>;
 
-/** Fills in the receipt's hashes and git state where it can, and never rejects. */
-export type Observe = (receipt: Receipt, exec: Exec) => Promise<AtEnd | undefined>;
-
-interface Open {
-  receipt: Receipt;
+interface Open extends Exec {
   span: Span;
   /** The earlier programs of the same process, oldest first. */
   replaced: Open[];
   observing?: Promise<unknown>;
-  atEnd?: AtEnd;
-  /** The numbers of the batches in which the receipt began and ended. */
+  /** How many batches had come when the receipt began, and when it ended. */
   born: number;
   ended?: number;
 }
+
+type OpenGroup = ExecGroup & { execs: Open[] };
 
 export class Assembler {
   private readonly open = new Map<number, Open>();
@@ -75,13 +86,14 @@ export class Assembler {
   /** Spans of forks that still ran their parent's program. Each lingers as long as an ended receipt. */
   private forkedSpans: { span: Span; ended: number }[] = [];
   private batch = 0;
-  private environments = new Map<Bytes, Environment>();
+  private lastExec = 0;
+  private readonly environments = new BoundedMap<Bytes, Environment>(MAX_ENVIRONMENTS);
+  private unobservedGroups = 0;
 
   constructor(
     private readonly base: number,
     private readonly machine: Machine,
     private readonly observe: Observe,
-    private readonly onObserved: () => void,
   ) {}
 
   /** Reopens the receipts that an earlier daemon left unsealed. */
@@ -94,15 +106,27 @@ export class Assembler {
     }
   }
 
-  add(batch: Batch): void {
-    this.batch++;
-    this.environments.clear();
-    const alive = batch.running && new Set(batch.running.map((serial) => this.base + serial));
-    const suspects = alive ? [...this.open.values()] : [];
-    for (const record of batch.records) {
-      if (record.kind === 'exec') this.addExec(record, batch);
+  /** Whether later batches would store nothing, unless they bring something new. */
+  get isIdle(): boolean {
+    return this.ended.size + this.changed.size + this.forkedSpans.length + this.unobservedGroups === 0;
+  }
+
+  addArrivals(arrivals: Arrivals): void {
+    const groups = new Map<ExecContext, OpenGroup>();
+    for (const record of arrivals.records) {
+      if (record.kind === 'exec') this.addExec(record, arrivals, groups);
       else this.addExit(record);
     }
+    for (const group of groups.values()) this.observeGroup(group);
+  }
+
+  add(batch: Batch): void {
+    const alive = batch.running && new Set(batch.running.map((serial) => this.base + serial));
+    const suspects = alive ? [...this.open.values()] : [];
+    // The cached environments hold secrets, so they go as soon as the execs pause.
+    if (this.lastExec < this.batch) this.environments.clear();
+    this.addArrivals(batch);
+    this.batch++;
     for (const act of batch.acts) this.acts.add(act);
     this.acts.attribute(({ id }) => this.changed.add(this.open.get(id) as Open));
     if (this.acts.tidy() || batch.actsAreMissing) this.doubtActs();
@@ -149,7 +173,7 @@ export class Assembler {
       this.changed.delete(open);
       this.open.delete(open.receipt.id);
       this.release(open.span);
-      open.atEnd?.();
+      for (const settle of open.atEnd ?? []) settle();
       sealed.push(open.receipt);
     }
     // Nothing may be added to a sealed receipt.
@@ -159,7 +183,7 @@ export class Assembler {
 
   /** Returns changed receipts that have run long enough to be worth storing for the next daemon. */
   takeChanged({ now = false } = {}): Receipt[] {
-    const due = [...this.changed].filter(({ born }) => now || born + 2 * LINGER_BATCHES <= this.batch);
+    const due = [...this.changed].filter(({ born }) => now || born + LINGER_BATCHES < this.batch);
     for (const open of due) this.changed.delete(open);
     return due.map(({ receipt }) => receipt);
   }
@@ -170,7 +194,7 @@ export class Assembler {
 
   private hold(receipt: Receipt, from: number): Open {
     const span = { pid: receipt.pid, from, to: Number.POSITIVE_INFINITY, receipt };
-    const open = { receipt, span, replaced: [], born: this.batch };
+    const open: Open = { receipt, time: from, span, replaced: [], born: this.batch };
     this.open.set(receipt.id, open);
     this.changed.add(open);
     this.acts.open(span);
@@ -182,34 +206,45 @@ export class Assembler {
     this.acts.forget(span.pid, span.to);
   }
 
-  /** Parses each distinct environment once, since most execs in a batch share one. */
-  private environmentOf({ environment: block }: ExecRecord): Environment {
+  /** Parses each distinct environment once, since most execs share one with a recent exec. */
+  private environmentOf({ environment: block }: ExecContext): Environment {
     if (block === undefined) return UNKNOWN_ENVIRONMENT;
     const environment = this.environments.get(block) ?? readEnvironment(block, this.harmlessVariables);
     this.environments.set(block, environment);
     return environment;
   }
 
-  private addExec(record: ExecRecord, { origins, users }: Batch): void {
+  private addExec(record: ExecRecord, { origins, users }: Arrivals, groups: Map<ExecContext, OpenGroup>): void {
     const { base, machine } = this;
-    const origin = origins.get(record.neighbourhood) as Origin;
-    const user = users.get(record.uid) as string;
-    const environment = this.environmentOf(record);
+    const { context } = record;
+    const group = groups.get(context);
+    const origin = origins.get(context.neighbourhood) as Origin;
+    const user = users.get(context.uid) as string;
+    const environment = group?.environment ?? this.environmentOf(context);
     if (record.previous === undefined && record.pid === origin.pid)
-      this.starts.note(record.neighbourhood, { time: record.time, steering: environment.steering });
-    const start = this.starts.of(origin.lineage);
+      this.starts.note(context.neighbourhood, { time: record.time, steering: environment.steering });
+    const start = group?.start ?? this.starts.of(origin.lineage);
     const receipt = draftReceipt(record, { base, machine, origin, user, environment, start });
     const previous = this.open.get(receipt.parent ?? 0);
     if (previous) this.addForked(record, previous);
     const open = this.hold(receipt, record.time);
     if (previous && record.forked === undefined && previous.ended === undefined) this.replace(previous, open);
+    if (group) group.execs.push(open);
+    else groups.set(context, { context, environment, origin, start, execs: [open] });
+    this.lastExec = this.batch;
+  }
 
-    open.observing = this.observe(receipt, { record, environment, origin, start }).then((atEnd) => {
-      open.atEnd = atEnd;
-      open.observing = undefined;
-      if (this.open.has(receipt.id)) this.changed.add(open);
-      this.onObserved();
+  private observeGroup(group: OpenGroup): void {
+    const opens: Open[] = group.execs;
+    this.unobservedGroups++;
+    const observing = this.observe(group).then(() => {
+      this.unobservedGroups--;
+      for (const open of opens) {
+        open.observing = undefined;
+        if (this.open.has(open.receipt.id)) this.changed.add(open);
+      }
     });
+    for (const open of opens) open.observing = observing;
   }
 
   private addExit(record: ExitRecord): void {
@@ -220,10 +255,13 @@ export class Assembler {
       return;
     }
     last.span.to = record.time;
-    const ending = { end: new Date(record.time).toISOString(), ...endingOf(record.status) };
+    const end = isoTime(record.time);
+    const { exit, signal } = endingOf(record.status);
     for (const open of [...last.replaced.splice(0), last]) {
       if (open.ended !== undefined) continue;
-      Object.assign(open.receipt, ending);
+      open.receipt.end = end;
+      open.receipt.exit = exit;
+      open.receipt.signal = signal;
       this.markEnded(open);
     }
   }

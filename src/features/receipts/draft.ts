@@ -3,7 +3,7 @@ import { constants } from 'node:os';
 import { type Bytes, fromBytes } from '../../base/bytes.js';
 import type { Machine } from './machine.js';
 import type { Field, Receipt } from './receipt.js';
-import type { ExecRecord } from './ring.js';
+import type { ExecContext, ExecRecord } from './ring.js';
 import type { Start } from './steering.js';
 import { type Environment, readArguments } from './strings.js';
 
@@ -32,13 +32,23 @@ export interface Circumstances {
 }
 
 /** Returns the working directory. If the host mounts it in several places, prefers the name in PWD. */
-export function directoryOf({ cwd }: ExecRecord, { pwd }: Environment): Bytes | undefined {
+export function directoryOf({ cwd }: ExecContext, { pwd }: Environment): Bytes | undefined {
   return pwd !== undefined && cwd.includes(pwd) ? pwd : cwd[0];
 }
 
 /** Returns the path that was given to execve, made absolute but not tidied: a `..` may follow a link. */
-export function invokedPath({ invoked }: ExecRecord, cwd: Bytes | undefined): Bytes | undefined {
+export function invokedPath({ invoked }: ExecContext, cwd: Bytes | undefined): Bytes | undefined {
   return invoked.startsWith('/') ? invoked : cwd && `${cwd}/${invoked}`;
+}
+
+let lastSecond = { number: Number.NaN, text: '' };
+
+/** `toISOString` is a good part of a receipt's cost, and most times are in the same second as the last. */
+export function isoTime(ms: number): string {
+  const number = Math.floor(ms / 1000);
+  if (number !== lastSecond.number)
+    lastSecond = { number, text: new Date(1000 * number).toISOString().slice(0, -'000Z'.length) };
+  return `${lastSecond.text}${String(Math.floor(ms) - 1000 * number).padStart(3, '0')}Z`;
 }
 
 /** The fields that the observer fills in later start out listed in `unknown`. */
@@ -46,16 +56,16 @@ export function draftReceipt(
   record: ExecRecord,
   { base, machine, origin, user, environment, start }: Circumstances,
 ): Receipt {
+  const { context } = record;
   const { secrets, steering } = environment;
   const strings =
     record.arguments === undefined || !secrets ? undefined : readArguments(record.arguments, secrets);
-  const steeringNames = [...steering].flatMap(([name, hash]) =>
-    start?.steering.get(name) === hash ? [] : fromBytes(name),
-  );
-  const seenHostname = fromBytes(record.hostname);
-  const hostname = record.utsNamespace === machine.utsNamespace ? seenHostname : machine.hostname();
-  const [exe] = record.exe;
-  const cwd = directoryOf(record, environment);
+  const steeringNames: string[] = [];
+  for (const [name, hash] of steering) if (start?.steering.get(name) !== hash) steeringNames.push(fromBytes(name));
+  const seenHostname = fromBytes(context.hostname);
+  const hostname = context.utsNamespace === machine.utsNamespace ? seenHostname : machine.hostname();
+  const [exe] = context.exe;
+  const cwd = directoryOf(context, environment);
 
   const unknown: Field[] = ['exeSha256', 'provenance', 'gitTop', 'gitHead', 'gitDirty', 'gitTree'];
   if (machine.machineId === null) unknown.push('machineId');
@@ -63,9 +73,9 @@ export function draftReceipt(
   if (!strings?.isWhole) unknown.push('argv');
   if (!strings) unknown.push('argvSha256');
   if (exe === undefined) unknown.push('exe');
-  if (record.scriptIdentity) unknown.push('script', 'scriptSha256');
+  if (context.scriptIdentity) unknown.push('script', 'scriptSha256');
   if (cwd === undefined) unknown.push('cwd');
-  if (record.environment === undefined || (environment.pwd ?? cwd) !== cwd) unknown.push('logicalCwd');
+  if (context.environment === undefined || (environment.pwd ?? cwd) !== cwd) unknown.push('logicalCwd');
   if (environment.path === undefined) unknown.push('path');
   if (!environment.hasAllNames) unknown.push('envNames');
   if (!environment.hasAllNames || (!start && steeringNames.length > 0)) unknown.push('steeringNames');
@@ -78,15 +88,15 @@ export function draftReceipt(
     bootId: machine.bootId,
     kernel: machine.kernel,
     user,
-    uid: record.uid,
-    euid: record.euid,
+    uid: context.uid,
+    euid: context.euid,
     pid: record.pid,
     parentPid: record.parentPid,
     parent: record.previous === undefined ? null : base + record.previous,
     replacedBy: null,
     argv: strings?.argv ?? [],
     argvSha256: strings?.sha256 ?? null,
-    invoked: fromBytes(record.invoked),
+    invoked: fromBytes(context.invoked),
     exe: exe === undefined ? null : fromBytes(exe),
     exeSha256: null,
     script: null,
@@ -101,11 +111,11 @@ export function draftReceipt(
     path: environment.path ?? null,
     envNames: environment.names,
     steeringNames,
-    start: new Date(record.time).toISOString(),
+    start: isoTime(record.time),
     end: null,
     exit: null,
     signal: null,
-    neighbourhood: record.neighbourhood,
+    neighbourhood: context.neighbourhood,
     lineage: origin.lineage,
     tags: origin.tags,
     owner: origin.owner,

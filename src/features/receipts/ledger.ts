@@ -4,7 +4,7 @@ import { attempt } from '../../base/attempt.js';
 import type { Retention } from '../../core/journal/retention.js';
 import { isSqliteDamage, setAside } from '../../sys/sqlite/damage.js';
 import { openStore } from '../../sys/sqlite/open.js';
-import { Assembler, type Batch, type Observe } from './assembler.js';
+import { type Arrivals, Assembler, type Batch, type Observe } from './assembler.js';
 import { RECEIPTS_FORMAT, salvageProgress } from './chain/format.js';
 import type { Signer } from './chain/signing.js';
 import { type Progress, Store, UnsignedStore } from './chain/store.js';
@@ -45,7 +45,6 @@ export class Ledger {
   private gaps: Gap[] = [];
   private lastBatch = timeNow();
   private lastStored: string;
-  private saving: NodeJS.Immediate | undefined;
   private hasFailed = false;
   private closed = false;
 
@@ -60,7 +59,7 @@ export class Ledger {
     this.progress = { epoch, base, lastId, lostRecords, time: timeNow(), stopped: false };
     this.progress.storageLosses = earlier && (earlier.storageLosses ?? 0);
     this.lastStored = earlier?.time ?? timeNow();
-    this.assembler = new Assembler(base, machine, observe, () => this.saveSoon());
+    this.assembler = new Assembler(base, machine, observe);
     this.assembler.resume(running);
     // Record the downtime as a gap, unless a replaced store's gap already covers it.
     if (earlier && this.gaps.length === 0) {
@@ -77,11 +76,19 @@ export class Ledger {
     return this.gaps.length === 0;
   }
 
+  get isIdle(): boolean {
+    return this.assembler.isIdle;
+  }
+
+  addArrivals(arrivals: Arrivals): void {
+    this.assembler.addArrivals(arrivals);
+    this.noteLastId(arrivals);
+  }
+
   add(batch: Batch): void {
     const { progress } = this;
     this.assembler.add(batch);
-    for (const { serial } of batch.records)
-      progress.lastId = Math.max(progress.lastId, progress.base + serial);
+    this.noteLastId(batch);
     for (const { neighbourhood, owner, inKernel, inDaemon } of batch.quotaLosses) {
       this.noteOverflow(inKernel + inDaemon, { neighbourhood, owner });
       progress.lostRecords += inKernel;
@@ -176,11 +183,9 @@ export class Ledger {
     this.gaps.push({ gap: 'store-replaced', from: null, to: timeNow(), lost: null });
   }
 
-  private saveSoon(): void {
-    this.saving ??= setImmediate(() => {
-      this.saving = undefined;
-      this.save();
-    });
+  private noteLastId({ records }: Arrivals): void {
+    const { progress } = this;
+    for (const { serial } of records) progress.lastId = Math.max(progress.lastId, progress.base + serial);
   }
 
   private save({ now = false, always = false } = {}): void {

@@ -3,6 +3,7 @@
 /** Room for the longest single argument that the kernel takes, which is how a harness passes a command. */
 export const MAX_ARGV_BYTES = 160 * 1024;
 export const MAX_VARIABLES = 1024;
+export const MAX_ENVIRONMENTS = 16;
 export const MAX_VARIABLE_NAME_BYTES = 256;
 export const MAX_PATH_VARIABLE_BYTES = 16 * 1024;
 /** The most distinct connections in one receipt, and the most distinct denials. */
@@ -16,4 +17,4 @@ export const MAX_REPLACED = 32;
 export const MAX_UNSEALED = 20_000;
 
 /** Batches for which an ended receipt waits, since a connection or denial can be reported after the exit. */
-export const LINGER_BATCHES = 3;
+export const LINGER_BATCHES = 2;

@@ -7,7 +7,7 @@ import { type Bytes, fromBytes } from '../../base/bytes.js';
 import { CLOCK_LAG_MS } from '../../sys/change-times.js';
 import type { Fact } from '../../sys/plain-files.js';
 import { isWithin } from '../../sys/real-path.js';
-import type { AtEnd, Exec } from './assembler.js';
+import type { Exec, ExecGroup } from './assembler.js';
 import { directoryOf, invokedPath, type Origin } from './draft.js';
 import { Observers } from './observer/client.js';
 import type { Answers, Question, Reach } from './observer/protocol.js';
@@ -28,8 +28,8 @@ function learn<Name extends Field>(receipt: Receipt, field: Name, value: Receipt
   setUnknown(receipt, field, false);
 }
 
-function heldAt(fact: Fact<unknown> | undefined, time: number): boolean {
-  return fact !== undefined && fact.since + CLOCK_LAG_MS < time;
+function learnForAll<Name extends Field>(execs: Exec[], field: Name, value: Receipt[Name]): void {
+  for (const { receipt } of execs) learn(receipt, field, value);
 }
 
 /**
@@ -42,10 +42,30 @@ function mustOutlive({ since }: Fact<unknown>, { exe }: Receipt, time: number): 
   return isRecent ? since + CLOCK_LAG_MS : Number.POSITIVE_INFINITY;
 }
 
+function learnFact<Name extends Field>(execs: Exec[], field: Name, fact: Fact<Receipt[Name]> | undefined): void {
+  if (!fact) return;
+  for (const exec of execs) {
+    const { receipt, time } = exec;
+    if (fact.since + CLOCK_LAG_MS < time) learn(receipt, field, fact.value);
+    // A program often makes the tree dirty itself, as soon as it starts.
+    else if (fact.value !== true) {
+      const until = mustOutlive(fact, receipt, time);
+      exec.atEnd ??= [];
+      exec.atEnd.push(() => Date.parse(receipt.end ?? '') > until && learn(receipt, field, fact.value));
+    }
+  }
+}
+
+/** A file that had only just changed could change again and keep its change time, so no hash counts for it. */
+function execsOfSettled({ changed }: FileIdentity, execs: Exec[]): Exec[] {
+  const settled = Number(changed) / 1e6 + CLOCK_LAG_MS;
+  return execs.filter(({ time }) => settled < time);
+}
+
 function provenanceOf(
   { named, real }: Answers['reach'],
   { changed }: FileIdentity,
-  { origin, start }: Exec,
+  { origin, start }: ExecGroup,
 ): Provenance {
   const { owner, workspace, protectedPrograms } = origin;
   const isInWorkspace = ({ path }: Reach): boolean => workspace !== undefined && isWithin(path, workspace);
@@ -64,71 +84,26 @@ export class Observations {
   private readonly observers = new Observers();
   /** Answers by file identity. That includes the change time, so a cached answer stays true. */
   private readonly files = new BoundedMap<string, Promise<unknown>>(MAX_REMEMBERED_FILES);
-  /** Answers about directories. They are cached for one batch, as they say nothing of a later exec. */
+  /** Answers about directories. They serve the execs that arrived together, and say nothing of a later one. */
   private readonly places: Asked = new Map();
 
   constructor(private readonly blankGit: string) {}
 
-  async observe(receipt: Receipt, exec: Exec): Promise<AtEnd> {
-    const { record, environment, origin } = exec;
-    const { time, scriptIdentity } = record;
-    const cwd = directoryOf(record, environment);
-    const invoked = invokedPath(record, cwd);
-    const { pwd } = environment;
-    const work: Promise<unknown>[] = [this.learnProvenance(receipt, exec, invoked, cwd)];
-    const pending: AtEnd[] = [];
-    const learnFact = <Name extends Field>(field: Name, fact: Fact<Receipt[Name]> | undefined): void => {
-      if (fact && heldAt(fact, time)) learn(receipt, field, fact.value);
-      // A program often makes the tree dirty itself, as soon as it starts.
-      else if (fact && fact.value !== true) {
-        const until = mustOutlive(fact, receipt, time);
-        pending.push(() => Date.parse(receipt.end ?? '') > until && learn(receipt, field, fact.value));
-      }
-    };
-
-    if (cwd !== undefined) {
-      const place = { path: cwd, inode: String(record.cwdInode) };
-      work.push(
-        this.askOfPlace(origin, { kind: 'head', ...place }).then((head) => learnFact('gitHead', head)),
-        this.askOfPlace(origin, { kind: 'top', ...place }).then((top) =>
-          learnFact('gitTop', top && { ...top, value: top.value && fromBytes(top.value) }),
-        ),
-        this.askOfPlace(origin, { kind: 'content', ...place }).then((content) => {
-          learnFact('gitDirty', content?.dirty);
-          learnFact('gitTree', content?.tree);
-        }),
-      );
-      if (pwd !== undefined && pwd !== cwd && pwd.length <= MAX_PATH_BYTES) {
-        // A program that changes directory may leave PWD as it was, and any program can make it up.
-        work.push(
-          this.askOfPlace(origin, { kind: 'alias', ...place, alias: pwd }).then((isAlias) => {
-            if (isAlias !== undefined) learn(receipt, 'logicalCwd', isAlias ? fromBytes(pwd) : null);
-          }),
-        );
-      }
-    }
-    if (record.exe[0] !== undefined) {
-      work.push(
-        this.askOfFile(origin, record.exe[0], record.exeIdentity, time).then((file) => {
-          if (file?.sha256) learn(receipt, 'exeSha256', file.sha256);
-        }),
-      );
-    }
-    if (scriptIdentity && invoked !== undefined) {
-      work.push(
-        this.askOfFile(origin, invoked, scriptIdentity, time).then((file) => {
-          if (file) learn(receipt, 'script', fromBytes(file.path));
-          if (file?.sha256) learn(receipt, 'scriptSha256', file.sha256);
-        }),
-      );
-    }
-    await Promise.all(work);
-    return () => {
-      for (const settle of pending) settle();
-    };
+  observe(group: ExecGroup): Promise<unknown> {
+    const { context, environment } = group;
+    const { exe, exeIdentity, scriptIdentity } = context;
+    const cwd = directoryOf(context, environment);
+    const invoked = invokedPath(context, cwd);
+    return Promise.all([
+      cwd !== undefined && this.learnPlace(group, cwd),
+      cwd !== undefined && this.learnContent(group, cwd),
+      this.learnProvenance(group, invoked, cwd),
+      exe[0] !== undefined && this.learnFile(group, exe[0], exeIdentity, 'exeSha256'),
+      scriptIdentity && invoked !== undefined && this.learnFile(group, invoked, scriptIdentity, 'scriptSha256'),
+    ]);
   }
 
-  endBatch(): void {
+  forgetPlaces(): void {
     this.places.clear();
   }
 
@@ -136,30 +111,50 @@ export class Observations {
     this.observers.stop();
   }
 
+  private async learnPlace({ context, environment: { pwd }, origin, execs }: ExecGroup, cwd: Bytes): Promise<void> {
+    // A program that changes directory may leave PWD as it was, and any program can make it up.
+    const alias = pwd !== undefined && pwd !== cwd && pwd.length <= MAX_PATH_BYTES ? pwd : undefined;
+    const question = { kind: 'place', path: cwd, inode: String(context.cwdInode), alias } as const;
+    const { head, top, isAlias } = (await this.askOfPlace(origin, question)) ?? {};
+    learnFact(execs, 'gitHead', head);
+    learnFact(execs, 'gitTop', top && { since: top.since, value: top.value && fromBytes(top.value) });
+    if (alias !== undefined && isAlias !== undefined)
+      learnForAll(execs, 'logicalCwd', isAlias ? fromBytes(alias) : null);
+  }
+
+  private async learnContent({ context, origin, execs }: ExecGroup, cwd: Bytes): Promise<void> {
+    const content = await this.askOfPlace(origin, { kind: 'content', path: cwd, inode: String(context.cwdInode) });
+    learnFact(execs, 'gitDirty', content?.dirty);
+    learnFact(execs, 'gitTree', content?.tree);
+  }
+
   /** A script counts together with its interpreter. */
-  private async learnProvenance(
-    receipt: Receipt,
-    exec: Exec,
-    invoked: Bytes | undefined,
-    cwd = '/',
-  ): Promise<void> {
-    const { exe, exeIdentity, scriptIdentity } = exec.record;
+  private async learnProvenance(group: ExecGroup, invoked: Bytes | undefined, cwd = '/'): Promise<void> {
+    const { exe, exeIdentity, scriptIdentity } = group.context;
     const files: [Bytes | undefined, FileIdentity][] = [[invoked, scriptIdentity ?? exeIdentity]];
     if (scriptIdentity) files.push([exe[0], exeIdentity]);
     const found = await Promise.all(
       files.map(async ([path, identity]) => {
         const reach =
           path &&
-          (await this.askOfPlace(exec.origin, { kind: 'reach', path, inode: String(identity.inode), cwd }));
-        return reach ? provenanceOf(reach, identity, exec) : undefined;
+          (await this.askOfPlace(group.origin, { kind: 'reach', path, inode: String(identity.inode), cwd }));
+        return reach ? provenanceOf(reach, identity, group) : undefined;
       }),
     );
-    if (found.includes('writable') || !found.includes(undefined))
-      learn(
-        receipt,
-        'provenance',
-        PROVENANCES.findLast((each) => found.includes(each)),
-      );
+    const furthest = PROVENANCES.findLast((each) => found.includes(each));
+    if (furthest === 'writable' || !found.includes(undefined)) learnForAll(group.execs, 'provenance', furthest);
+  }
+
+  private async learnFile(
+    { origin, execs }: ExecGroup,
+    path: Bytes,
+    identity: FileIdentity,
+    field: 'exeSha256' | 'scriptSha256',
+  ): Promise<void> {
+    const settled = execsOfSettled(identity, execs);
+    const file = await this.askOfFile(origin, path, identity, settled.length > 0);
+    if (file && field === 'scriptSha256') learnForAll(execs, 'script', fromBytes(file.path));
+    if (file?.sha256) learnForAll(settled, field, file.sha256);
   }
 
   private askOfPlace<Kind extends Exclude<Question['kind'], 'file'>>(
@@ -176,10 +171,8 @@ export class Observations {
     origin: Origin,
     path: Bytes,
     { inode, size, changed }: FileIdentity,
-    time: number,
+    hash: boolean,
   ): Promise<Answers['file'] | undefined> {
-    // Do not hash a file that had only just changed: it could change again and keep its change time.
-    const hash = Number(changed) / 1e6 + CLOCK_LAG_MS < time;
     const key = `${origin.owner} ${inode} ${size} ${changed} ${hash} ${path}`;
     let answer = this.files.get(key);
     if (!answer) {

@@ -6,7 +6,7 @@ import type { Needs } from '../../core/core.js';
 import { firstForbidding, rulesOf } from '../../core/generations/attribution.js';
 import { isWithin } from '../../sys/real-path.js';
 import { invokedPath, type Origin } from './draft.js';
-import type { ExecRecord } from './ring.js';
+import type { ExecContext } from './ring.js';
 
 const MAX_REMEMBERED = 4096;
 /** The evaluator runs on the main thread, so a neighbourhood gets only so many new verdicts in a batch. */
@@ -15,12 +15,15 @@ const MAX_VERDICTS_IN_BATCH = 32;
 export class ProtectedPrograms {
   private readonly verdicts = new BoundedMap<string, boolean>(MAX_REMEMBERED);
   private readonly spent = new WeakMap<Origin, number>();
+  private lastNoted: ExecContext | undefined;
 
   constructor(private readonly parts: Needs<'policies' | 'registry'>) {}
 
   /** Adds the exec's program and interpreter to the origin's protected programs, if they are protected. */
-  note(record: ExecRecord, origin: Origin): void {
-    for (const path of [invokedPath(record, record.cwd[0]), record.scriptIdentity && record.exe[0]]) {
+  note(context: ExecContext, origin: Origin): void {
+    if (context === this.lastNoted) return;
+    this.lastNoted = context;
+    for (const path of [invokedPath(context, context.cwd[0]), context.scriptIdentity && context.exe[0]]) {
       if (!path || !this.isProtected(path, origin)) continue;
       origin.protectedPrograms ??= new Set();
       origin.protectedPrograms.add(path);

@@ -4,6 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import { isSqliteDamage } from '../../sys/sqlite/damage.js';
 import { BrokenChain, type Dropped, droppedFrom, type Link } from './chain/chain.js';
 import { type ChainedEntry, walkChain } from './chain/chain-walk.js';
+import { IDS_IN_RANGE, unpack } from './chain/links.js';
 import type { Envelope, Signer } from './chain/signing.js';
 import { ExportWriter } from './chain/statements.js';
 import type { Ledger } from './ledger.js';
@@ -17,8 +18,6 @@ import {
   type ReceiptFilter,
   type Scope,
 } from './receipt.js';
-
-const IDS_IN_PAGE = 250;
 
 export type ReadableLedger = Pick<Ledger, 'store' | 'unsealed'> & {
   progress: { lastId: number };
@@ -67,16 +66,16 @@ async function* list(
   const lastId = id ?? progress.lastId;
   const stored = (since === undefined ? store.extent().firstId : store.earliest(since).id) ?? lastId;
   const firstId = id ?? ledger.unsealed().reduce((lowest, each) => Math.min(lowest, each.id), stored);
-  for (let first = firstId; first <= lastId; first += IDS_IN_PAGE) {
-    const last = Math.min(first + IDS_IN_PAGE - 1, lastId);
-    const sealed = store.byId({ first, last, since: since ?? 0, uid: scope.uid ?? null });
-    const unsealed = ledger.unsealed().filter((receipt) => receipt.id >= first && receipt.id <= last);
-    // The sort is stable, so a gap stays after the receipt whose id it has.
-    const entries = [
-      ...unsealed.map((entry) => ({ id: entry.id, entry })),
-      ...sealed.map((row) => ({ id: row.id, entry: parseStored(row.body) })),
-    ]
-      .sort((one, other) => one.id - other.id)
+  for (let first = firstId - (firstId % IDS_IN_RANGE); first <= lastId; first += IDS_IN_RANGE) {
+    const last = Math.min(first + IDS_IN_RANGE - 1, lastId);
+    const sealed = store
+      .byId({ first, last, since: since ?? 0, uid: scope.uid ?? null })
+      .flatMap((row) => unpackStored(row.body).map((entry) => ({ id: isGap(entry) ? row.id : entry.id, entry })))
+      .filter(({ entry }) => isGap(entry) || entry.end === null || Date.parse(entry.end) >= (since ?? 0));
+    // A gap comes after the receipt whose id it has.
+    const entries = [...ledger.unsealed().map((entry) => ({ id: entry.id, entry })), ...sealed]
+      .filter((each) => each.id >= Math.max(first, firstId) && each.id <= last)
+      .sort((one, other) => one.id - other.id || Number(isGap(one.entry)) - Number(isGap(other.entry)))
       .map(({ entry }) => entry);
     yield entries.filter((entry) =>
       isGap(entry) ? id === undefined && isGapInScope(entry, scope) : isInScope(entry, scope),
@@ -85,9 +84,9 @@ async function* list(
   }
 }
 
-function parseStored(body: string): Entry {
+function unpackStored(body: string): Entry[] {
   try {
-    return JSON.parse(body);
+    return unpack(body);
   } catch {
     throw new BrokenChain('a stored receipt cannot be read; "agentguard receipts check" says which');
   }
@@ -118,9 +117,11 @@ async function* check(
     return { ...report, problem: error.message };
   }
   const { head } = query;
-  if (!head || store.hashAt(head.position) === head.hash) return report;
+  const { base, last } = store.head;
+  const isHeld = head && head.position >= base.position && head.position <= last.position;
+  if (!head || (isHeld && store.linkOf(head.position).hash === head.hash)) return report;
   const problem =
-    head.position < store.head.base.position
+    head.position < base.position
       ? `entry ${head.position} is too old to compare: the store has since dropped it for age or room`
       : `the chain no longer has that entry ${head.position}, so its end has been cut off or rewritten`;
   return { ...report, problem };

@@ -22,6 +22,7 @@ import { BoundedMap } from '../../base/bounded-map.js';
 import type { Bytes } from '../../base/bytes.js';
 import { words } from '../../kernel/encoding.js';
 import { openMap } from '../../kernel/programs.js';
+import { Ring } from '../../kernel/ring.js';
 import { withCacheOff } from '../../kernel/verdict-cache.js';
 import { addon } from '../../sys/addon.js';
 import { readMounts } from '../../sys/mounts.js';
@@ -47,12 +48,9 @@ interface ProcessRecord {
   forked?: number;
 }
 
-export interface ExecRecord extends ProcessRecord {
-  kind: 'exec';
-  /** The serial of the program that forked this process, or that this exec replaces. */
-  previous?: number;
+/** What execs often have in common. Those that are read together share one, so it is examined once. */
+export interface ExecContext {
   neighbourhood: number;
-  parentPid: number;
   uid: number;
   euid: number;
   utsNamespace: number;
@@ -67,8 +65,17 @@ export interface ExecRecord extends ProcessRecord {
   /** The path given to execve. */
   invoked: Bytes;
   /** Each string ends in a NUL. Undefined unless all of them arrived. */
-  arguments?: Bytes;
   environment?: Bytes;
+}
+
+export interface ExecRecord extends ProcessRecord {
+  kind: 'exec';
+  /** The serial of the program that forked this process, or that this exec replaces. */
+  previous?: number;
+  parentPid: number;
+  /** Like `environment`. */
+  arguments?: Bytes;
+  context: ExecContext;
 }
 
 export interface ExitRecord extends ProcessRecord {
@@ -93,15 +100,15 @@ function identityAt(record: Buffer, offset: number): FileIdentity {
 }
 
 export class ReceiptRing {
-  private readonly map = openMap('receipt_records');
+  private readonly ring = new Ring(openMap('receipt_records'));
   private readonly counters = openMap('receipt_counters');
   private readonly losers = openMap('receipt_losers');
   private readonly settings = openMap('receipt_settings');
   private readonly programs = openMap('running_programs');
   private readonly lostEvents = openMap('lost_events');
-  private readonly ring = new (addon().Ring)(this.map.descriptor());
   private readonly strings = new BoundedMap<number, Bytes>(MAX_WAITING_STRINGS);
-  private readonly names = new Map<string, Bytes[]>();
+  /** By the parts of a record that they are decoded from. They last for one `take`, as mounts can change. */
+  private readonly contexts = new Map<Bytes, ExecContext>();
   private bootedAt = 0;
 
   constructor(private readonly namesOf: (fs: number, path: Bytes) => Bytes[]) {}
@@ -135,22 +142,20 @@ export class ReceiptRing {
 
   /** The kernel does not call again for records that come within RECEIPT_WAKE_MS of a call. */
   onReadable(readable: () => void): void {
-    addon().watchDescriptor(this.map.descriptor(), false, readable);
+    this.ring.onReadable(readable);
   }
 
   take(most: number): ProgramRecord[] {
-    const taken = this.ring.take(most);
-    const records: ProgramRecord[] = [];
-    if (taken.length === 0) return records;
-    this.readClock();
-    this.names.clear();
-    for (const record of taken) {
-      const kind = record.readUInt32LE(RECORD_HEAD.kind);
-      if (kind === RECORD_STRINGS) this.keepStrings(record);
-      else if (kind === RECORD_EXEC) records.push(this.decodeExec(record));
-      else if (kind === RECORD_EXIT) records.push(this.decodeExit(record));
-    }
-    return records;
+    const taken: ProgramRecord[] = [];
+    this.ring.visit(most, (records, at, end) => {
+      const kind = records.readUInt32LE(at + RECORD_HEAD.kind);
+      if (kind !== RECORD_STRINGS && taken.length === 0) this.readClock();
+      if (kind === RECORD_STRINGS) this.keepStrings(records, at, end);
+      else if (kind === RECORD_EXEC) taken.push(this.decodeExec(records, at, end));
+      else if (kind === RECORD_EXIT) taken.push(this.decodeExit(records, at));
+    });
+    this.contexts.clear();
+    return taken;
   }
 
   /** Returns how many records and events did not fit in their rings since the programs were loaded. */
@@ -194,48 +199,28 @@ export class ReceiptRing {
     return this.bootedAt + numberAt(record, offset) / 1e6;
   }
 
-  private keepStrings(record: Buffer): void {
-    const serial = numberAt(record, RECORD_HEAD.serial);
-    this.strings.set(
-      serial,
-      (this.strings.get(serial) ?? '') + record.toString('latin1', RECORD_HEAD.sizeof),
-    );
+  private keepStrings(records: Buffer, at: number, end: number): void {
+    const serial = numberAt(records, at + RECORD_HEAD.serial);
+    const more = records.toString('latin1', at + RECORD_HEAD.sizeof, end);
+    this.strings.set(serial, (this.strings.get(serial) ?? '') + more);
   }
 
-  private hostNames(fs: number, spelled: Bytes): Bytes[] {
-    const key = `${fs} ${spelled}`;
-    const names = this.names.get(key) ?? this.namesOf(fs, `/${spelled.slice(0, -1)}`);
-    this.names.set(key, names);
-    return names;
-  }
-
-  private decodeExec(record: Buffer): ExecRecord {
+  private decodeContext(record: Buffer, environment: Bytes | undefined): ExecContext {
     let cursor: number = EXEC_RECORD.sizeof;
     const nextPath = (fsAt: number, lengthAt: number): Bytes[] => {
       const length = record.readUInt32LE(lengthAt);
       if (length === NO_PREFIX) return [];
       cursor += length;
-      return this.hostNames(record.readUInt32LE(fsAt), record.toString('latin1', cursor - length, cursor));
+      const spelled = record.toString('latin1', cursor - length, cursor);
+      return this.namesOf(record.readUInt32LE(fsAt), `/${spelled.slice(0, -1)}`);
     };
-    const serial = numberAt(record, RECORD_HEAD.serial);
-    const flags = record.readUInt32LE(RECORD_HEAD.flags);
-    const strings = this.strings.get(serial) ?? '';
-    this.strings.delete(serial);
-    const argumentBytes = record.readUInt32LE(EXEC_RECORD.argument_bytes);
-    const allBytes = argumentBytes + record.readUInt32LE(EXEC_RECORD.environment_bytes);
     const hostnameEnd = Math.min(
       record.indexOf(0, EXEC_RECORD.hostname) >>> 0,
       EXEC_RECORD.hostname + RECEIPT_HOSTNAME_BYTES,
     );
+    const isScript = record.readUInt32LE(RECORD_HEAD.flags) & RECORD_SCRIPT;
     return {
-      kind: 'exec',
-      serial,
-      time: this.timeAt(record, EXEC_RECORD.time),
-      pid: record.readUInt32LE(EXEC_RECORD.pid),
-      forked: flags & RECORD_FORKED ? this.timeAt(record, EXEC_RECORD.forked) : undefined,
-      previous: numberAt(record, EXEC_RECORD.previous) || undefined,
       neighbourhood: record.readUInt32LE(EXEC_RECORD.neighbourhood),
-      parentPid: record.readUInt32LE(EXEC_RECORD.parent_pid),
       uid: record.readUInt32LE(EXEC_RECORD.uid),
       euid: record.readUInt32LE(EXEC_RECORD.euid),
       utsNamespace: record.readUInt32LE(EXEC_RECORD.uts_namespace),
@@ -245,23 +230,56 @@ export class ReceiptRing {
       invoked: record.toString('latin1', cursor),
       cwdInode: record.readBigUInt64LE(EXEC_RECORD.cwd_inode),
       exeIdentity: identityAt(record, EXEC_RECORD.exe),
-      scriptIdentity: flags & RECORD_SCRIPT ? identityAt(record, EXEC_RECORD.script) : undefined,
-      arguments: strings.length >= argumentBytes ? strings.slice(0, argumentBytes) : undefined,
-      environment: strings.length === allBytes ? strings.slice(argumentBytes) : undefined,
+      scriptIdentity: isScript ? identityAt(record, EXEC_RECORD.script) : undefined,
+      environment,
     };
   }
 
-  private decodeExit(record: Buffer): ExitRecord {
+  private contextOf(records: Buffer, at: number, end: number, environment: Bytes | undefined): ExecContext {
+    const text = records.toString('latin1', at, end);
+    const key =
+      (records.readUInt32LE(at + RECORD_HEAD.flags) & RECORD_SCRIPT) +
+      text.slice(EXEC_RECORD.cwd_inode, EXEC_RECORD.pid) +
+      text.slice(EXEC_RECORD.uid, EXEC_RECORD.argument_bytes) +
+      text.slice(EXEC_RECORD.exe_fs);
+    const known = this.contexts.get(key);
+    // Comparing an environment costs far less than hashing it into the key.
+    if (known && known.environment === environment) return known;
+    const context = this.decodeContext(records.subarray(at, end), environment);
+    this.contexts.set(key, context);
+    return context;
+  }
+
+  private decodeExec(records: Buffer, at: number, end: number): ExecRecord {
+    const serial = numberAt(records, at + RECORD_HEAD.serial);
+    const isForked = records.readUInt32LE(at + RECORD_HEAD.flags) & RECORD_FORKED;
+    const strings = this.strings.get(serial) ?? '';
+    this.strings.delete(serial);
+    const argumentBytes = records.readUInt32LE(at + EXEC_RECORD.argument_bytes);
+    const allBytes = argumentBytes + records.readUInt32LE(at + EXEC_RECORD.environment_bytes);
+    const environment = strings.length === allBytes ? strings.slice(argumentBytes) : undefined;
+    return {
+      kind: 'exec',
+      serial,
+      time: this.timeAt(records, at + EXEC_RECORD.time),
+      pid: records.readUInt32LE(at + EXEC_RECORD.pid),
+      forked: isForked ? this.timeAt(records, at + EXEC_RECORD.forked) : undefined,
+      previous: numberAt(records, at + EXEC_RECORD.previous) || undefined,
+      parentPid: records.readUInt32LE(at + EXEC_RECORD.parent_pid),
+      arguments: strings.length >= argumentBytes ? strings.slice(0, argumentBytes) : undefined,
+      context: this.contextOf(records, at, end, environment),
+    };
+  }
+
+  private decodeExit(records: Buffer, at: number): ExitRecord {
+    const isForked = records.readUInt32LE(at + RECORD_HEAD.flags) & RECORD_FORKED;
     return {
       kind: 'exit',
-      serial: numberAt(record, RECORD_HEAD.serial),
-      time: this.timeAt(record, EXIT_RECORD.time),
-      pid: record.readUInt32LE(EXIT_RECORD.pid),
-      forked:
-        record.readUInt32LE(RECORD_HEAD.flags) & RECORD_FORKED
-          ? this.timeAt(record, EXIT_RECORD.forked)
-          : undefined,
-      status: record.readUInt32LE(EXIT_RECORD.status),
+      serial: numberAt(records, at + RECORD_HEAD.serial),
+      time: this.timeAt(records, at + EXIT_RECORD.time),
+      pid: records.readUInt32LE(at + EXIT_RECORD.pid),
+      forked: isForked ? this.timeAt(records, at + EXIT_RECORD.forked) : undefined,
+      status: records.readUInt32LE(at + EXIT_RECORD.status),
     };
   }
 }

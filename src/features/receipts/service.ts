@@ -16,23 +16,20 @@ import {
 } from '../../sys/locations.js';
 import { Tally } from '../../sys/tally.js';
 import { actOf, isAct } from './acts.js';
-import type { Batch, QuotaLoss } from './assembler.js';
+import type { Arrivals, Batch, QuotaLoss } from './assembler.js';
 import { HostKey } from './chain/host-key.js';
 import { KeyKeeper } from './chain/key-keeper.js';
 import type { Origin } from './draft.js';
 import { HeldRecords } from './held-records.js';
-import { LINGER_BATCHES, MAX_WAITING_ACTS } from './limits.js';
+import { MAX_WAITING_ACTS } from './limits.js';
 import { ProtectedPrograms } from './protected-programs.js';
 import { type Entry, isGap, type Receipt } from './receipt.js';
 import { type ProgramRecord, ReceiptRing } from './ring.js';
 import { ReceiptWorker } from './worker-client.js';
 
-/** After a quiet time the first batch goes soon, since HEAD must be read before it moves. */
-const FIRST_BATCH_MS = 5;
-/** A batch with no exec is not urgent and costs nearly as much, so it is sent only this often. */
-const QUIET_BATCH_MS = 250;
-/** Enough empty batches for the thread to have stored all that it holds. */
-const TRAILING_BATCHES = 2 * LINGER_BATCHES + 1;
+/** An exec waits this long for others, such as a shell's command, to be sent with it. */
+const FIRST_POLL_MS = 5;
+const BATCH_MS = 500;
 /** Records read at once. Between reads the daemon answers look-ups and requests. */
 const RECORDS_AT_ONCE = 1024;
 /** More records than the ring can hold. */
@@ -46,10 +43,9 @@ type Parts = Needs<
   'adoption' | 'faults' | 'journal' | 'mounts' | 'policies' | 'pump' | 'reaper' | 'registry'
 >;
 
-const emptyBatch = (): Batch => ({
-  records: [],
-  origins: new Map(),
-  users: new Map(),
+const noArrivals = (): Arrivals => ({ records: [], origins: new Map(), users: new Map() });
+
+const emptyBatch = (): Omit<Batch, keyof Arrivals> => ({
   acts: [],
   actsAreMissing: false,
   lostRecords: 0,
@@ -67,13 +63,14 @@ export class Receipts implements Service {
   /** The storage losses that the chain is known to have a gap for. */
   private recordedLosses = 0;
   private ticks = 0;
+  private arrivals = noArrivals();
   private batch = emptyBatch();
   private held = new HeldRecords();
   private readonly sending = new Turns();
-  private timer: NodeJS.Timeout | undefined;
-  private batchesToGo = 0;
+  private nextPoll: NodeJS.Timeout | undefined;
+  private nextBatch: NodeJS.Timeout | undefined;
+  private wasWoken = false;
   private unanswered = 0;
-  private sentAt = 0;
   private isStarted = false;
   private lastLoss: { records?: number; events: number };
   private hadLost = false;
@@ -104,15 +101,20 @@ export class Receipts implements Service {
       if (!isAct(event)) return;
       if (this.batch.acts.length < MAX_WAITING_ACTS) this.batch.acts.push(actOf(event));
       else this.batch.actsAreMissing = true;
-      this.sendSoon();
+      this.batchSoon();
     });
   }
 
   /** Must be called after the policies are restored, since it drains the kernel's events. */
   start(): void {
     this.isStarted = true;
-    this.ring.onReadable(() => this.take(RECORDS_AT_ONCE));
-    this.sendSoon();
+    this.ring.onReadable(() => {
+      this.wasWoken = true;
+      this.take(RECORDS_AT_ONCE);
+      this.pollIn(FIRST_POLL_MS);
+    });
+    this.pollIn(FIRST_POLL_MS);
+    this.batchSoon();
   }
 
   lost(): number {
@@ -158,7 +160,8 @@ export class Receipts implements Service {
   async stop(): Promise<void> {
     await this.sendAll();
     this.isStarted = false;
-    clearTimeout(this.timer);
+    clearTimeout(this.nextPoll);
+    clearTimeout(this.nextBatch);
     await this.worker.close();
     this.losses.save();
   }
@@ -172,27 +175,27 @@ export class Receipts implements Service {
     if (!this.isStarted) return;
     const records = this.ring.take(most);
     for (const record of records) this.hold(record);
-    if (records.length > 0) this.sendSoon();
+    if (records.length > 0) this.batchSoon();
   }
 
   private hold(record: ProgramRecord): void {
-    const { batch } = this;
     if (record.kind === 'exit') {
-      if (this.held.admit(record)) batch.records.push(record);
+      if (this.held.admitExit(record)) this.arrivals.records.push(record);
       else {
-        batch.droppedRecords++;
+        this.batch.droppedRecords++;
         this.losses.add('overflowed', 1);
       }
       return;
     }
-    const origin = this.originOf(record.neighbourhood, record.uid);
-    if (!this.held.admit(record, origin)) {
-      this.quotaLossOf(record.neighbourhood, record.uid).inDaemon++;
+    const { neighbourhood, uid } = record.context;
+    const origin = this.originOf(neighbourhood, uid);
+    if (!this.held.admitExec(record, origin.owner)) {
+      this.quotaLossOf(neighbourhood, uid).inDaemon++;
       this.losses.add('overflowed', 1);
       return;
     }
-    batch.records.push(record);
-    this.protectedPrograms.note(record, origin);
+    this.arrivals.records.push(record);
+    this.protectedPrograms.note(record.context, origin);
     // An action's first command line is the policy's. Any later one may hold its secrets, in any encoding.
     if (record.previous !== undefined && origin.tags.some(isActionTag)) record.arguments = undefined;
   }
@@ -212,9 +215,11 @@ export class Receipts implements Service {
 
   /** Asks nothing of NSS, which can hang. The thread looks up the accounts that the registry lacks. */
   private originOf(id: number, uid: number): Origin {
-    const origin = this.batch.origins.get(id) ?? { lineage: [id], tags: [], owner: uid, groups: [] };
-    if (!this.batch.origins.has(id)) this.describe(origin, this.parts.adoption.find(id));
-    this.batch.origins.set(id, origin);
+    const known = this.arrivals.origins.get(id);
+    if (known) return known;
+    const origin = { lineage: [id], tags: [], owner: uid, groups: [] };
+    this.describe(origin, this.parts.adoption.find(id));
+    this.arrivals.origins.set(id, origin);
     return origin;
   }
 
@@ -222,28 +227,39 @@ export class Receipts implements Service {
     if (!neighbourhood) return;
     const { pid, lineage, tags, uid: owner, user, groups, places, unknown } = neighbourhood;
     Object.assign(origin, { pid, lineage, tags, owner, groups, workspace: places.workspace });
-    if (!unknown?.includes('user')) this.batch.users.set(owner, user);
+    if (!unknown?.includes('user')) this.arrivals.users.set(owner, user);
   }
 
-  private sendSoon(): void {
-    this.batchesToGo = TRAILING_BATCHES;
-    if (this.isStarted) this.timer ??= setTimeout(() => this.poll(), FIRST_BATCH_MS);
+  private pollIn(ms: number): void {
+    if (this.isStarted) this.nextPoll ??= setTimeout(() => this.poll(), ms);
   }
 
-  /** Polls, since the kernel does not wake the daemon for a record that closely follows another. */
+  /** Polls after each wake-up, since the kernel does not wake the daemon for a record that closely follows. */
   private async poll(): Promise<void> {
     this.take(RECORDS_AT_ONCE);
-    const readings = [...this.batch.origins.keys()].flatMap(
-      (id) => this.parts.registry.reading.get(id) ?? [],
-    );
-    if (readings.length > 0) await Promise.race([Promise.all(readings), sleep(READING_MS)]);
-    const isDue = this.batch.origins.size > 0 || performance.now() - this.sentAt >= QUIET_BATCH_MS;
-    if (isDue && this.unanswered === 0) {
-      this.batchesToGo--;
-      await this.sendInTurn();
-    }
-    this.timer =
-      this.isStarted && this.batchesToGo > 0 ? setTimeout(() => this.poll(), RECEIPT_WAKE_MS) : undefined;
+    const hasExecs = this.arrivals.origins.size > 0;
+    if (hasExecs) await this.workspacesRead();
+    if (hasExecs && this.unanswered === 0 && this.isStarted)
+      this.parts.faults.attempt('reading receipts', () => this.sendArrivals());
+    this.nextPoll = undefined;
+    if (hasExecs || this.wasWoken) this.pollIn(RECEIPT_WAKE_MS);
+    this.wasWoken = false;
+  }
+
+  private workspacesRead(): Promise<unknown> | undefined {
+    const readings = [...this.arrivals.origins.keys()].flatMap((id) => this.parts.registry.reading.get(id) ?? []);
+    return readings.length > 0 ? Promise.race([Promise.all(readings), sleep(READING_MS)]) : undefined;
+  }
+
+  private batchSoon(): void {
+    if (!this.isStarted) return;
+    this.nextBatch ??= setTimeout(async () => {
+      await this.workspacesRead();
+      this.nextBatch = undefined;
+      // Until the thread has answered, records wait here, under their quotas.
+      if (this.unanswered > 0) this.batchSoon();
+      else await this.sendInTurn();
+    }, BATCH_MS);
   }
 
   /** The second batch has the last events of the processes that end in the first. */
@@ -273,30 +289,48 @@ export class Receipts implements Service {
     const running = hasLost || this.hadLost ? this.ring.running() : undefined;
     this.hadLost = hasLost;
     this.take(WHOLE_RING);
-    for (const [id, origin] of this.batch.origins) this.describe(origin, this.parts.registry.get(id));
-    const batch = { ...this.batch, lostRecords: loss.records, storageLosses: this.storageLosses(), running };
+    const totals = { lostRecords: loss.records, storageLosses: this.storageLosses(), running };
+    const batch: Batch = { ...this.takeArrivals(), ...this.batch, ...totals };
     batch.actsAreMissing ||= loss.events !== this.lastLoss.events;
     this.lastLoss = loss;
     this.batch = emptyBatch();
-    this.held = new HeldRecords();
-
-    this.sentAt = performance.now();
-    this.unanswered++;
-    this.worker
-      .call('batch', batch)
-      .then((isStored) => {
-        if (isStored) this.recordedLosses = batch.storageLosses;
-      })
-      .catch((error: Error) => {
-        this.lastLoss.records = undefined;
-        this.carryOver(batch);
-        this.fail(error, batch.records.length);
-      })
-      .finally(() => this.unanswered--);
+    this.awaitAnswer(
+      batch,
+      this.worker.call('batch', batch).then(({ hasStoredGaps, isIdle }) => {
+        if (hasStoredGaps) this.recordedLosses = batch.storageLosses;
+        if (!isIdle || hasLost) this.batchSoon();
+      }),
+    );
   }
 
-  /** Counts a failed batch's records in the next batch, so that the chain gets a gap for them. */
-  private carryOver({ records, droppedRecords, quotaLosses, unstored }: Batch): void {
+  private sendArrivals(): void {
+    const arrivals = this.takeArrivals();
+    this.awaitAnswer(arrivals, this.worker.call('arrivals', arrivals));
+  }
+
+  private takeArrivals(): Arrivals {
+    const { arrivals } = this;
+    for (const [id, origin] of arrivals.origins) this.describe(origin, this.parts.registry.get(id));
+    this.arrivals = noArrivals();
+    this.held = new HeldRecords();
+    return arrivals;
+  }
+
+  private awaitAnswer(sent: Arrivals & Partial<Batch>, answer: Promise<void>): void {
+    this.unanswered++;
+    answer.then(
+      () => this.unanswered--,
+      (error: Error) => {
+        this.unanswered--;
+        this.lastLoss.records = undefined;
+        this.carryOver(sent);
+        this.fail(error, sent.records.length);
+      },
+    );
+  }
+
+  /** Counts the records that the thread failed to take in the next batch, so that the chain gets a gap for them. */
+  private carryOver({ records, droppedRecords = 0, quotaLosses = [], unstored }: Arrivals & Partial<Batch>): void {
     const { batch } = this;
     batch.quotaLosses.push(...quotaLosses);
     const lost = records.length + droppedRecords + (unstored?.records ?? 0);

@@ -1,6 +1,5 @@
 /** Reduces an exec's arguments and environment to what a receipt keeps. Of values, only PATH and PWD. */
-import { createHash } from 'node:crypto';
-import { type Bytes, fromBytes } from '../../base/bytes.js';
+import { type Bytes, fromBytes, isAscii } from '../../base/bytes.js';
 import { redactArguments } from '../../base/redact.js';
 import { secretValuesOf } from '../../sys/secret-detection.js';
 import { sha256 } from './chain/signing.js';
@@ -63,6 +62,6 @@ export function readArguments(
   return {
     argv: (isWhole ? redacted : joined.slice(0, MAX_ARGV_BYTES).split('\0')).map(fromBytes),
     isWhole,
-    sha256: createHash('sha256').update(joined, 'latin1').digest('hex'),
+    sha256: sha256(isAscii(joined) ? joined : Buffer.from(joined, 'latin1')),
   };
 }

@@ -3,7 +3,7 @@ import { BoundedMap } from '../../base/bounded-map.js';
 import type { Retention } from '../../core/journal/retention.js';
 import { type Account, accountOf } from '../../sys/accounts.js';
 import { serveDaemon } from '../../sys/helper/serve.js';
-import type { Batch } from './assembler.js';
+import type { Arrivals, Batch } from './assembler.js';
 import { loadSigner } from './chain/host-key.js';
 import { Ledger } from './ledger.js';
 import { thisMachine } from './machine.js';
@@ -28,8 +28,8 @@ export interface WorkerSettings {
 }
 
 export type WorkerCalls = {
-  /** Returns whether every gap so far is stored. */
-  batch(batch: Batch): boolean;
+  arrivals(arrivals: Arrivals): void;
+  batch(batch: Batch): Pick<Ledger, 'hasStoredGaps' | 'isIdle'>;
   begin(asked: { cursor: number; name: QueryName; query: Query }): Promise<void>;
   next(cursor: number): Promise<IteratorResult<unknown[]>> | undefined;
   end(cursor: number): void;
@@ -43,14 +43,16 @@ export type WorkerCalls = {
 type DaemonCalls = { failed(fault: { message: string; lost: number }): void };
 
 /** Adds the names and groups that the daemon did not already know. */
-function addAccounts({ records, origins, users }: Batch, known: Map<number, Account>): void {
+function addAccounts({ records, origins, users }: Arrivals, known: Map<number, Account>): void {
   const find = (uid: number): Account => {
     const account = known.get(uid) ?? accountOf(uid);
     known.set(uid, account);
     return account;
   };
-  for (const record of records)
-    if (record.kind === 'exec' && !users.has(record.uid)) users.set(record.uid, find(record.uid).user);
+  for (const record of records) {
+    const uid = record.kind === 'exec' && record.context.uid;
+    if (uid !== false && !users.has(uid)) users.set(uid, find(uid).user);
+  }
   for (const origin of origins.values())
     if (origin.groups.length === 0) origin.groups = find(origin.owner).groups;
 }
@@ -62,17 +64,22 @@ serveDaemon<WorkerSettings, WorkerCalls, DaemonCalls>(({ keyFile, blankGit, ...s
     ...settings,
     signer: loadSigner(keyFile),
     machine: thisMachine(),
-    observe: (...exec) => observations.observe(...exec),
+    observe: (group) => observations.observe(group),
     failed: ({ message }, lost = 0) => daemon.notify('failed', { message, lost }),
   });
   const accounts = new BoundedMap<number, Account>(MAX_ACCOUNTS);
   const cursors = new Map<number, AsyncGenerator<unknown[], unknown>>();
   return {
+    arrivals(arrivals) {
+      addAccounts(arrivals, accounts);
+      ledger.addArrivals(arrivals);
+      observations.forgetPlaces();
+    },
     batch(batch) {
       addAccounts(batch, accounts);
       ledger.add(batch);
-      observations.endBatch();
-      return ledger.hasStoredGaps;
+      observations.forgetPlaces();
+      return { hasStoredGaps: ledger.hasStoredGaps, isIdle: ledger.isIdle };
     },
     async begin({ cursor, name, query }) {
       const patienceMs = name === 'list' && query.patient ? LONG_PATIENCE_MS : PATIENCE_MS[name];

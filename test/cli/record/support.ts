@@ -97,7 +97,11 @@ export async function ran(records: ProgramRecord[]): Promise<void> {
   });
   ledger.add(
     batch(
-      records.map((each) => ({ ...each, hostname: hostname(), time: each.time - RECEIPTS_START + START })),
+      records.map((each) => ({
+        ...each,
+        ...(each.kind === 'exec' && { context: { ...each.context, hostname: hostname() } }),
+        time: each.time - RECEIPTS_START + START,
+      })),
     ),
   );
   await ledger.settle({}, { patienceMs: 1000 });

@@ -3,25 +3,25 @@ import { HELD_QUOTA_BYTES, HeldRecords } from '../../../src/features/receipts/he
 import { batch, change, exec, exit, openLedger, runs, START } from './support.js';
 
 const flood = (first: number, count: number) =>
-  runs(count, first).map((record) => (record.kind === 'exec' ? { ...record, neighbourhood: 2 } : record));
+  runs(count, first).map((record) => (record.kind === 'exec' ? { ...record, context: { ...record.context, neighbourhood: 2 } } : record));
 
 test("a flood fills its neighbourhood's quota, then its user's, and leaves room for others", () => {
   const held = new HeldRecords();
   const environment = 'x'.repeat((1 << 20) - 1024);
   const admitted = (neighbourhood: number, owner: number) =>
     Array.from({ length: 100 }, () => exec(1, ['x'], { neighbourhood, environment })).filter((record) =>
-      held.admit(record, { lineage: [], tags: [], owner, groups: [] }),
+      held.admitExec(record, owner),
     ).length;
   const total = [admitted(1, 1000), admitted(2, 1000), admitted(3, 1000), admitted(4, 1001)];
   expect(total).toEqual([16, 8, 0, 16]);
   expect(admitted(5, 1002) + admitted(6, 1003) + 40).toBe(HELD_QUOTA_BYTES.all >> 20);
-  expect(held.admit(exit(1))).toBe(true);
+  expect(held.admitExit(exit(1))).toBe(true);
 });
 
 test('forks that run no program cannot fill the batch', () => {
   const held = new HeldRecords();
-  while (held.admit(exit(1, 0, { forked: START })));
-  expect([held.admit(exec(1, ['x'])), held.admit(exit(1))]).toEqual([true, true]);
+  while (held.admitExit(exit(1, 0, { forked: START })));
+  expect([held.admitExec(exec(1, ['x']), 1000), held.admitExit(exit(1))]).toEqual([true, true]);
 });
 
 test("what a flood loses is a gap in the flooder's record alone", async () => {

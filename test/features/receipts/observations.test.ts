@@ -7,14 +7,14 @@ import { answerer } from '../../../src/features/receipts/observer/answers.js';
 import { makeBlankGitDirectories } from '../../../src/features/receipts/observer/blank-git.js';
 import { Observers } from '../../../src/features/receipts/observer/client.js';
 import type { Receipt } from '../../../src/features/receipts/receipt.js';
-import type { ExecRecord } from '../../../src/features/receipts/ring.js';
+import type { ExecContext } from '../../../src/features/receipts/ring.js';
 import { scratch } from '../../sys/scratch.js';
 import { batch, exec, exit, openLedger } from './support.js';
 
 const PROJECT = `mkdir bin; cp /bin/true bin/tool; git init -q app; cd app; cp /bin/true tracked; echo ignored >.gitignore
   cp tracked ignored; git add .; git -c user.name=a -c user.email=a@example.com commit -qm one; ln -s /bin/true ../bin/link`;
 
-interface Run extends Partial<ExecRecord> {
+interface Run extends Partial<ExecContext> {
   invoked: string;
   time: number;
   runsMs?: number;

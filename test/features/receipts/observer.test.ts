@@ -159,11 +159,10 @@ test('a program is hashed only while it is the file that ran', async () => {
 
 test('the daemon takes from an observer only what has the right form', () => {
   const checkedAnswer = (kind: keyof typeof REPLIES, answer: unknown) => v.parse(REPLIES[kind], answer);
-  expect(checkedAnswer('head', { value: 'a'.repeat(40), since: 1, more: 1 })).toEqual({
-    value: 'a'.repeat(40),
-    since: 1,
+  expect(checkedAnswer('place', { head: { value: 'a'.repeat(40), since: 1, more: 1 } })).toEqual({
+    head: { value: 'a'.repeat(40), since: 1 },
   });
-  expect(checkedAnswer('head', { value: 'text', since: 1 })).toBeUndefined();
+  expect(checkedAnswer('place', { head: { value: 'text', since: 1 } })).toEqual({});
   expect(checkedAnswer('content', { dirty: { value: true }, tree: { value: 'text', since: 1 } })).toEqual({});
   expect(checkedAnswer('file', { path: '/a', sha256: 'text' })).toBeUndefined();
 });

@@ -34,7 +34,7 @@ export function repository(init = '') {
     const place = { path, inode: String(statSync(path, { bigint: true }).ino) };
     const fact =
       what === 'head'
-        ? ((await answer({ kind: 'head', ...place })) as Answers['head'] | undefined)
+        ? ((await answer({ kind: 'place', ...place })) as Answers['place'] | undefined)?.head
         : ((await answer({ kind: 'content', ...place })) as Answers['content'] | undefined)?.[what];
     return fact && fact.since + CLOCK_LAG_MS < time ? fact.value : UNKNOWN;
   };

@@ -9,7 +9,7 @@ import { Signer } from '../../../src/features/receipts/chain/signing.js';
 import { Ledger, type LedgerParts } from '../../../src/features/receipts/ledger.js';
 import { QUERIES, type Query, type QueryName } from '../../../src/features/receipts/queries.js';
 import { type Entry, isGap, type Receipt } from '../../../src/features/receipts/receipt.js';
-import type { ExecRecord, ExitRecord, ProgramRecord } from '../../../src/features/receipts/ring.js';
+import type { ExecContext, ExecRecord, ExitRecord, ProgramRecord } from '../../../src/features/receipts/ring.js';
 
 export const START = Date.parse('2026-01-01T00:00:00Z');
 export const newSigner = () =>
@@ -38,10 +38,12 @@ export function newFolder(): string {
 }
 
 /** Serial N starts N seconds in, as process 100 + N. Neighbourhood N belongs to uid 999 + N. */
-export function exec(serial: number, argv: string[], changes: Partial<ExecRecord> = {}): ExecRecord {
-  return {
-    kind: 'exec',
-    serial,
+export function exec(
+  serial: number,
+  argv: string[],
+  changes: Partial<ExecRecord & ExecContext> = {},
+): ExecRecord {
+  const { time, pid, forked, previous, parentPid, arguments: strings, ...context } = {
     time: START + 1000 * serial,
     pid: 100 + serial,
     neighbourhood: 1,
@@ -59,6 +61,7 @@ export function exec(serial: number, argv: string[], changes: Partial<ExecRecord
     environment: 'PATH=/usr/bin\0',
     ...changes,
   };
+  return { kind: 'exec', serial, time, pid, forked, previous, parentPid, arguments: strings, context };
 }
 
 export function exit(serial: number, code = 0, changes: Partial<ExitRecord> = {}): ExitRecord {

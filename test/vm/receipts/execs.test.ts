@@ -320,16 +320,16 @@ with open("signature", "wb") as file: file.write(base64.b64decode(envelope["sign
 });
 
 test('an edited receipt fails the check, and is not exported', async () => {
-  const { id } = only(await inShell('exit 41'), 'bash', '-c', 'exit 41');
+  only(await inShell('exit 41'), 'bash', '-c', 'exit 41');
   const edit = (from: string, to: string) =>
     guard.root.must(`import sqlite3
 store = sqlite3.connect("${RECEIPTS}", isolation_level=None)
-store.execute("UPDATE entries SET body = replace(body, ?, ?) WHERE id = ${id}", ('${from}', '${to}'))
+store.execute("UPDATE entries SET body = replace(body, ?, ?) WHERE body LIKE '%exit 41%'", ('${from}', '${to}'))
 store.close()`);
   await edit('"exit":41', '"exit":40');
   try {
     const { status, stdout } = await guest.exec('agentguard receipts check', { user: 'dev' });
-    expect([status, stdout]).toEqual([1, expect.stringMatching(/Broken: entry \d+ has been changed/)]);
+    expect([status, stdout]).toEqual([1, expect.stringMatching(/Broken: (entry|one of entries) [\d to]+ has been changed/)]);
     await expect(guard.ask('exportReceipts', { since: began })).rejects.toThrow('has been changed');
   } finally {
     await edit('"exit":40', '"exit":41');

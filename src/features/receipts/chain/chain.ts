@@ -2,12 +2,15 @@
  * The hash chain. Each link's hash covers the one before, so one signature on the last covers them
  * all. It covers where the chain starts as well, since the oldest links are dropped in time.
  */
-import { type Entry, isGap } from '../receipt.js';
+import { attempt } from '../../../base/attempt.js';
+import type { Entry } from '../receipt.js';
+import { type Content, describes, unpack } from './links.js';
 import { isEnvelope, openEnvelope, type Signer, sha256 } from './signing.js';
 
 const HEAD_TYPE = 'application/vnd.agentguard.chain-head.v1+json';
 
 export interface Link {
+  /** How many entries the chain has had, up to this link's last. */
   position: number;
   hash: string;
 }
@@ -31,8 +34,8 @@ export function droppedFrom({ base, droppedUntil }: Head): Dropped | null {
   return base.position === 0 ? null : { entries: base.position, until: droppedUntil ?? null };
 }
 
-export function nextLink({ position, hash }: Link, body: string): Link {
-  return { position: position + 1, hash: sha256(hash + body) };
+export function nextLink({ position, hash }: Link, body: string, entries = 1): Link {
+  return { position: position + entries, hash: sha256(hash + body) };
 }
 
 export function signHead(head: Head, signer: Signer): string {
@@ -62,31 +65,18 @@ export function parseLink(text: string): Link | undefined {
 }
 
 /** A link as it is stored. */
-export interface Row extends Link {
-  id: number;
-  ended_ms: number;
-  owner: number | null;
-  body: string;
-}
+export type Row = Link & Content;
 
 export class BrokenChain extends Error {}
 
 /** Throws BrokenChain unless the row is the link after `before`. */
-export function entryIn(row: Row, before: Link): Entry {
-  const expected = nextLink(before, row.body);
-  if (row.position !== expected.position)
-    throw new BrokenChain(`entry ${expected.position} has been removed`);
-  if (row.hash !== expected.hash) throw new BrokenChain(`entry ${row.position} has been changed or moved`);
-  let entry: Entry;
-  try {
-    entry = JSON.parse(row.body);
-  } catch {
-    throw new BrokenChain(`entry ${row.position} has been changed`);
-  }
-  // The row's columns decide who sees the entry, and no hash covers them, so compare them with the body.
-  const end = isGap(entry) ? entry.to : entry.end;
-  const agrees = isGap(entry) ? row.owner === null : row.owner === entry.owner && row.id === entry.id;
-  if (!agrees || (end !== null && row.ended_ms !== Date.parse(end)))
-    throw new BrokenChain(`entry ${row.position} has been changed`);
-  return entry;
+export function entriesIn(row: Row, before: Link): Entry[] {
+  const entries = attempt(() => unpack(row.body));
+  const expected = nextLink(before, row.body, entries?.length ?? row.position - before.position);
+  const first = before.position + 1;
+  if (row.position !== expected.position) throw new BrokenChain(`entry ${first} has been removed`);
+  const named = first === row.position ? `entry ${first}` : `one of entries ${first} to ${row.position}`;
+  if (row.hash !== expected.hash) throw new BrokenChain(`${named} has been changed or moved`);
+  if (!entries || !attempt(() => describes(row, entries))) throw new BrokenChain(`${named} has been changed`);
+  return entries;
 }

@@ -15,6 +15,8 @@ const MIGRATIONS = [
   CREATE INDEX entries_by_end ON entries (ended_ms);
   CREATE TABLE running (id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
   CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;`,
+  // A body may now be a list of receipts (links.ts), which an older release would take for damage.
+  '',
 ];
 
 export const RECEIPTS_FORMAT = { name: 'receipt', migrations: MIGRATIONS, walBytes: WAL_BYTES };

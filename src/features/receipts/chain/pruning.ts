@@ -4,7 +4,7 @@
  */
 
 import { type Entry, isGap } from '../receipt.js';
-import { BrokenChain, entryIn, type Head, type Link, type Row } from './chain.js';
+import { BrokenChain, entriesIn, type Head, type Link, type Row } from './chain.js';
 
 export interface Expired {
   /** The last expired link, or the head's base if there is none. */
@@ -15,9 +15,9 @@ export interface Expired {
   isBlocked: boolean;
 }
 
-/** Never earlier than the receipt's start, since no hash covers `ended_ms` if the end is unknown. */
-function lastMoment(entry: Entry, row: Row): number {
-  return isGap(entry) ? row.ended_ms : Math.max(row.ended_ms, Date.parse(entry.start));
+/** Never earlier than a receipt's start, since no hash covers `ended_ms` if the end is unknown. */
+function lastMoment(entries: Entry[], row: Row): number {
+  return Math.max(row.ended_ms, ...entries.map((entry) => (isGap(entry) ? 0 : Date.parse(entry.start))));
 }
 
 /** The links that follow the head's base, up to `end`, for as long as each ended before `cutoff`. */
@@ -25,7 +25,7 @@ export function findExpired(rows: Iterable<Row>, head: Head, end: number, cutoff
   const expired: Expired = { last: head.base, until: 0, isBlocked: false };
   try {
     for (const row of rows) {
-      const moment = lastMoment(entryIn(row, expired.last), row);
+      const moment = lastMoment(entriesIn(row, expired.last), row);
       if (row.position === head.last.position && row.hash !== head.last.hash) break;
       if (moment >= cutoff) return expired;
       expired.last = { position: row.position, hash: row.hash };

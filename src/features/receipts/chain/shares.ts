@@ -1,5 +1,5 @@
 /** Keeps one user's flood from pushing the others' receipts out of a full store. */
-import { BrokenChain, entryIn, type Head, type Link, type Row } from './chain.js';
+import { BrokenChain, entriesIn, type Head, type Link, type Row } from './chain.js';
 
 /** How many bytes of receipts each user has in the store. */
 export class Shares {
@@ -21,17 +21,17 @@ export class Shares {
 }
 
 /**
- * Returns the hash at every `step`th position and at the last, or no hashes unless the rows lead to the signed
- * head. A row that is linked anew gets the key's signature, so it must first be known to be unaltered.
+ * Returns the hash of the link that holds each `step`th entry, and of the last, or none unless the rows lead to
+ * the signed head. A row that is linked anew gets the key's signature, so it must first be known to be unaltered.
  */
 export function provenHashes(rows: Iterable<Row>, { base, last }: Head, step: number): Map<number, string> {
   const hashes = new Map([[last.position, last.hash]]);
   let link: Link = base;
   try {
     for (const row of rows) {
-      entryIn(row, link);
+      entriesIn(row, link);
+      if (Math.floor(row.position / step) > Math.floor(link.position / step)) hashes.set(row.position, row.hash);
       link = row;
-      if (row.position % step === 0) hashes.set(row.position, row.hash);
     }
   } catch (error) {
     if (!(error instanceof BrokenChain)) throw error;

@@ -1,6 +1,6 @@
 /** The host's Ed25519 key, and DSSE envelopes: https://github.com/secure-systems-lab/dsse */
 import {
-  createHash,
+  hash,
   createPrivateKey,
   createPublicKey,
   generateKeyPairSync,
@@ -22,7 +22,7 @@ export interface Envelope {
 }
 
 export function sha256(data: string | Buffer): string {
-  return createHash('sha256').update(data).digest('hex');
+  return hash('sha256', data);
 }
 
 /** Encoding a key is slow, and each of a fleet's exports is looked up among all its keys. */

@@ -3,6 +3,7 @@ import type { Database, Statement } from 'better-sqlite3';
 import { compact, erasing, PRUNED_AT_ONCE, PRUNING_STEPS } from '../../../core/journal/retention.js';
 import { type Entry, type Gap, isGap, type Receipt } from '../receipt.js';
 import { type Head, type Link, nextLink, ORIGIN, type Row, readHead, signHead } from './chain.js';
+import { type Packed, pack } from './links.js';
 import { type Expired, findExpired } from './pruning.js';
 import { provenHashes, Shares } from './shares.js';
 import type { Signer } from './signing.js';
@@ -12,12 +13,13 @@ const STATEMENTS = {
   byPosition: 'SELECT * FROM entries WHERE position > ? AND position <= ? ORDER BY position',
   byId: `SELECT id, body FROM entries INDEXED BY entries_by_id
     WHERE id >= @first AND id <= @last AND ended_ms >= @since AND (owner IS NULL OR @uid IS NULL OR owner = @uid)
-    ORDER BY id, owner IS NULL, position`,
+    ORDER BY id, position`,
   earliest: `SELECT min(id) AS id, min(position) AS position FROM entries INDEXED BY entries_by_end
     WHERE ended_ms >= ?`,
   extent: `SELECT (SELECT min(position) FROM entries) AS first, (SELECT max(position) FROM entries) AS last,
     (SELECT min(id) FROM entries) AS firstId`,
-  hashAt: 'SELECT hash FROM entries WHERE position = ?',
+  linkOf: 'SELECT position, hash FROM entries WHERE position >= ? ORDER BY position LIMIT 1',
+  linkBefore: 'SELECT position, hash FROM entries WHERE position < ? ORDER BY position DESC LIMIT 1',
   prune: 'DELETE FROM entries WHERE position <= ? RETURNING owner, length(body)',
   shares: 'SELECT owner, sum(length(body)) FROM entries WHERE owner IS NOT NULL GROUP BY owner',
   usedBytes: `SELECT (page_count - freelist_count) * page_size AS bytes
@@ -91,7 +93,7 @@ export class Store {
     for (const entry of sealed)
       if (!isGap(entry) && this.runningIds.delete(entry.id)) this.endedIds.add(entry.id);
     this.moveHead((before) => {
-      const last = sealed.reduce((link, entry) => this.insert(entry, link, progress), before.last);
+      const last = this.append(pack(sealed, progress), before.last);
       for (const id of this.endedIds) this.sql.dropRunning.run(id);
       for (const receipt of running) this.sql.keepRunning.run(receipt.id, JSON.stringify(receipt));
       this.sql.setState.run('progress', JSON.stringify(progress));
@@ -146,11 +148,15 @@ export class Store {
     return this.sql.extent.get() as ReturnType<Store['extent']>;
   }
 
-  hashAt(position: number): string | undefined {
-    const { base } = this.head;
-    return position === base.position
-      ? base.hash
-      : (this.sql.hashAt.pluck().get(position) as string | undefined);
+  /** Returns the link that holds an entry, or the first that is left after it, but none beyond `last`. */
+  linkOf(position: number, { base, last }: Head = this.head): Link {
+    if (position <= base.position) return base;
+    const link = this.sql.linkOf.get(position) as Link | undefined;
+    return link && link.position < last.position ? link : last;
+  }
+
+  linkBefore(position: number): Link {
+    return (this.sql.linkBefore.get(position) as Link | undefined) ?? this.head.base;
   }
 
   close(): void {
@@ -176,37 +182,35 @@ export class Store {
     }
   }
 
-  private insert(entry: Entry, before: Link, { lastId, time }: Progress): Link {
-    const [id, end, owner] = isGap(entry) ? [lastId, entry.to, null] : [entry.id, entry.end, entry.owner];
-    return this.append({ id, ended_ms: Date.parse(end ?? time), owner, body: JSON.stringify(entry) }, before);
-  }
-
-  private append({ id, ended_ms, owner, body }: Omit<Row, keyof Link>, before: Link): Link {
-    const link = nextLink(before, body);
-    this.sql.insert.run(link.position, id, ended_ms, owner, link.hash, body);
-    this.shares?.add(owner, body.length);
+  private append(links: Packed[], before: Link): Link {
+    let link = before;
+    for (const { id, ended_ms, owner, body, entries } of links) {
+      link = nextLink(link, body, entries);
+      this.sql.insert.run(link.position, id, ended_ms, owner, link.hash, body);
+      this.shares?.add(owner, body.length);
+    }
     return link;
   }
 
-  /** Returns the light users' rows up to `end`, a link that the rows before it are known to lead to. */
-  private rowsToKeep(head: Head, end: Link): Row[] {
+  /** Returns the light users' links up to `end`, a link that the rows before it are known to lead to. */
+  private linksToKeep(head: Head, end: Link): Packed[] {
     this.shares ??= new Shares(new Map(this.sql.shares.raw().all() as [number, number][]));
     const light = this.shares.lightUsers();
-    const rows =
-      light.size > 0
-        ? this.rows(head.base.position, end.position).filter(({ owner }) => light.has(owner))
-        : [];
-    if (rows.length > 0 && end.position >= this.proven.until) {
+    const links = (light.size > 0 ? this.rows(head.base.position, end.position) : [])
+      .map((row, index, rows) => ({ ...row, entries: row.position - (rows[index - 1] ?? head.base).position }))
+      .filter(({ owner }) => light.has(owner));
+    if (links.length > 0 && end.position >= this.proven.until) {
       const all = this.sql.byPosition.iterate(head.base.position, head.last.position) as Iterable<Row>;
       this.proven = { until: head.last.position, hashes: provenHashes(all, head, PRUNED_AT_ONCE) };
     }
-    return this.proven.hashes.get(end.position) === end.hash ? rows : [];
+    return this.proven.hashes.get(end.position) === end.hash ? links : [];
   }
 
-  private expiredIn(head: Head, most: number, cutoff: number): Expired & { end: number } {
-    const end = Math.min(head.base.position + most, head.last.position);
-    const rows = this.sql.byPosition.iterate(head.base.position, end) as Iterable<Row>;
-    return { ...findExpired(rows, head, end, cutoff), end };
+  /** `end` is the link that holds the last of the `most` oldest entries. */
+  private expiredIn(head: Head, most: number, cutoff: number): Expired & { end: Link } {
+    const end = this.linkOf(head.base.position + most, head);
+    const rows = this.sql.byPosition.iterate(head.base.position, end.position) as Iterable<Row>;
+    return { ...findExpired(rows, head, end.position, cutoff), end };
   }
 
   private drop({ last, droppedUntil }: Head, base: Link, until: number): Head {
@@ -227,14 +231,13 @@ export class Store {
     for (let step = 0; step < PRUNING_STEPS && head.base.position < head.last.position && isFull(); step++) {
       const toBoundary = PRUNED_AT_ONCE - (head.base.position % PRUNED_AT_ONCE);
       const { last, until, isBlocked, end } = this.expiredIn(head, toBoundary, Number.POSITIVE_INFINITY);
-      const kept = isBlocked ? [] : this.rowsToKeep(head, last);
-      const hash = end === head.last.position ? head.last.hash : (this.hashAt(end) ?? last.hash);
-      head = this.drop(head, { position: end, hash }, isBlocked ? Date.parse(progress.time) : until);
-      head.last = kept.reduce((link, row) => this.append(row, link), head.last);
+      const kept = isBlocked ? [] : this.linksToKeep(head, last);
+      head = this.drop(head, end, isBlocked ? Date.parse(progress.time) : until);
+      head.last = this.append(kept, head.last);
       wasBroken ||= isBlocked;
     }
     if (!wasBroken) return head;
     const gap: Gap = { gap: 'dropped-broken', from: null, to: progress.time, lost: null };
-    return { ...head, last: this.insert(gap, head.last, progress) };
+    return { ...head, last: this.append(pack([gap], progress), head.last) };
   }
 }

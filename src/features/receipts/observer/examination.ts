@@ -1,56 +1,55 @@
 /** One check of a work tree and its submodules: whether it is dirty, what it holds, and since when. */
-import { setImmediate } from 'node:timers/promises';
 import type { Bytes } from '../../../base/bytes.js';
 import { type Repository, readHead, repositoryAt } from '../../../sys/git/head.js';
 import { MODES } from '../../../sys/git/object-ids.js';
 import { changeTime } from '../../../sys/plain-files.js';
+import type { Evidence } from './evidence.js';
 import type { Blobs } from './git-blobs.js';
 import { proofOfDirt } from './git-dirty.js';
 import { listWorkTree, TAGS } from './git-listing.js';
 import { nameContent } from './git-tree.js';
+import type { MappedFiles } from './mapped-files.js';
 
 const MAX_SUBMODULE_DEPTH = 4;
-/** Yield after this many files, so that questions about HEAD are still answered. */
-const FILES_AT_ONCE = 500;
+
+export interface Examiner {
+  blankGit: string;
+  blobs: Blobs;
+  mapped: MappedFiles;
+  /** A check adds to it. Its result holds for as long as this, HEAD and the submodules' HEADs are unchanged. */
+  evidence: Evidence;
+}
 
 export interface Examination {
   /** The files that prove the work tree dirty. Empty if it is clean, and undefined if that is unknown. */
   dirt: Bytes[] | undefined;
   tree: string | undefined;
-  /** All of this holds for as long as these paths, HEAD and the submodules' HEADs are unchanged. */
-  evidence: Bytes[];
   submodules: Repository[];
   /** The newest change among the evidence, in ms. */
   since: number;
 }
 
-/** Stops early at a change that is no older than `enough`. */
-export async function newestChange(paths: Bytes[], enough = Number.POSITIVE_INFINITY): Promise<number> {
-  let newest = 0;
-  for (const [index, path] of paths.entries()) {
-    if (index % FILES_AT_ONCE === FILES_AT_ONCE - 1) await setImmediate();
-    newest = Math.max(newest, changeTime(path));
-    if (newest >= enough) break;
-  }
-  return newest;
+export function newestChange(paths: Bytes[]): number {
+  return paths.reduce((newest, path) => Math.max(newest, changeTime(path)), 0);
 }
 
 const unknown = (): undefined => undefined;
 
 /** A change time is read after what it vouches for: what had not changed by then was the same when it was read. */
 export async function examine(
-  blank: string,
-  blobs: Blobs,
+  examiner: Examiner,
   repository: Repository,
   { depth = 0, ignoresUntracked = false } = {},
 ): Promise<Examination> {
   if (depth > MAX_SUBMODULE_DEPTH) throw new Error('submodules nest too deep');
+  const { blankGit, blobs, mapped, evidence } = examiner;
   const head = readHead(repository).value;
-  const listing = await listWorkTree(blank, repository, ignoresUntracked);
+  const listing = await listWorkTree(blankGit, repository, ignoresUntracked);
   const { settings, files, changes, index, rules, directories } = listing;
-  let evidence = [index, ...rules, ...(directories ?? []), ...files.map(({ path }) => path)];
   // Read these times at once. A test soon writes ignored files, which moves their directories' times.
-  let since = await newestChange(evidence);
+  let since = await evidence.add([...(directories ?? []), ...files.map(({ path }) => path), index, ...rules]);
+  mapped.add(evidence.takeMapped());
+  await mapped.reveal(listing, blobs);
   let dirt = await proofOfDirt(listing, head).catch(unknown);
 
   const submodules: Repository[] = [];
@@ -66,8 +65,7 @@ export async function examine(
     heads.set(name, readHead(submodule).value);
     if (ignored === 'dirty') continue;
     const options = { depth: depth + 1, ignoresUntracked: ignored === 'untracked' };
-    const inner = await examine(blank, blobs, submodule, options).catch(unknown);
-    evidence = evidence.concat(inner?.evidence ?? []);
+    const inner = await examine(examiner, submodule, options).catch(unknown);
     submodules.push(...(inner?.submodules ?? []));
     since = Math.max(since, inner?.since ?? 0);
     if (inner?.dirt?.length === 0) continue;
@@ -79,6 +77,6 @@ export async function examine(
   const isNameable = depth === 0 && areSubmodulesClean && directories !== undefined;
   const tree = isNameable ? await nameContent(listing, heads, blobs).catch(unknown) : undefined;
   const readLater = files.flatMap(({ name, path }) => (changes.get(name) ? path : []));
-  since = Math.max(since, await newestChange([index, ...rules, ...readLater]));
-  return { dirt: directories || dirt?.length ? dirt : undefined, tree, evidence, submodules, since };
+  since = Math.max(since, newestChange([index, ...rules, ...readLater]));
+  return { dirt: directories || dirt?.length ? dirt : undefined, tree, submodules, since };
 }

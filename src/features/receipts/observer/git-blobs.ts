@@ -12,7 +12,7 @@ import { type Attributes, attributesOf, hasFilter, judgeByStatus, sha256Of } fro
 import type { ListedFile, Listing } from './git-listing.js';
 
 const MAX_CHANGED_FILES = 10_000;
-const MAX_FILE_BYTES = 32 << 20;
+export const MAX_FILE_BYTES = 32 << 20;
 /** For one check. What it hashed is remembered, so a later check gets further. */
 const MAX_HASHED_BYTES = 256 << 20;
 const MAX_CONVERSIONS = 100;
@@ -63,20 +63,35 @@ async function convertedId(
   return id.trim();
 }
 
+/** A changed file's key holds all that its id depends on, but for a store through a mapping. */
+function keysFor({ changes, rules, settings }: Listing): { keyOf(file: ListedFile): string; rulesChanged: number } {
+  const ruleTimes = rules.map(changeTime);
+  const rulesKey = objectId('sha256', 'blob', `${settings.objectFormat} ${ruleTimes} ${rules}`);
+  const keyOf = ({ name, object, path }: ListedFile): string => {
+    const { ino, ctimeNs } = changes.get(name) as BigIntStats;
+    return `${rulesKey} ${ino} ${ctimeNs} ${object} ${path}`;
+  };
+  return { keyOf, rulesChanged: Math.max(0, ...ruleTimes) };
+}
+
 export class Blobs {
   private readonly known = new BoundedMap<string, string>(2 * MAX_CHANGED_FILES);
+
+  /** Returns the id that was remembered for a changed file, if any. */
+  forget(listing: Listing, file: ListedFile): string | undefined {
+    const key = keysFor(listing).keyOf(file);
+    const id = this.known.get(key);
+    this.known.delete(key);
+    return id;
+  }
 
   /** Returns the ids of regular files among the listing's changes, by name. Throws unless it finds them all. */
   async idsOf(listing: Listing, files: ListedFile[]): Promise<Map<Bytes, string>> {
     if (files.length > MAX_CHANGED_FILES) throw new Error('too many files have changed');
-    const { git, changes, rules, settings } = listing;
+    const { git, changes, settings } = listing;
     const began = Date.now();
-    const ruleTimes = rules.map(changeTime);
-    const rulesChanged = Math.max(0, ...ruleTimes);
-    const rulesKey = objectId('sha256', 'blob', `${settings.objectFormat} ${ruleTimes} ${rules}`);
+    const { keyOf, rulesChanged } = keysFor(listing);
     const statusOf = ({ name }: ListedFile): BigIntStats => changes.get(name) as BigIntStats;
-    const keyOf = (file: ListedFile): string =>
-      `${rulesKey} ${statusOf(file).ino} ${statusOf(file).ctimeNs} ${file.object} ${file.path}`;
     const ids = new Map(files.map((file) => [file.name, this.known.get(keyOf(file)) ?? '']));
 
     const hasOtherStatus = judgeByStatus(listing);

@@ -4,6 +4,7 @@ import { constants, setPriority } from 'node:os';
 import { becomeUser, NOBODY } from '../../../sys/become-user.js';
 import { serveDaemon } from '../../../sys/helper/serve.js';
 import { answerer } from './answers.js';
+import { mapChangeCounters } from './change-counters.js';
 import type { ObserverCalls, ObserverSettings } from './protocol.js';
 
 function giveWay(): void {
@@ -19,7 +20,8 @@ function giveWay(): void {
 
 serveDaemon<ObserverSettings, ObserverCalls>((settings) => {
   if (settings.inBackground) giveWay();
+  const counters = settings.inBackground ? undefined : mapChangeCounters();
   becomeUser(settings.uid === 0 ? NOBODY : settings);
-  const answer = answerer(settings);
-  return { file: answer, reach: answer, top: answer, head: answer, content: answer, alias: answer };
+  const answer = answerer(settings, counters);
+  return { file: answer, reach: answer, place: answer, content: answer };
 });

@@ -14,8 +14,11 @@ const MAX_INDEXES = 4;
 
 /** An owner can always grant itself the right to write. */
 function isWritable(path: Bytes): boolean {
-  const mayWrite = attempt(() => accessSync(rawPath(path), constants.W_OK) ?? true) ?? false;
-  return mayWrite || statSync(rawPath(path)).uid === process.getuid?.();
+  const { uid, mode } = statSync(rawPath(path));
+  if (uid === process.getuid?.()) return true;
+  // The group's bits also bound an ACL. Testing them first saves an exception for each system directory.
+  const isShared = (mode & (constants.S_IWGRP | constants.S_IWOTH)) !== 0;
+  return isShared && (attempt(() => accessSync(rawPath(path), constants.W_OK) ?? true) ?? false);
 }
 
 export class ProgramReach {
@@ -30,7 +33,8 @@ export class ProgramReach {
       const isOpen = lineOfDirectories(each).some(isWritable);
       return { path: each, isWritable: isOpen, isTracked: isOpen && this.isTracked(each, cwd) };
     };
-    return { named: reachOf(path), real: reachOf(real) };
+    const named = reachOf(path);
+    return { named, real: real === path ? named : reachOf(real) };
   }
 
   private isTracked(path: Bytes, cwd: Bytes): boolean {

@@ -22,11 +22,9 @@ export interface Place {
 export type FileQuestion = Place & { kind: 'file'; size: string; changed: string; hash: boolean };
 export type Question =
   | FileQuestion
-  | (Place & { kind: 'head' })
-  | (Place & { kind: 'top' })
+  | (Place & { kind: 'place'; alias?: Bytes })
   | (Place & { kind: 'content' })
-  | (Place & { kind: 'reach'; cwd: Bytes })
-  | (Place & { kind: 'alias'; alias: Bytes });
+  | (Place & { kind: 'reach'; cwd: Bytes });
 
 export interface Reach {
   path: Bytes;
@@ -39,11 +37,10 @@ export interface Reach {
 export interface Answers {
   /** A program's path as it was given, and with its links resolved. */
   reach: { named: Reach; real: Reach };
-  top: Fact<Bytes | null>;
   file: { path: Bytes; sha256?: string };
-  head: Fact<string | null>;
+  /** The work tree's top, its HEAD, and whether `alias` is another name for the directory. */
+  place: { top?: Fact<Bytes | null>; head?: Fact<string | null>; isAlias?: boolean };
   content: { dirty?: Fact<boolean | null>; tree?: Fact<string | null> };
-  alias: boolean;
 }
 
 const MAX_PATH_BYTES = 4096;
@@ -60,14 +57,12 @@ const reach = v.object({ path, isWritable: v.boolean(), isTracked: v.boolean() }
 
 export const REPLIES = {
   reach: orUnknown(v.object({ named: reach, real: reach })),
-  top: fact(path),
   file: orUnknown(
     v.object({
       path,
       sha256: v.optional(v.pipe(v.string(), v.regex(/^[\da-f]{64}$/))),
     }),
   ),
-  head: fact(objectId),
+  place: orUnknown(v.object({ top: fact(path), head: fact(objectId), isAlias: orUnknown(v.boolean()) })),
   content: orUnknown(v.object({ dirty: fact(v.boolean()), tree: fact(objectId) })),
-  alias: orUnknown(v.boolean()),
 };

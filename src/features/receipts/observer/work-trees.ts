@@ -5,8 +5,11 @@ import type { Bytes } from '../../../base/bytes.js';
 import { CLOCK_LAG_MS } from '../../../sys/change-times.js';
 import { type Repository, readHead } from '../../../sys/git/head.js';
 import type { Fact } from '../../../sys/plain-files.js';
+import type { ChangeCounters } from './change-counters.js';
+import { Evidence } from './evidence.js';
 import { type Examination, examine, newestChange } from './examination.js';
 import { Blobs } from './git-blobs.js';
+import { MappedFiles } from './mapped-files.js';
 import type { Answers } from './protocol.js';
 import { TimeShare } from './time-share.js';
 
@@ -17,48 +20,46 @@ const RETRY_MS = 10_000;
 const MAX_WORK_TREES = 16;
 
 type Content = Answers['content'];
-type Check = Examination & { head: string | null; began: number };
+type Check = Examination & { head: string | null; began: number; evidence: Evidence; mappedSince: number };
 
 interface WorkTree {
   current: Promise<unknown>;
   /** A check that has not begun, and so can answer every question that comes meanwhile. */
   next?: Promise<Content>;
   last?: Check;
+  mapped: MappedFiles;
 }
 
 function newestHead(repositories: Repository[]): number {
   return Math.max(0, ...repositories.map((repository) => readHead(repository).since));
 }
 
-async function dirtinessOf(check: Check, repository: Repository): Promise<Fact<boolean> | undefined> {
-  const { dirt, since, submodules } = check;
+function dirtinessOf(check: Check, repository: Repository): Fact<boolean> | undefined {
+  const { dirt, since, mappedSince, submodules } = check;
   if (!dirt) return undefined;
-  const changed = dirt.length > 0 ? await newestChange(dirt) : since;
+  const changed = Math.max(dirt.length > 0 ? newestChange(dirt) : since, mappedSince);
   return { value: dirt.length > 0, since: Math.max(changed, newestHead([repository, ...submodules])) };
 }
 
 /** Committing changes no content, so the tree does not depend on the repository's own HEAD. */
-async function contentOf(check: Check, repository: Repository): Promise<Content> {
-  const { tree, since, submodules } = check;
-  return {
-    dirty: await dirtinessOf(check, repository),
-    tree: tree === undefined ? undefined : { value: tree, since: Math.max(since, newestHead(submodules)) },
-  };
+function contentOf(check: Check, repository: Repository): Content {
+  const { tree, submodules } = check;
+  const since = Math.max(check.since, check.mappedSince, newestHead(submodules));
+  return { dirty: dirtinessOf(check, repository), tree: tree === undefined ? undefined : { value: tree, since } };
 }
 
 async function stillHolds(check: Check, repository: Repository): Promise<boolean> {
-  const { dirt, tree, evidence, submodules, head, began } = check;
-  if (head !== readHead(repository).value || (!(dirt && tree) && Date.now() > began + RETRY_MS)) return false;
+  const { dirt, tree, evidence, submodules, began } = check;
+  const head = readHead(repository);
+  if (head.value !== check.head || (!(dirt && tree) && Date.now() > began + RETRY_MS)) return false;
   const doubtful = began - CLOCK_LAG_MS;
-  return (
-    newestHead([repository, ...submodules]) < doubtful && (await newestChange(evidence, doubtful)) < doubtful
-  );
+  return Math.max(head.since, newestHead(submodules)) < doubtful && evidence.isOlderThan(doubtful);
 }
 
 /** That a tree is still dirty takes only a few change times to see, so it is known even when time has run out. */
-async function lastingDirt({ last }: WorkTree, repository: Repository): Promise<Content> {
+function lastingDirt({ last }: WorkTree, repository: Repository): Content {
   if (!last?.dirt?.length || last.head !== readHead(repository).value) return {};
-  const dirty = await dirtinessOf(last, repository);
+  const dirty = dirtinessOf(last, repository);
   return dirty && dirty.since + CLOCK_LAG_MS < last.began ? { dirty } : {};
 }
 
@@ -67,11 +68,14 @@ export class WorkTrees {
   private readonly blobs = new Blobs();
   private readonly share = new TimeShare();
 
-  constructor(private readonly blankGit: string) {}
+  constructor(
+    private readonly blankGit: string,
+    private readonly counters?: ChangeCounters,
+  ) {}
 
   async describe(repository: Repository): Promise<Content> {
     const key = `${repository.workTree}\0${repository.own}`;
-    const workTree = this.trees.get(key) ?? { current: Promise.resolve() };
+    const workTree = this.trees.get(key) ?? { current: Promise.resolve(), mapped: new MappedFiles() };
     this.trees.set(key, workTree);
     if (!workTree.next) {
       workTree.next = workTree.current.then(() => this.lookInTurn(workTree, { ...repository, since: 0 }));
@@ -89,11 +93,19 @@ export class WorkTrees {
     workTree.next = undefined;
     if (wait > MAX_WAIT_MS) return lastingDirt(workTree, repository);
     return this.share.spend(async () => {
-      if (!workTree.last || !(await stillHolds(workTree.last, repository))) {
-        const [began, head] = [Date.now(), readHead(repository).value];
-        workTree.last = { ...(await examine(this.blankGit, this.blobs, repository)), head, began };
-      }
+      if (!workTree.last || !(await stillHolds(workTree.last, repository)))
+        workTree.last = await this.check(workTree, repository);
       return contentOf(workTree.last, repository);
     });
+  }
+
+  private async check(workTree: WorkTree, repository: Repository): Promise<Check> {
+    const { blankGit, blobs, counters } = this;
+    const { mapped } = workTree;
+    const [began, head] = [Date.now(), readHead(repository).value];
+    const evidence = new Evidence(counters, workTree.last?.evidence);
+    const examination = await examine({ blankGit, blobs, mapped, evidence }, repository);
+    evidence.forgetEarlier();
+    return { ...examination, head, began, evidence, mappedSince: mapped.since };
   }
 }
