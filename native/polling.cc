@@ -22,8 +22,9 @@ class Ring : public Napi::ObjectWrap<Ring>
 		ring_buffer__free(ring);
 	}
 
-	// Up to a given number of records, so that a flood cannot hold the caller for ever. A buffer
-	// costs more than a record's use, so all are in one, each after its length in 32 bits.
+	// Up to a given number of records, so that a flood cannot hold the caller for ever. A
+	// buffer costs more than a record's use, so all are in one, each after its length in 32
+	// bits.
 	Napi::Value TakeFramed(Call call)
 	{
 		return Take(call, true);

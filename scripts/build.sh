@@ -26,3 +26,4 @@ chmod +x dist/cli/main.js
 # `apply` restarts a daemon whose release differs from its own.
 release=$(find dist policies native package.json -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum)
 echo "${release:0:16}" >dist/release
+node dist/cli/warm-up/main.js >/dev/null

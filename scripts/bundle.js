@@ -12,13 +12,9 @@ const [SOURCE, OUTPUT] = [join(ROOT, 'src'), join(ROOT, 'dist')];
 const { dependencies } = JSON.parse(readFileSync(join(ROOT, 'package.json'), 'utf8'));
 const IS_PROGRAM = /(^|\/)(main|worker|cli\/parser|cli\/run\/watcher)\.ts$/;
 
-/** Each module finds files from where it would be if it were compiled alone. Another program stays a file. */
+/** Each module finds files from where it would be if it were compiled alone. */
 function ownLocations(program) {
   const load = ({ path }) => {
-    if (path !== program && IS_PROGRAM.test(path)) {
-      const built = `./${relative(dirname(program), path)}`.replace(/ts$/, 'js');
-      return { contents: `outerModule.require(${JSON.stringify(built)});` };
-    }
     const place = JSON.stringify(`/${relative(dirname(program), path)}`);
     const url = `outerModule.require('node:url').pathToFileURL(__dirname + ${place}).href`;
     return { contents: readFileSync(path, 'utf8').replaceAll('import.meta.url', url), loader: 'ts' };
@@ -38,6 +34,8 @@ function bundle(name) {
     platform: 'node',
     format: 'cjs',
     target: 'node20',
+    // A script with cached bytecode cannot use import().
+    supported: { 'dynamic-import': false },
     define: { outerModule: 'module' },
     plugins: [ownLocations(join(SOURCE, name))],
   });

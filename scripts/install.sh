@@ -9,4 +9,6 @@ if ! echo '#include <bpf/libbpf.h>' | "${CXX:-g++}" -E -x c++ - >/dev/null 2>&1;
   echo "agentguard: the addon needs libbpf-dev 1.1 or later, g++, make and python3; install them and try again" >&2
   exit 1
 fi
-exec node-gyp rebuild --jobs max
+node-gyp rebuild --jobs max
+# The bytecode depends on this Node's version. In a fresh checkout, the build makes it.
+if [ -e dist/cli/warm-up/main.js ]; then node dist/cli/warm-up/main.js >/dev/null; fi

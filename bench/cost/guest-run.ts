@@ -6,6 +6,7 @@ import { bootGuest } from '../../test/vm/harness/boot.js';
 import type { Guest } from '../../test/vm/harness/guest.js';
 import type { Kernel } from '../../test/vm/harness/kernel.js';
 import { measureMemory } from './memory.js';
+import { proveChangesNoticed, proveReceipts } from './proofs.js';
 import { appArmorProfile, policyOf, SANDBOX_RUNTIME_SETTINGS, STARTER, WORKSPACE } from './rules.js';
 import { benchDisk, buildPrograms } from './software.js';
 
@@ -26,13 +27,17 @@ export const PARTS = [
 ] as const;
 export type Part = (typeof PARTS)[number];
 
-const UNDER_EVERY_GUARD: Part[] = ['calls', 'exec', 'build', 'git', 'npm'];
+const WHOLE_WORK: Part[] = ['exec', 'build', 'git', 'npm'];
+const UNDER_EVERY_GUARD: Part[] = ['calls', ...WHOLE_WORK];
 const COUNT_INSTRUCTIONS = ['-icount', 'shift=0,sleep=off'];
 const PATIENT = { timeoutMs: 30 * 60_000 };
 const SECRET = '/home/dev/.ssh/id_ed25519';
 const NODE = '/opt/node/bin/node';
 const AGENTGUARD = `${NODE} /opt/agentguard/dist/cli/main.js`;
 const SANDBOX_RUNTIME = `${NODE} /opt/bench/node_modules/.bin/srt --settings /srv/srt.json`;
+const BUBBLEWRAP =
+  `/usr/bin/bwrap --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp --tmpfs /home/dev/.ssh ` +
+  `--bind ${WORKSPACE} ${WORKSPACE} --unshare-net --unshare-pid`;
 const INSTALL =
   'npm install --offline --ignore-scripts --no-audit --no-save --silent --cache .npm /opt/bench/tarballs/*';
 
@@ -50,6 +55,7 @@ const GUARDS = {
   apparmor: { enter: 'apparmor', denies: true },
   agentguard: { enter: `none ${AGENTGUARD} run --workspace ${WORKSPACE} --`, denies: true },
   untagged: { enter: 'none', denies: false },
+  bubblewrap: { enter: `none ${BUBBLEWRAP}`, denies: true },
   'sandbox-runtime': { enter: `none ${SANDBOX_RUNTIME}`, denies: true },
 };
 type Guard = keyof typeof GUARDS;
@@ -69,6 +75,8 @@ class Run {
 
     await this.apply(STARTER);
     if (this.parts.includes('memory')) this.note(await measureMemory(this.guest, 'idle'));
+    if (this.parts.includes('exec')) await proveReceipts(this.guest);
+    if (this.parts.includes('git')) await proveChangesNoticed(this.guest);
     await this.work('agentguard', UNDER_EVERY_GUARD);
     await this.work('untagged', ['calls', 'exec']);
     if (this.parts.includes('calls')) await this.besideSecret();
@@ -111,6 +119,9 @@ class Run {
       stdin: appArmorProfile(),
     });
     await this.work('apparmor', UNDER_EVERY_GUARD);
+    await this.work('bubblewrap', WHOLE_WORK);
+    await this.work('sandbox-runtime', WHOLE_WORK);
+    await this.start('bubblewrap', 'run', `${BUBBLEWRAP} true`);
     if (this.parts.includes('start')) await this.measure('sandbox-runtime', '');
     await this.start('sandbox-runtime', 'run', `${SANDBOX_RUNTIME} true`);
   }

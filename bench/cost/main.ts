@@ -19,7 +19,7 @@ function parsePart(name: string): Part {
 }
 
 const { values } = parseArgs({ options: { kernel: { type: 'string' }, only: { type: 'string' } } });
-const chosen: Kernel[] = values.kernel ? [parseKernel(values.kernel)] : ['6.1', '6.12'];
+const chosen: Kernel[] = values.kernel ? [parseKernel(values.kernel)] : ['6.1', 'newest'];
 const parts = values.only?.split(',').map(parsePart) ?? [...PARTS];
 const onHost = parts.includes('start') ? runOnThisMachine() : {};
 

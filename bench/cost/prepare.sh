@@ -34,6 +34,7 @@ if [ "$1" = with-repository ]; then
   cd repository
   mkdir -p package{1..20}/module{1..20}
   printf '%s\n' package{1..20}/module{1..20}/file{1..50}.ts | xargs touch -d yesterday
+  echo a >package7/module7/file7.ts
   git init -q
   git add -A
   git -c user.name=dev -c user.email=dev@example.com -c gc.auto=0 commit -qm files

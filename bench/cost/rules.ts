@@ -24,7 +24,7 @@ export function appArmorProfile(): string {
 
 export const SANDBOX_RUNTIME_SETTINGS = JSON.stringify({
   network: { allowedDomains: ['github.com'], deniedDomains: [] },
-  filesystem: { denyRead: ['~/.ssh'], allowWrite: ['.'], denyWrite: [] },
+  filesystem: { denyRead: ['~/.ssh'], allowWrite: ['.', '/tmp'], denyWrite: [] },
 });
 
 /** Some of each kind, and some that share most of the measured file's path. */

@@ -22,6 +22,10 @@ include:
   - ~/.config/amp/settings.json
   - /etc/ampcode
 
+  # Continue and Crush
+  - ~/.continue/{config.{yaml,json,ts},permissions.yaml,settings{,.local}.json,.env,mcpServers,agents,assistants,skills}
+  - ~/.local/share/crush/crush{.json,rc}
+
 unless:
   - facts: in-place
     means: it lies in a dependency tree

@@ -27,3 +27,5 @@ include:
   - ~/.cline
   - ~/{.config,.cache,.local/share}/amp
   - ~/.qwen
+  - ~/.continue
+  - ~/.local/share/crush

@@ -46,6 +46,8 @@ const URL_PASSWORD = /(:\/\/[^\s/:'"\\]*:)(?!\$)([^\s/'"\\]+)(?=@)/g;
 const URL_TOKEN =
   /(?<=https?:\/\/)(?!\$)(?:[^\s/:@?#'"\\]+(?=(?::(?:x-oauth-basic)?)?@)|[\w-]{20,}(?=:[^\s/'"\\]*@))/gi;
 
+/** Without one, text can neither introduce a secret nor be a URL. Most arguments have none. */
+const SEPARATOR = /[\s=:]/;
 const ENDS_IN_NAME = new RegExp(`(?:${NAME})$`, 'i');
 const FLAG = /^--?[\w-]{1,60}$/;
 const ASSIGNMENT = /^[\w./:@-]{1,200}(?==.)/s;
@@ -66,6 +68,7 @@ function redactOptions(script: string): string {
 
 /** For shell text, or an argument of unknown form. */
 export function redactText(text: string): string {
+  if (!SEPARATOR.test(text)) return text.replace(KNOWN_SHAPES, REDACTED);
   return redactOptions(text)
     .replace(KNOWN_SHAPES, REDACTED)
     .replace(URL_TOKEN, REDACTED)

@@ -20,8 +20,13 @@ const SECRET_HEADER =
 /** curl's options that take no value, and so can come before another in one word. */
 const curlOption = (pattern: string): RegExp => new RegExp(`^-[fgGiIkLnNOsSv#46]*${pattern}`);
 
+const OF_ANY_PROGRAM: SecretOption = {
+  after: /^/,
+  option: /^-[fiksSLv]*H|^--(?:proxy-)?header(?:=|$)/,
+  kept: SECRET_HEADER,
+};
+
 const SECRET_OPTIONS: SecretOption[] = [
-  { after: /^/, option: /^-[fiksSLv]*H|^--(?:proxy-)?header(?:=|$)/, kept: SECRET_HEADER },
   { after: /^curl$/, option: curlOption('[uUE]'), kept: USER },
   { after: /^curl$/, option: curlOption('b'), kept: /^[^=]*=/ },
   { after: /^curl$/, option: /^--(?:(?:proxy-)?(?:user|cert))(?:=|$)/, kept: USER },
@@ -46,6 +51,11 @@ const SECRET_OPTIONS: SecretOption[] = [
   { after: /^secret$/, option: /^--from-literal(?:=|$)/, kept: /^[^=]*=/ },
 ];
 
+/** One test passes over the many words that name no such program. */
+const KNOWN_PROGRAM = new RegExp(
+  SECRET_OPTIONS.flatMap(({ after, until }) => [after.source, until?.source ?? []].flat()).join('|'),
+);
+
 /** Maps the index of each word that ends in a secret to the offset at which the secret starts. */
 export function secretsInWords(words: string[]): Map<number, number> {
   const secrets = new Map<number, number>();
@@ -54,7 +64,8 @@ export function secretsInWords(words: string[]): Map<number, number> {
     if (secrets.has(index)) continue;
     if (!word.startsWith('-')) {
       const name = word.slice(word.lastIndexOf('/') + 1);
-      for (const each of SECRET_OPTIONS) {
+      inForce.add(OF_ANY_PROGRAM);
+      for (const each of KNOWN_PROGRAM.test(name) ? SECRET_OPTIONS : []) {
         if (each.after.test(name)) inForce.add(each);
         else if (each.until?.test(name)) inForce.delete(each);
       }

@@ -22,7 +22,7 @@ import type { Gates } from '../compile/gate-masks.js';
 import { addon, type BpfMap } from '../sys/addon.js';
 import { words } from './encoding.js';
 import { openMap } from './programs.js';
-import { Ring } from './ring.js';
+import { Ring, type RingRecord } from './ring.js';
 
 /** A path within the file system `fs`, which need not be the host's name for it. */
 export interface FsPath {
@@ -48,7 +48,7 @@ export interface KernelEvent {
   targetKind: TargetKind;
   /** Which of these four fields are meaningful depends on `targetKind` and `reason`. */
   file: FsPath;
-  bytes: Buffer;
+  bytes: Bytes;
   address: number[];
   number: number;
   storage: Storage;
@@ -61,50 +61,54 @@ export interface KernelEvent {
   identity(): string;
 }
 
-export function fsPath(fs: number, names: Buffer): FsPath {
-  return { fs, path: `/${names.toString('latin1').replace(/\/$/, '')}` };
+/** `names` each end in a slash. */
+export function fsPath(fs: number, names: Bytes): FsPath {
+  return { fs, path: `/${names.endsWith('/') ? names.slice(0, -1) : names}` };
 }
 
-function verbsIn(flags: number): KernelVerb[] {
-  return KERNEL_VERBS.filter((_, verb) => (flags >>> (EVENT_VERBS_SHIFT + verb)) & 1);
-}
+/** The verbs for each value of an event's bits for them. */
+const VERB_SETS = Array.from({ length: 1 << KERNEL_VERBS.length }, (_, bits) =>
+  KERNEL_VERBS.filter((_, verb) => (bits >> verb) & 1),
+);
+/** A path's event keeps its facts in that field. */
+const NO_ADDRESS = [0, 0, 0, 0];
 
-function decode(record: Buffer, bootedAtMs: number): KernelEvent {
-  const targetEnd = EVENT.sizeof + record.readUInt16LE(EVENT.target_length);
-  const exeEnd = targetEnd + record.readUInt16LE(EVENT.exe_length);
-  const bytes = record.subarray(EVENT.sizeof, targetEnd);
-  const targetFs = record.readUInt32LE(EVENT.target_fs);
-  const stamp = Number(record.readBigUInt64LE(EVENT.time));
-  const flags = record.readUInt32LE(EVENT.flags);
-  const verbs = verbsIn(flags);
-  const denied = KERNEL_VERBS[record.readUInt8(EVENT.verb)] as KernelVerb;
+function decode(record: RingRecord, bootedAtMs: number): KernelEvent {
+  const text = record.text(0);
+  const targetEnd = EVENT.sizeof + record.u16(EVENT.target_length);
+  const exeEnd = targetEnd + record.u16(EVENT.exe_length);
+  const target = text.slice(EVENT.sizeof, targetEnd);
+  const targetKind = TARGET_KINDS[record.u8(EVENT.target_kind)] as TargetKind;
+  const targetFs = record.u32(EVENT.target_fs);
+  const stamp = record.number(EVENT.time);
+  const flags = record.u32(EVENT.flags);
+  const verbs = VERB_SETS[(flags >>> EVENT_VERBS_SHIFT) % VERB_SETS.length] as KernelVerb[];
+  const denied = KERNEL_VERBS[record.u8(EVENT.verb)] as KernelVerb;
   const chief = verbs.includes('write') ? 'write' : (verbs[0] ?? 'connect');
   return {
     time: new Date(bootedAtMs + Math.floor(stamp / 1_000_000)),
     stamp,
-    gates: record.readBigUInt64LE(EVENT.gates),
-    generation: record.readUInt32LE(EVENT.generation),
-    neighbourhood: record.readUInt32LE(EVENT.neighbourhood),
-    pid: record.readUInt32LE(EVENT.pid),
-    parentPid: record.readUInt32LE(EVENT.parent) || undefined,
-    channel: CHANNELS[record.readUInt8(EVENT.channel)] as Channel,
+    gates: record.u64(EVENT.gates),
+    generation: record.u32(EVENT.generation),
+    neighbourhood: record.u32(EVENT.neighbourhood),
+    pid: record.u32(EVENT.pid),
+    parentPid: record.u32(EVENT.parent) || undefined,
+    channel: CHANNELS[record.u8(EVENT.channel)] as Channel,
     verb: flags & EVENT_ALLOWED ? chief : denied,
     verbs,
-    reason: REASONS[record.readUInt8(EVENT.reason)] as Reason,
+    reason: REASONS[record.u8(EVENT.reason)] as Reason,
     flags,
-    targetKind: TARGET_KINDS[record.readUInt8(EVENT.target_kind)] as TargetKind,
-    file: fsPath(targetFs, bytes),
+    targetKind,
+    file: fsPath(targetFs, target),
     storage: STORAGES[(flags >>> EVENT_STORAGE_SHIFT) & 3] as Storage,
-    other: flags & EVENT_MOVE ? fsPath(targetFs, record.subarray(exeEnd)) : undefined,
-    bytes,
-    address: unmapAddress([...record.subarray(EVENT.address, EVENT.address + 16)]),
-    facts: [record.readBigUInt64LE(EVENT.address), record.readBigUInt64LE(EVENT.address + 8)],
-    number: record.readUInt32LE(EVENT.number),
-    exe:
-      exeEnd > targetEnd
-        ? fsPath(record.readUInt32LE(EVENT.exe_fs), record.subarray(targetEnd, exeEnd))
-        : undefined,
-    identity: () => record.toString('latin1', 0, EVENT.time) + record.toString('latin1', EVENT.time + 8),
+    other: flags & EVENT_MOVE ? fsPath(targetFs, text.slice(exeEnd)) : undefined,
+    bytes: target,
+    address:
+      targetKind === 'path' ? NO_ADDRESS : unmapAddress([...record.bytes(EVENT.address, EVENT.address + 16)]),
+    facts: [record.u64(EVENT.address), record.u64(EVENT.address + 8)],
+    number: record.u32(EVENT.number),
+    exe: exeEnd > targetEnd ? fsPath(record.u32(EVENT.exe_fs), text.slice(targetEnd, exeEnd)) : undefined,
+    identity: () => text.slice(0, EVENT.time) + text.slice(EVENT.time + 8),
   };
 }
 
@@ -125,12 +129,15 @@ export class EventRing {
 
   /** Takes up to so many from each ring. Activity goes last, to include DNS answers that precede a denial. */
   take(denials: number, activity: number): KernelEvent[] {
-    const records = this.denials.take(denials).concat(this.activity.take(activity));
-    if (records.length === 0) return [];
-    const bootedAtMs = Date.now() - Number(addon().bootTime() / 1_000_000n);
-    return records
-      .map((record) => decode(record, bootedAtMs))
-      .sort((one, other) => one.stamp - other.stamp);
+    const events: KernelEvent[] = [];
+    let bootedAtMs: number | undefined;
+    const add = (record: RingRecord): void => {
+      bootedAtMs ??= Date.now() - Number(addon().bootTime() / 1_000_000n);
+      events.push(decode(record, bootedAtMs));
+    };
+    this.denials.visit(denials, add);
+    this.activity.visit(activity, add);
+    return events.sort((one, other) => one.stamp - other.stamp);
   }
 
   /** Events that found their ring full, since the programs were loaded. */

@@ -31,20 +31,17 @@ export class UseRing {
 
   take(most: number): KernelUse[] {
     const uses: KernelUse[] = [];
-    this.ring.visit(most, (records, at) => {
-      const length = records.readUInt16LE(at + USE_RECORD.length);
-      const end = at + USE_RECORD.sizeof + length;
-      const { fs, path } = fsPath(
-        records.readUInt32LE(at + USE_RECORD.fs),
-        records.subarray(end - length, end),
-      );
+    this.ring.visit(most, (record) => {
+      const length = record.u16(USE_RECORD.length);
+      const names = record.text(USE_RECORD.sizeof, USE_RECORD.sizeof + length);
+      const { fs, path } = fsPath(record.u32(USE_RECORD.fs), names);
       uses.push({
         fs,
         path,
-        stamp: Number(records.readBigUInt64LE(at + USE_RECORD.time)),
-        neighbourhood: records.readUInt32LE(at + USE_RECORD.neighbourhood),
-        pid: records.readUInt32LE(at + USE_RECORD.pid),
-        use: USES[records.readUInt16LE(at + USE_RECORD.use)] as Use,
+        stamp: record.number(USE_RECORD.time),
+        neighbourhood: record.u32(USE_RECORD.neighbourhood),
+        pid: record.u32(USE_RECORD.pid),
+        use: USES[record.u16(USE_RECORD.use)] as Use,
         isCut: length === EVENT_TARGET_BYTES,
       });
     });

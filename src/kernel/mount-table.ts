@@ -33,6 +33,12 @@ function byFileSystem(mounts: Mount[]): Map<number, Mount[]> {
   return groups;
 }
 
+/** The kernel's paths are tidy, and `join` would take a fifth of an event's time to find that out. */
+function placeUnder({ root, point }: Mount, path: Bytes): Bytes {
+  const rest = root !== '/' ? path.slice(root.length) : path === '/' ? '' : path;
+  return point === '/' ? rest || '/' : point + rest;
+}
+
 export class MountTable {
   private readonly placements = new Placements();
   private readonly nfsRoots = new NfsRoots();
@@ -94,7 +100,7 @@ export class MountTable {
     return (this.written.get(fs) ?? [])
       .filter(({ root }) => isWithin(path, root))
       .sort((one, other) => other.root.length - one.root.length)
-      .map(({ root, point }) => join(point, path.slice(root.length)));
+      .map((mount) => placeUnder(mount, path));
   }
 
   private write(fs: number, mounts: Mount[]): true {

@@ -53,7 +53,9 @@ function decodeCreation(record: Buffer): KernelCreation {
   const programEnd = CREATION.sizeof + record.readUInt16LE(CREATION.program_length);
   const directoryEnd = programEnd + record.readUInt16LE(CREATION.directory_length);
   const path = (fs: number, start: number, end: number): FsPath | undefined =>
-    flags & CREATION_CUT_PATH ? undefined : fsPath(record.readUInt32LE(fs), record.subarray(start, end));
+    flags & CREATION_CUT_PATH
+      ? undefined
+      : fsPath(record.readUInt32LE(fs), record.toString('latin1', start, end));
   const levels = Array.from({ length: MAX_NESTING }, (_, at) =>
     record.readUInt32LE(CREATION.lineage + 4 * at),
   );

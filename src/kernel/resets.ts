@@ -11,9 +11,10 @@ export class Resets {
   private queue = Promise.resolve();
 
   add({ neighbourhood, pid, bytes }: KernelEvent): void {
-    const inode = bytes.readUInt32LE(REFUSED_SOCKET.inode);
+    const socket = Buffer.from(bytes, 'latin1');
+    const inode = socket.readUInt32LE(REFUSED_SOCKET.inode);
     if (!inode || (this.waiting.get(neighbourhood) ?? 0) >= MAX_WAITING_PER_NEIGHBOURHOOD) return;
-    const descriptor = bytes.readUInt32LE(REFUSED_SOCKET.descriptor);
+    const descriptor = socket.readUInt32LE(REFUSED_SOCKET.descriptor);
     this.count(neighbourhood, 1);
     this.queue = this.queue
       .then(() => new Promise<void>((done) => addon().resetConnection(pid, descriptor, inode, done)))

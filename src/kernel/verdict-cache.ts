@@ -3,8 +3,8 @@ import { randomBytes } from 'node:crypto';
 import type { BpfMap } from '../sys/addon.js';
 import { words } from './encoding.js';
 
-/** The maps that every verdict on a path depends on. `Tables.bind` sees to one neighbourhood's binding. */
-export const VERDICT_INPUTS = ['live', 'file_systems', 'placements', 'container_roots'];
+/** The maps that every verdict on a path, or match of a program, depends on. `Tables.bind` sees to one neighbourhood's binding. */
+export const VERDICT_INPUTS = ['live', 'file_systems', 'placements', 'container_roots', 'match_tables'];
 
 const ONLY_ENTRY = words(0);
 const OFF = Buffer.alloc(8);

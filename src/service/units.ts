@@ -6,10 +6,11 @@ import {
   STATE_DIRECTORY,
   UNIT_TARGETS,
 } from '../sys/locations.js';
+import { frugalFlags } from '../sys/node-flags.js';
 import { KERNEL_REFUSED } from '../sys/systemd-notify.js';
 
-/** For the daemon. V8 would otherwise keep some 60 MB that one compilation used. */
-export const NODE_FLAGS = ['--max-semi-space-size=2', '--expose-gc', '--v8-pool-size=1'];
+/** For the daemon. */
+export const NODE_FLAGS = [...frugalFlags(2), '--expose-gc'];
 
 export interface Unit {
   name: string;

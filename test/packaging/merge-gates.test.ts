@@ -42,7 +42,7 @@ async function project() {
   const tsx = join(PACKAGE_ROOT, 'node_modules/tsx/dist/cli.mjs');
   write(
     `${folder}/stage/usr/lib/agentguard/bin/node`,
-    `#!/bin/sh\n[ -f "$1" ] && shift && exec '${process.execPath}' '${tsx}' '${PACKAGE_ROOT}/src/cli/main.ts' "$@"\n`,
+    `#!/bin/sh\n[ -f "$1" ] && shift && exec '${process.execPath}' '${tsx}' '${PACKAGE_ROOT}/src/cli/parser.ts' "$@"\n`,
   );
   write(`${folder}/stage/usr/lib/agentguard/dist/cli/main.js`, '');
   write(`${folder}/stage/DEBIAN/control`, 'Package: agentguard\nVersion: 1\nArchitecture: all\n');

@@ -31,7 +31,8 @@ static __always_inline int count_change(struct inode *inode)
 	return 0;
 }
 
-/* Memory that programs share, such as a memfd, has no name and is mapped often, so it is skipped. */
+/* Memory that programs share, such as a memfd, has no name and is mapped often, so it is skipped.
+ */
 static __always_inline void count_mapping(struct inode *inode)
 {
 	struct change_counts *counters = first_entry(&change_counts);

@@ -67,6 +67,7 @@ __noinline int match_group(struct decision *d)
 		match_arguments(d);
 	m->kinds = m->held | m->hits;
 	m->held &= m->hits & 1 << BIT_OWN_CODE ? 0 : m->hits;
+	m->may_fit |= m->held >> FIRST_MATCH_BIT || m->kinds & 1 << BIT_INTERPRETER;
 
 	if (m->held && begin_field(d, group, FIELD_CGROUP)) {
 		m->cursor = (__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp, kn);

@@ -20,6 +20,7 @@
 #include "../core/slots.h"
 #include "../core/views.h"
 #include "creation.h"
+#include "match_cache.h"
 #include "match_groups.h"
 #include "matching.h"
 #include "program_kinds.h"
@@ -156,8 +157,8 @@ SEC("lsm/bprm_committed_creds")
 int BPF_PROG(match_program, struct linux_binprm *bprm)
 {
 	struct task_struct *task = current_task();
-	__u64 key = (__u64)task, *script = NULL;
-	__u32 slot = claim_callers_slot(), uid = bpf_get_current_uid_gid();
+	__u64 key = (__u64)task, *script = NULL, digest = 0;
+	__u32 slot = claim_callers_slot(), uid = bpf_get_current_uid_gid(), known;
 	struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
 	struct matching *m;
 
@@ -176,13 +177,22 @@ int BPF_PROG(match_program, struct linux_binprm *bprm)
 	m->directory = (__u64)BPF_CORE_READ(task, fs, pwd.dentry);
 	m->arguments = BPF_CORE_READ(bprm, p);
 	m->argument_count = BPF_CORE_READ(bprm, argc);
-	for (__u32 policy_slot = 0; policy_slot < POLICY_SLOTS; policy_slot++)
-		try_policy_slot(d, policy_slot);
+	/* With no known home, a match also depends on who owns the path. */
+	if (!runs_interpreter(bprm) && !d->act.home_is_unknown)
+		digest = digest_program(bprm->file->f_path.dentry);
+	m->known = known = recall_program(digest);
+	m->may_fit = false;
+	if (!(known & FITS_NO_MATCH))
+		for (__u32 policy_slot = 0; policy_slot < POLICY_SLOTS; policy_slot++)
+			try_policy_slot(d, policy_slot);
+	m->known |= m->may_fit ? 0 : FITS_NO_MATCH;
 	confine_hook(d);
 	classify_program(d);
 	if (m->is_unreadable) {
 		count_shortage(SHORTAGE_READS);
 		end_unmatched_program();
+	} else if (m->known != known && digest == digest_program(bprm->file->f_path.dentry)) {
+		remember_program(digest, m->known & PROGRAM_FLAGS);
 	}
 	release(d);
 	return 0;

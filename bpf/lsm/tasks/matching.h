@@ -44,6 +44,8 @@ struct matching {
 	__u32 start;		  /* of the automaton to run */
 	__u32 start_without_home; /* 0 if the user's home is known */
 	__u32 is_unreadable;	  /* a name that might match could not be read to its end */
+	__u32 known;		  /* PROGRAM_FLAGS (match_cache.h) */
+	__u32 may_fit; /* other arguments, or another user or cgroup, might fit a match */
 	gates_t hits;
 	gates_t held;
 	gates_t kinds; /* the hits of the program or its script */

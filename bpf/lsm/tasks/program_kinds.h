@@ -14,8 +14,13 @@
 #include "../core/maps.h"
 #include "../core/origins.h"
 #include "../files/path_facts.h"
+#include "match_cache.h"
 #include "match_groups.h"
 #include "matching.h"
+
+#define KINDS                                                                                      \
+	(1 << BIT_INTERPRETER | 1 << BIT_EDITOR | 1 << BIT_GIT | 1 << BIT_INSTALLER |              \
+	 (gates_t)ANY_HARNESS << FIRST_HARNESS_BIT)
 
 /* Selects the match group that classifies programs. False if the table has none. */
 static __always_inline bool choose_kinds(struct decision *d)
@@ -64,14 +69,18 @@ __noinline int classify_program(struct decision *d)
 {
 	__u64 key = program_key(), facts = FACT(TOOL);
 	__u32 id = current_neighbourhood();
-	gates_t kinds;
+	gates_t kinds = 0;
 
 	/* An earlier program's struct file may have had this address. */
 	bpf_map_delete_elem(&tools, &key);
 	if (!d || !id || !choose_kinds(d))
 		return 0;
-	match_group(d);
-	kinds = matching_of(d)->kinds;
+	if (!(matching_of(d)->known & IS_OF_NO_KIND)) {
+		match_group(d);
+		kinds = matching_of(d)->kinds;
+	}
+	if (!(kinds & KINDS))
+		matching_of(d)->known |= IS_OF_NO_KIND;
 	if ((claim_neighbourhoods(id, kinds) && !(kinds & (1 << BIT_GIT | 1 << BIT_INSTALLER))) ||
 	    kinds >> FIRST_HARNESS_BIT || kinds & 1 << BIT_EDITOR)
 		return 0;

@@ -33,15 +33,15 @@ export interface Naming {
   byAddress?: true;
 }
 
-const TRAITS: [Trait, number][] = [
-  ['exec', EVENT_EXEC],
-  ['interpreter', EVENT_INTERPRETER],
-  ['spared', EVENT_SPARE_OUTSIDE],
-  ['symlink', EVENT_SYMLINK],
-  ['directory', EVENT_DIRECTORY],
-  ['socket', EVENT_SOCKET],
-  ['exchange', EVENT_EXCHANGE],
-  ['cleared', EVENT_CLEARED],
+const TRAITS: { trait: Trait; flag: number }[] = [
+  { trait: 'exec', flag: EVENT_EXEC },
+  { trait: 'interpreter', flag: EVENT_INTERPRETER },
+  { trait: 'spared', flag: EVENT_SPARE_OUTSIDE },
+  { trait: 'symlink', flag: EVENT_SYMLINK },
+  { trait: 'directory', flag: EVENT_DIRECTORY },
+  { trait: 'socket', flag: EVENT_SOCKET },
+  { trait: 'exchange', flag: EVENT_EXCHANGE },
+  { trait: 'cleared', flag: EVENT_CLEARED },
 ];
 
 function fileAct(
@@ -50,7 +50,7 @@ function fileAct(
 ): Act | undefined {
   if (flags & (EVENT_TRUNCATED | EVENT_READ_STRICTLY)) return undefined;
   if (other && other.path.length >= EVENT_OTHER_BYTES) return undefined;
-  const found = TRAITS.filter(([, flag]) => flags & flag).map(([trait]) => trait);
+  const found = TRAITS.filter(({ flag }) => flags & flag).map(({ trait }) => trait);
   if (storage !== 'placed') found.push(storage);
   const traits = found.length > 0 ? found : undefined;
   if (flags & EVENT_MOVE) {
@@ -75,7 +75,7 @@ export function actOf(event: KernelEvent, naming: Naming): Act | undefined {
   if (needsNoTarget || reason === 'socket-kind' || reason === 'socket-option')
     return { kind: 'blanket', verbs };
   if (targetKind === 'path') return fileAct(event, naming);
-  if (targetKind === 'abstract') return { kind: 'abstract', name: event.bytes.toString('latin1') };
+  if (targetKind === 'abstract') return { kind: 'abstract', name: event.bytes };
 
   const address = formatAddress(event.address);
   if (verbs.includes('listen')) return { kind: 'listen', address, port };

@@ -17,7 +17,7 @@ export function askingOf(
     targetKind === 'endpoint'
       ? { kind: 'host', host: name ?? hostOfAddress(address), ports: [port] }
       : path === undefined
-        ? { kind: 'abstract', name: bytes.toString('latin1') }
+        ? { kind: 'abstract', name: bytes }
         : { kind: 'path', path };
   return { act: { verb: policyVerb(event.verb) ?? 'become root', target }, gates };
 }

@@ -77,7 +77,11 @@ export class Pairing {
     }
     const { lookups } = this.parts;
     const transport = flags & EVENT_OVER_TCP ? 'tcp' : 'udp';
-    const decoding = this.decoder.decodeAnswer(bytes, transport, treeOfActor(actor).uid);
+    const decoding = this.decoder.decodeAnswer(
+      Buffer.from(bytes, 'latin1'),
+      transport,
+      treeOfActor(actor).uid,
+    );
     const asker = actor.exe ? actor : { ...actor, ...this.askers.get(actor.pid) };
     this.enqueue(actor, async () => {
       const answer = await decoding;

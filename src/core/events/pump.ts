@@ -260,7 +260,7 @@ export class EventPump implements Service {
   private targetFor(event: KernelEvent, actor: Actor, { paths }: Naming): Target | undefined {
     const { targetKind, address, number: port } = event;
     if (targetKind === 'path') return { kind: 'path', paths };
-    if (targetKind === 'abstract') return { kind: 'abstract', name: event.bytes.toString('latin1') };
+    if (targetKind === 'abstract') return { kind: 'abstract', name: event.bytes };
     if (targetKind !== 'endpoint') return undefined;
     return {
       kind: 'endpoint',

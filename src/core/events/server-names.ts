@@ -27,7 +27,7 @@ export function serverNameDenial(
   opener = 'a listed name',
 ): Denial {
   const { address, number: port, bytes, reason, gates } = event;
-  const names = bytes.length > REFUSED_SOCKET.sizeof ? [bytes.toString('latin1', REFUSED_SOCKET.sizeof)] : [];
+  const names = bytes.length > REFUSED_SOCKET.sizeof ? [bytes.slice(REFUSED_SOCKET.sizeof)] : [];
   const name = names.find((each) => normaliseHostName(each) === each);
   const written = formatAddress(address);
   return {

@@ -111,9 +111,9 @@ function namedTarget(event: KernelEvent, naming: Naming): string {
     case 'path':
       return fromBytes(naming.paths[0] ?? '') + (event.flags & EVENT_TRUNCATED ? '…' : '');
     case 'abstract':
-      return `@${fromBytes(bytes.toString('latin1'))}`;
+      return `@${fromBytes(bytes)}`;
     case 'text':
-      return fromBytes(bytes.toString('latin1'));
+      return fromBytes(bytes);
     case 'endpoint':
       return formatEndpoint(askedName(naming) ?? event.address, number);
     case 'process':

@@ -66,7 +66,7 @@ function hexAt(record: Buffer, offset: number, size: number): string | undefined
 
 function decode(record: Buffer): Notice {
   const pathLength = record.readUInt16LE(CONFIG_NOTICE.path_length);
-  const path = record.subarray(CONFIG_NOTICE.sizeof, CONFIG_NOTICE.sizeof + pathLength);
+  const path = record.toString('latin1', CONFIG_NOTICE.sizeof, CONFIG_NOTICE.sizeof + pathLength);
   return {
     kind: NOTICE_KINDS[record.readUInt32LE(CONFIG_NOTICE.kind)] as NoticeKind,
     time: Number(record.readBigUInt64LE(CONFIG_NOTICE.time)),
@@ -80,7 +80,7 @@ function decode(record: Buffer): Notice {
     uid: record.readUInt32LE(CONFIG_NOTICE.uid),
     exe: fsPath(
       record.readUInt32LE(CONFIG_NOTICE.exe_fs),
-      record.subarray(CONFIG_NOTICE.sizeof + pathLength),
+      record.toString('latin1', CONFIG_NOTICE.sizeof + pathLength),
     ),
   };
 }

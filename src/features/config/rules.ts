@@ -50,9 +50,14 @@ export function usesConfigStore({ policy }: Generation): boolean {
   return policy.rules.some(isConfigRule);
 }
 
-/** Whether an enforced rule forbids the neighbourhood to write agent config. */
+const guardingRules = new WeakMap<Rule, boolean>();
+
+/** Whether an enforced rule forbids the neighbourhood to write agent config. It is asked every second. */
 export function isGuarded(applied: Generation, neighbourhood: Neighbourhood): boolean {
-  return rulesOf(applied, applied.binding(neighbourhood).enforced).some((rule) => guardsConfig(rule));
+  return rulesOf(applied, applied.binding(neighbourhood).enforced).some((rule) => {
+    if (!guardingRules.has(rule)) guardingRules.set(rule, guardsConfig(rule));
+    return guardingRules.get(rule);
+  });
 }
 
 /** The rule under which a neighbourhood may not change this file's entries. An enforced one comes first. */

@@ -72,7 +72,8 @@ export class ConfigStore implements Service {
   private readonly notices: NoticePump;
   private readonly prefetch: Prefetch;
   private homesWithoutPolicy = passwdPeople().map(({ home }) => home);
-  private hidesSecrets = false;
+  /** Undefined until the first tick, since an earlier daemon may have left the hook attached. */
+  private hidesSecrets: boolean | undefined;
   private readonly failed = (error: Error): void => this.parts.faults.report('config files', error);
 
   constructor(private readonly parts: Parts) {
@@ -149,9 +150,10 @@ export class ConfigStore implements Service {
     const { faults, policies, registry } = this.parts;
     this.keeper.tick();
     this.notices.tick();
+    const didHide = this.hidesSecrets !== false;
     this.hidesSecrets = false;
     this.hideSecrets();
-    if (!this.hidesSecrets) hideFromAccess(false);
+    if (didHide && !this.hidesSecrets) hideFromAccess(false);
     faults.attempt('held config', () => this.isInUse() && reportHeld(this.keeper));
     faults.attempt('moved directories', () => this.movedDirectories.store());
     const applied = policies.get('applied');
@@ -182,8 +184,9 @@ export class ConfigStore implements Service {
     if (this.hidesSecrets) return;
     const { faults, policies, registry } = this.parts;
     const agents = registry.all().filter((each) => policies.limits(each));
-    this.hidesSecrets = agents.length > 0 && meetsHiddenSecret(agents, files);
-    if (this.hidesSecrets) faults.attempt('hiding secrets', () => hideFromAccess(true));
+    if (agents.length === 0 || !meetsHiddenSecret(agents, files)) return;
+    this.hidesSecrets = true;
+    faults.attempt('hiding secrets', () => hideFromAccess(true));
   }
 
   private isInUse(): boolean {

@@ -214,7 +214,11 @@ export class Assembler {
     return environment;
   }
 
-  private addExec(record: ExecRecord, { origins, users }: Arrivals, groups: Map<ExecContext, OpenGroup>): void {
+  private addExec(
+    record: ExecRecord,
+    { origins, users }: Arrivals,
+    groups: Map<ExecContext, OpenGroup>,
+  ): void {
     const { base, machine } = this;
     const { context } = record;
     const group = groups.get(context);

@@ -61,7 +61,8 @@ export function draftReceipt(
   const strings =
     record.arguments === undefined || !secrets ? undefined : readArguments(record.arguments, secrets);
   const steeringNames: string[] = [];
-  for (const [name, hash] of steering) if (start?.steering.get(name) !== hash) steeringNames.push(fromBytes(name));
+  for (const [name, hash] of steering)
+    if (start?.steering.get(name) !== hash) steeringNames.push(fromBytes(name));
   const seenHostname = fromBytes(context.hostname);
   const hostname = context.utsNamespace === machine.utsNamespace ? seenHostname : machine.hostname();
   const [exe] = context.exe;

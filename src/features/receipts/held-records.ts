@@ -27,7 +27,9 @@ export class HeldRecords {
   /** The end of a fork that ran no program names no neighbourhood, so all such ends share one quota. */
   admitExit({ forked }: ExitRecord): boolean {
     if (forked !== undefined) this.forks += BYTES_PER_RECORD;
-    return (forked === undefined || this.forks <= HELD_QUOTA_BYTES.neighbourhood) && this.admit(BYTES_PER_RECORD);
+    return (
+      (forked === undefined || this.forks <= HELD_QUOTA_BYTES.neighbourhood) && this.admit(BYTES_PER_RECORD)
+    );
   }
 
   private admit(size: number): boolean {

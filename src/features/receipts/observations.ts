@@ -42,7 +42,11 @@ function mustOutlive({ since }: Fact<unknown>, { exe }: Receipt, time: number): 
   return isRecent ? since + CLOCK_LAG_MS : Number.POSITIVE_INFINITY;
 }
 
-function learnFact<Name extends Field>(execs: Exec[], field: Name, fact: Fact<Receipt[Name]> | undefined): void {
+function learnFact<Name extends Field>(
+  execs: Exec[],
+  field: Name,
+  fact: Fact<Receipt[Name]> | undefined,
+): void {
   if (!fact) return;
   for (const exec of execs) {
     const { receipt, time } = exec;
@@ -99,7 +103,9 @@ export class Observations {
       cwd !== undefined && this.learnContent(group, cwd),
       this.learnProvenance(group, invoked, cwd),
       exe[0] !== undefined && this.learnFile(group, exe[0], exeIdentity, 'exeSha256'),
-      scriptIdentity && invoked !== undefined && this.learnFile(group, invoked, scriptIdentity, 'scriptSha256'),
+      scriptIdentity &&
+        invoked !== undefined &&
+        this.learnFile(group, invoked, scriptIdentity, 'scriptSha256'),
     ]);
   }
 
@@ -111,7 +117,10 @@ export class Observations {
     this.observers.stop();
   }
 
-  private async learnPlace({ context, environment: { pwd }, origin, execs }: ExecGroup, cwd: Bytes): Promise<void> {
+  private async learnPlace(
+    { context, environment: { pwd }, origin, execs }: ExecGroup,
+    cwd: Bytes,
+  ): Promise<void> {
     // A program that changes directory may leave PWD as it was, and any program can make it up.
     const alias = pwd !== undefined && pwd !== cwd && pwd.length <= MAX_PATH_BYTES ? pwd : undefined;
     const question = { kind: 'place', path: cwd, inode: String(context.cwdInode), alias } as const;
@@ -123,7 +132,11 @@ export class Observations {
   }
 
   private async learnContent({ context, origin, execs }: ExecGroup, cwd: Bytes): Promise<void> {
-    const content = await this.askOfPlace(origin, { kind: 'content', path: cwd, inode: String(context.cwdInode) });
+    const content = await this.askOfPlace(origin, {
+      kind: 'content',
+      path: cwd,
+      inode: String(context.cwdInode),
+    });
     learnFact(execs, 'gitDirty', content?.dirty);
     learnFact(execs, 'gitTree', content?.tree);
   }
@@ -142,7 +155,8 @@ export class Observations {
       }),
     );
     const furthest = PROVENANCES.findLast((each) => found.includes(each));
-    if (furthest === 'writable' || !found.includes(undefined)) learnForAll(group.execs, 'provenance', furthest);
+    if (furthest === 'writable' || !found.includes(undefined))
+      learnForAll(group.execs, 'provenance', furthest);
   }
 
   private async learnFile(

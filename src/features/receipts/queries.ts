@@ -70,7 +70,9 @@ async function* list(
     const last = Math.min(first + IDS_IN_RANGE - 1, lastId);
     const sealed = store
       .byId({ first, last, since: since ?? 0, uid: scope.uid ?? null })
-      .flatMap((row) => unpackStored(row.body).map((entry) => ({ id: isGap(entry) ? row.id : entry.id, entry })))
+      .flatMap((row) =>
+        unpackStored(row.body).map((entry) => ({ id: isGap(entry) ? row.id : entry.id, entry })),
+      )
       .filter(({ entry }) => isGap(entry) || entry.end === null || Date.parse(entry.end) >= (since ?? 0));
     // A gap comes after the receipt whose id it has.
     const entries = [...ledger.unsealed().map((entry) => ({ id: entry.id, entry })), ...sealed]

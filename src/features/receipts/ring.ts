@@ -22,7 +22,7 @@ import { BoundedMap } from '../../base/bounded-map.js';
 import type { Bytes } from '../../base/bytes.js';
 import { words } from '../../kernel/encoding.js';
 import { openMap } from '../../kernel/programs.js';
-import { Ring } from '../../kernel/ring.js';
+import { Ring, type RingRecord } from '../../kernel/ring.js';
 import { withCacheOff } from '../../kernel/verdict-cache.js';
 import { addon } from '../../sys/addon.js';
 import { readMounts } from '../../sys/mounts.js';
@@ -86,16 +86,15 @@ export interface ExitRecord extends ProcessRecord {
 
 export type ProgramRecord = ExecRecord | ExitRecord;
 
-/** Reads a 64-bit integer without a BigInt. It is exact below 2 ** 53. */
-function numberAt(record: Buffer, offset: number): number {
-  return record.readUInt32LE(offset) + record.readUInt32LE(offset + 4) * 2 ** 32;
+function numberAt(value: Buffer, offset: number): number {
+  return Number(value.readBigUInt64LE(offset));
 }
 
-function identityAt(record: Buffer, offset: number): FileIdentity {
+function identityAt(record: RingRecord, offset: number): FileIdentity {
   return {
-    inode: record.readBigUInt64LE(offset + FILE_IDENTITY.inode),
-    size: record.readBigUInt64LE(offset + FILE_IDENTITY.size),
-    changed: record.readBigUInt64LE(offset + FILE_IDENTITY.changed),
+    inode: record.u64(offset + FILE_IDENTITY.inode),
+    size: record.u64(offset + FILE_IDENTITY.size),
+    changed: record.u64(offset + FILE_IDENTITY.changed),
   };
 }
 
@@ -147,12 +146,12 @@ export class ReceiptRing {
 
   take(most: number): ProgramRecord[] {
     const taken: ProgramRecord[] = [];
-    this.ring.visit(most, (records, at, end) => {
-      const kind = records.readUInt32LE(at + RECORD_HEAD.kind);
+    this.ring.visit(most, (record) => {
+      const kind = record.u32(RECORD_HEAD.kind);
       if (kind !== RECORD_STRINGS && taken.length === 0) this.readClock();
-      if (kind === RECORD_STRINGS) this.keepStrings(records, at, end);
-      else if (kind === RECORD_EXEC) taken.push(this.decodeExec(records, at, end));
-      else if (kind === RECORD_EXIT) taken.push(this.decodeExit(records, at));
+      if (kind === RECORD_STRINGS) this.keepStrings(record);
+      else if (kind === RECORD_EXEC) taken.push(this.decodeExec(record));
+      else if (kind === RECORD_EXIT) taken.push(this.decodeExit(record));
     });
     this.contexts.clear();
     return taken;
@@ -195,91 +194,88 @@ export class ReceiptRing {
     }
   }
 
-  private timeAt(record: Buffer, offset: number): number {
-    return this.bootedAt + numberAt(record, offset) / 1e6;
+  private timeAt(record: RingRecord, offset: number): number {
+    return this.bootedAt + record.number(offset) / 1e6;
   }
 
-  private keepStrings(records: Buffer, at: number, end: number): void {
-    const serial = numberAt(records, at + RECORD_HEAD.serial);
-    const more = records.toString('latin1', at + RECORD_HEAD.sizeof, end);
+  private keepStrings(record: RingRecord): void {
+    const serial = record.number(RECORD_HEAD.serial);
+    const more = record.text(RECORD_HEAD.sizeof);
     this.strings.set(serial, (this.strings.get(serial) ?? '') + more);
   }
 
-  private decodeContext(record: Buffer, environment: Bytes | undefined): ExecContext {
+  private decodeContext(record: RingRecord, environment: Bytes | undefined): ExecContext {
     let cursor: number = EXEC_RECORD.sizeof;
     const nextPath = (fsAt: number, lengthAt: number): Bytes[] => {
-      const length = record.readUInt32LE(lengthAt);
+      const length = record.u32(lengthAt);
       if (length === NO_PREFIX) return [];
       cursor += length;
-      const spelled = record.toString('latin1', cursor - length, cursor);
-      return this.namesOf(record.readUInt32LE(fsAt), `/${spelled.slice(0, -1)}`);
+      const spelled = record.text(cursor - length, cursor);
+      return this.namesOf(record.u32(fsAt), `/${spelled.slice(0, -1)}`);
     };
-    const hostnameEnd = Math.min(
-      record.indexOf(0, EXEC_RECORD.hostname) >>> 0,
-      EXEC_RECORD.hostname + RECEIPT_HOSTNAME_BYTES,
-    );
-    const isScript = record.readUInt32LE(RECORD_HEAD.flags) & RECORD_SCRIPT;
+    const hostname = record.text(EXEC_RECORD.hostname, EXEC_RECORD.hostname + RECEIPT_HOSTNAME_BYTES);
+    const isScript = record.u32(RECORD_HEAD.flags) & RECORD_SCRIPT;
     return {
-      neighbourhood: record.readUInt32LE(EXEC_RECORD.neighbourhood),
-      uid: record.readUInt32LE(EXEC_RECORD.uid),
-      euid: record.readUInt32LE(EXEC_RECORD.euid),
-      utsNamespace: record.readUInt32LE(EXEC_RECORD.uts_namespace),
-      hostname: record.toString('latin1', EXEC_RECORD.hostname, hostnameEnd),
+      neighbourhood: record.u32(EXEC_RECORD.neighbourhood),
+      uid: record.u32(EXEC_RECORD.uid),
+      euid: record.u32(EXEC_RECORD.euid),
+      utsNamespace: record.u32(EXEC_RECORD.uts_namespace),
+      hostname: hostname.split('\0', 1)[0] as Bytes,
       exe: nextPath(EXEC_RECORD.exe_fs, EXEC_RECORD.exe_length),
       cwd: nextPath(EXEC_RECORD.cwd_fs, EXEC_RECORD.cwd_length),
-      invoked: record.toString('latin1', cursor),
-      cwdInode: record.readBigUInt64LE(EXEC_RECORD.cwd_inode),
+      invoked: record.text(cursor),
+      cwdInode: record.u64(EXEC_RECORD.cwd_inode),
       exeIdentity: identityAt(record, EXEC_RECORD.exe),
       scriptIdentity: isScript ? identityAt(record, EXEC_RECORD.script) : undefined,
       environment,
     };
   }
 
-  private contextOf(records: Buffer, at: number, end: number, environment: Bytes | undefined): ExecContext {
-    const text = records.toString('latin1', at, end);
+  private contextOf(record: RingRecord, environment: Bytes | undefined): ExecContext {
+    const text = record.text(0);
     const key =
-      (records.readUInt32LE(at + RECORD_HEAD.flags) & RECORD_SCRIPT) +
+      (record.u32(RECORD_HEAD.flags) & RECORD_SCRIPT) +
       text.slice(EXEC_RECORD.cwd_inode, EXEC_RECORD.pid) +
       text.slice(EXEC_RECORD.uid, EXEC_RECORD.argument_bytes) +
       text.slice(EXEC_RECORD.exe_fs);
     const known = this.contexts.get(key);
     // Comparing an environment costs far less than hashing it into the key.
     if (known && known.environment === environment) return known;
-    const context = this.decodeContext(records.subarray(at, end), environment);
+    const context = this.decodeContext(record, environment);
     this.contexts.set(key, context);
     return context;
   }
 
-  private decodeExec(records: Buffer, at: number, end: number): ExecRecord {
-    const serial = numberAt(records, at + RECORD_HEAD.serial);
-    const isForked = records.readUInt32LE(at + RECORD_HEAD.flags) & RECORD_FORKED;
+  private decodeExec(record: RingRecord): ExecRecord {
+    const serial = record.number(RECORD_HEAD.serial);
+    const isForked = record.u32(RECORD_HEAD.flags) & RECORD_FORKED;
     const strings = this.strings.get(serial) ?? '';
     this.strings.delete(serial);
-    const argumentBytes = records.readUInt32LE(at + EXEC_RECORD.argument_bytes);
-    const allBytes = argumentBytes + records.readUInt32LE(at + EXEC_RECORD.environment_bytes);
+    const argumentBytes = record.u32(EXEC_RECORD.argument_bytes);
+    const allBytes = argumentBytes + record.u32(EXEC_RECORD.environment_bytes);
     const environment = strings.length === allBytes ? strings.slice(argumentBytes) : undefined;
     return {
       kind: 'exec',
       serial,
-      time: this.timeAt(records, at + EXEC_RECORD.time),
-      pid: records.readUInt32LE(at + EXEC_RECORD.pid),
-      forked: isForked ? this.timeAt(records, at + EXEC_RECORD.forked) : undefined,
-      previous: numberAt(records, at + EXEC_RECORD.previous) || undefined,
-      parentPid: records.readUInt32LE(at + EXEC_RECORD.parent_pid),
+      time: this.timeAt(record, EXEC_RECORD.time),
+      pid: record.u32(EXEC_RECORD.pid),
+      forked: isForked ? this.timeAt(record, EXEC_RECORD.forked) : undefined,
+      previous: record.number(EXEC_RECORD.previous) || undefined,
+      parentPid: record.u32(EXEC_RECORD.parent_pid),
       arguments: strings.length >= argumentBytes ? strings.slice(0, argumentBytes) : undefined,
-      context: this.contextOf(records, at, end, environment),
+      context: this.contextOf(record, environment),
     };
   }
 
-  private decodeExit(records: Buffer, at: number): ExitRecord {
-    const isForked = records.readUInt32LE(at + RECORD_HEAD.flags) & RECORD_FORKED;
+  private decodeExit(record: RingRecord): ExitRecord {
+    const isForked = record.u32(RECORD_HEAD.flags) & RECORD_FORKED;
     return {
       kind: 'exit',
-      serial: numberAt(records, at + RECORD_HEAD.serial),
-      time: this.timeAt(records, at + EXIT_RECORD.time),
-      pid: records.readUInt32LE(at + EXIT_RECORD.pid),
-      forked: isForked ? this.timeAt(records, at + EXIT_RECORD.forked) : undefined,
-      status: records.readUInt32LE(at + EXIT_RECORD.status),
+      serial: record.number(RECORD_HEAD.serial),
+      time: this.timeAt(record, EXIT_RECORD.time),
+      pid: record.u32(EXIT_RECORD.pid),
+      forked: isForked ? this.timeAt(record, EXIT_RECORD.forked) : undefined,
+      status: record.u32(EXIT_RECORD.status),
     };
   }
 }

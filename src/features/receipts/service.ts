@@ -247,7 +247,9 @@ export class Receipts implements Service {
   }
 
   private workspacesRead(): Promise<unknown> | undefined {
-    const readings = [...this.arrivals.origins.keys()].flatMap((id) => this.parts.registry.reading.get(id) ?? []);
+    const readings = [...this.arrivals.origins.keys()].flatMap(
+      (id) => this.parts.registry.reading.get(id) ?? [],
+    );
     return readings.length > 0 ? Promise.race([Promise.all(readings), sleep(READING_MS)]) : undefined;
   }
 
@@ -330,7 +332,12 @@ export class Receipts implements Service {
   }
 
   /** Counts the records that the thread failed to take in the next batch, so that the chain gets a gap for them. */
-  private carryOver({ records, droppedRecords = 0, quotaLosses = [], unstored }: Arrivals & Partial<Batch>): void {
+  private carryOver({
+    records,
+    droppedRecords = 0,
+    quotaLosses = [],
+    unstored,
+  }: Arrivals & Partial<Batch>): void {
     const { batch } = this;
     batch.quotaLosses.push(...quotaLosses);
     const lost = records.length + droppedRecords + (unstored?.records ?? 0);

@@ -6,7 +6,7 @@ import type { KernelEvent } from '../../../src/kernel/events.js';
 
 const NO_NAMES: Naming = { paths: [], otherPaths: [], names: [], hostNames: [] };
 const eventOf = (fields: Partial<KernelEvent>) =>
-  ({ flags: 0, number: 0, bytes: Buffer.alloc(0), targetKind: 'none', ...fields }) as KernelEvent;
+  ({ flags: 0, number: 0, bytes: '', targetKind: 'none', ...fields }) as KernelEvent;
 const connection = (address: number[], flags = 0) =>
   eventOf({ targetKind: 'endpoint', verb: 'connect', reason: 'rule', number: 8080, address, flags });
 

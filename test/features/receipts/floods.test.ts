@@ -3,7 +3,9 @@ import { HELD_QUOTA_BYTES, HeldRecords } from '../../../src/features/receipts/he
 import { batch, change, exec, exit, openLedger, runs, START } from './support.js';
 
 const flood = (first: number, count: number) =>
-  runs(count, first).map((record) => (record.kind === 'exec' ? { ...record, context: { ...record.context, neighbourhood: 2 } } : record));
+  runs(count, first).map((record) =>
+    record.kind === 'exec' ? { ...record, context: { ...record.context, neighbourhood: 2 } } : record,
+  );
 
 test("a flood fills its neighbourhood's quota, then its user's, and leaves room for others", () => {
   const held = new HeldRecords();

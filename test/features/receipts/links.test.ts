@@ -25,7 +25,8 @@ async function storeOf(records: ReturnType<typeof burst>, changes = {}) {
 }
 
 const idsOf = (items: Receipt[]) => items.map(({ id }) => id);
-const range = (first: number, last: number) => Array.from({ length: last - first + 1 }, (_, at) => first + at);
+const range = (first: number, last: number) =>
+  Array.from({ length: last - first + 1 }, (_, at) => first + at);
 
 test('any receipts come out of their links as they went in', async () => {
   const [sample] = await (await storeOf(burst(1))).receipts();
@@ -33,7 +34,12 @@ test('any receipts come out of their links as they went in', async () => {
     .record({
       id: fc.integer({ min: 1, max: 600 }),
       owner: fc.constantFrom(1000, 1001),
-      end: fc.constantFrom(null, '2026-01-01T00:00:00.100Z', '2026-01-01T00:00:00.900Z', '2026-01-01T00:00:01.000Z'),
+      end: fc.constantFrom(
+        null,
+        '2026-01-01T00:00:00.100Z',
+        '2026-01-01T00:00:00.900Z',
+        '2026-01-01T00:00:01.000Z',
+      ),
       argv: fc.array(fc.constantFrom('a', '"', 'b'.repeat(20_000)), { maxLength: 2 }),
       exe: fc.constantFrom(null, '/a'),
       denials: fc.array(fc.record({ target: fc.constantFrom('a', 'b') }), { maxLength: 1 }),
@@ -47,7 +53,9 @@ test('any receipts come out of their links as they went in', async () => {
   fc.assert(
     fc.property(fc.uniqueArray(receipt, { selector: ({ id }) => id, size: 'medium' }), (receipts) => {
       const links = pack(receipts, { lastId: 600, time: '2026-01-02T00:00:00.000Z' });
-      expect((links.flatMap(({ body }) => unpack(body)) as Receipt[]).sort(byId)).toEqual(receipts.toSorted(byId));
+      expect((links.flatMap(({ body }) => unpack(body)) as Receipt[]).sort(byId)).toEqual(
+        receipts.toSorted(byId),
+      );
     }),
     { seed: 1 },
   );
@@ -62,7 +70,11 @@ test('a burst takes few links, and each receipt is still listed, found, counted 
   expect(idsOf((await query('list', { id: 777 })).items)).toEqual([777]);
   expect(idsOf((await query('list', { since: START + 1495 })).items)).toEqual(range(1495, 1500));
   expect((await query('list', { scope: { uid: 1001 } })).items).toHaveLength(150);
-  expect((await query('check')).result).toMatchObject({ problem: null, entries: 1500, head: { position: 1500 } });
+  expect((await query('check')).result).toMatchObject({
+    problem: null,
+    entries: 1500,
+    head: { position: 1500 },
+  });
 
   const file = join(newFolder(), 'export');
   const { items } = await query('export', { since: START + 1495 });
@@ -90,7 +102,11 @@ test('links age away whole, and the count of dropped entries is exact', async ()
   ledger.retention = { maxBytes: 1 << 26, maxAgeMs: Date.now() - (START + 2300) };
   await ledger.trim();
   expect(idsOf(await receipts())).toEqual(range(200, 300));
-  expect((await query('check')).result).toMatchObject({ problem: null, entries: 101, dropped: { entries: 199 } });
+  expect((await query('check')).result).toMatchObject({
+    problem: null,
+    entries: 101,
+    dropped: { entries: 199 },
+  });
 });
 
 test("bursts of several times the store drop none of a light user's receipts", async () => {

@@ -9,7 +9,12 @@ import { Signer } from '../../../src/features/receipts/chain/signing.js';
 import { Ledger, type LedgerParts } from '../../../src/features/receipts/ledger.js';
 import { QUERIES, type Query, type QueryName } from '../../../src/features/receipts/queries.js';
 import { type Entry, isGap, type Receipt } from '../../../src/features/receipts/receipt.js';
-import type { ExecContext, ExecRecord, ExitRecord, ProgramRecord } from '../../../src/features/receipts/ring.js';
+import type {
+  ExecContext,
+  ExecRecord,
+  ExitRecord,
+  ProgramRecord,
+} from '../../../src/features/receipts/ring.js';
 
 export const START = Date.parse('2026-01-01T00:00:00Z');
 export const newSigner = () =>
@@ -43,7 +48,15 @@ export function exec(
   argv: string[],
   changes: Partial<ExecRecord & ExecContext> = {},
 ): ExecRecord {
-  const { time, pid, forked, previous, parentPid, arguments: strings, ...context } = {
+  const {
+    time,
+    pid,
+    forked,
+    previous,
+    parentPid,
+    arguments: strings,
+    ...context
+  } = {
     time: START + 1000 * serial,
     pid: 100 + serial,
     neighbourhood: 1,

@@ -329,7 +329,10 @@ store.close()`);
   await edit('"exit":41', '"exit":40');
   try {
     const { status, stdout } = await guest.exec('agentguard receipts check', { user: 'dev' });
-    expect([status, stdout]).toEqual([1, expect.stringMatching(/Broken: (entry|one of entries) [\d to]+ has been changed/)]);
+    expect([status, stdout]).toEqual([
+      1,
+      expect.stringMatching(/Broken: (entry|one of entries) [\d to]+ has been changed/),
+    ]);
     await expect(guard.ask('exportReceipts', { since: began })).rejects.toThrow('has been changed');
   } finally {
     await edit('"exit":40', '"exit":41');

@@ -59,7 +59,7 @@ describe('started plainly under the starter policy', { timeout: 600_000 }, () =>
       ln -s ../@google/gemini-cli/index.js node_modules/.bin/gemini; chmod +x node_modules/.bin/*`,
     );
     expect((await user.sh('npx --offline other')).output).toContain('decoy');
-    expect((await user.sh('npx --offline gemini')).output).toContain('EPERM');
+    expect((await user.sh('npx --offline gemini')).output).toContain('ENOENT');
     expect(await guard.logged()).toEqual([`denied read ${CREDENTIALS}`]);
   });
 });

@@ -10,7 +10,7 @@ import type { CompilerCalls } from './worker.js';
 
 const COMPILE_MS = 240_000;
 /** An idle thread is ended, which frees all that compiling used. */
-const IDLE_MS = 120_000;
+const IDLE_MS = 30_000;
 
 export class Compiler {
   private readonly last = new Map<PolicySlot, { source: GenerationSource; image: Image }>();

@@ -5,6 +5,7 @@ import type { Helper } from '../../../sys/helper/helper.js';
 import { type JobOptions, Pool } from '../../../sys/helper/pool.js';
 import { startProcess } from '../../../sys/helper/start.js';
 import { builtFile } from '../../../sys/locations.js';
+import { frugalFlags } from '../../../sys/node-flags.js';
 import type { Faults } from '../../faults.js';
 import type { Service } from '../../service.js';
 import {
@@ -41,7 +42,7 @@ export class SurveyHelpers implements Service {
       startProcess({
         name: 'the helper that read it',
         entry: builtFile('core/survey/helper/main.js'),
-        nodeFlags: ['--max-semi-space-size=2', '--v8-pool-size=1'],
+        nodeFlags: frugalFlags(2),
         maxMessageLength: MAX_REPLY_LENGTH,
         replies: REPLIES,
       });

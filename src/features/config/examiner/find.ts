@@ -3,35 +3,45 @@ import { type Dirent, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { attempt } from '../../../base/attempt.js';
 import type { Bytes } from '../../../base/bytes.js';
+import type { GlobToken } from '../../../policy/model.js';
 import { rawPath } from '../../../sys/real-path.js';
 import { LIMITS, REACH } from '../limits.js';
-import { isNamed } from '../names.js';
+import { isNamed, plainName } from '../names.js';
 import type { Found, Pattern, Questions } from './protocol.js';
 
 const MAX_LISTINGS = 10_000;
 const HOLDS_NO_PROJECT = /^\.|^(node_modules|site-packages|vendor|target|__pycache__)$|\.git$/;
 
+/** With no tokens, the pattern is for a whole tree. A plain name, as nearly all are, takes no scan. */
+function entriesNamed(entries: Map<Bytes, Dirent>, tokens: GlobToken[] | undefined): Dirent[] {
+  const plain = tokens && plainName(tokens);
+  if (plain !== undefined) return entries.has(plain) ? [entries.get(plain) as Dirent] : [];
+  return [...entries.values()].filter(({ name }) =>
+    tokens ? isNamed(tokens, name) : name !== 'node_modules',
+  );
+}
+
 export function find({ directories, patterns }: Questions['find']['send']): Found {
   const files = new Set<Bytes>();
-  const listings = new Map<Bytes, Dirent[]>();
+  const listings = new Map<Bytes, Map<Bytes, Dirent>>();
   let cut = false;
-  const list = (directory: Bytes): Dirent[] => {
-    if (listings.has(directory)) return listings.get(directory) as Dirent[];
+  const list = (directory: Bytes): Map<Bytes, Dirent> => {
+    const known = listings.get(directory);
+    if (known) return known;
     if (listings.size >= MAX_LISTINGS || files.size > 2 * LIMITS.files) {
       cut = true;
-      return [];
+      return new Map();
     }
     const read = () => readdirSync(rawPath(directory), { encoding: 'latin1', withFileTypes: true });
-    const entries = attempt(read) ?? [];
+    const entries = new Map<Bytes, Dirent>();
+    for (const entry of attempt(read) ?? []) entries.set(entry.name, entry);
     listings.set(directory, entries);
     return entries;
   };
 
   const walk = (directory: Bytes, pattern: Pattern, depth: number): void => {
     const { names, isTree, links } = pattern;
-    const tokens = names[depth];
-    for (const entry of list(directory)) {
-      if (tokens ? !isNamed(tokens, entry.name) : entry.name === 'node_modules') continue;
+    for (const entry of entriesNamed(list(directory), names[depth])) {
       const path = join(directory, entry.name);
       const isLast = depth >= names.length - 1;
       const isLink = entry.isSymbolicLink();
@@ -48,7 +58,7 @@ export function find({ directories, patterns }: Questions['find']['send']): Foun
 
   for (const directory of directories) for (const pattern of patterns) walk(directory, pattern, 0);
   const subdirectories = directories.flatMap((directory) =>
-    list(directory)
+    [...list(directory).values()]
       .filter((entry) => entry.isDirectory() && !HOLDS_NO_PROJECT.test(entry.name))
       .map(({ name }) => join(directory, name)),
   );

@@ -3,6 +3,7 @@ import { MAX_EXAMINERS } from '../../../abi/generated.js';
 import type { Helper } from '../../../sys/helper/helper.js';
 import { startProcess } from '../../../sys/helper/start.js';
 import { builtFile } from '../../../sys/locations.js';
+import { frugalFlags } from '../../../sys/node-flags.js';
 import type { ConfigFiles } from '../kernel-files.js';
 import type { Answered, Asking, Examiners } from './examiners.js';
 import { type ExaminerCalls, type Question, type Questions, REPLIES } from './protocol.js';
@@ -11,9 +12,11 @@ const ANSWER_MS = 20_000;
 /** An examiner with no question to answer has this long for a ping. Its user can stop it. */
 const PING_MS = 8000;
 const IDLE_MS = 5000;
+/** A user who has run an agent will likely run another, and `run` would wait for a new process. */
+const AFTER_AGENT_MS = 10 * 60_000;
 /** A reply holds a file's entries twice, masked and as they are, or the names in thousands of directories. */
 const MAX_REPLY_LENGTH = 128 << 20;
-const NODE_OPTIONS = ['--max-old-space-size=512', '--max-semi-space-size=1', '--single-threaded-gc'];
+const NODE_OPTIONS = ['--max-old-space-size=512', '--single-threaded-gc', ...frugalFlags(1)];
 
 interface Job extends Asking {
   question: Question;
@@ -27,6 +30,7 @@ class Examiner {
   private isBusy = false;
   private isStopped = false;
   private lastWork = performance.now();
+  private lastKept = Number.NEGATIVE_INFINITY;
 
   constructor(
     private readonly uid: number,
@@ -36,6 +40,10 @@ class Examiner {
 
   isIdleFor(ms: number): boolean {
     return !this.isBusy && performance.now() - this.lastWork >= ms;
+  }
+
+  get isWanted(): boolean {
+    return !this.isIdleFor(IDLE_MS) || performance.now() - this.lastKept < AFTER_AGENT_MS;
   }
 
   add(job: Job): void {
@@ -64,6 +72,7 @@ class Examiner {
   /** Starts the process if none runs, and replaces an idle one that has stopped answering. */
   keep(): void {
     const helper = this.start();
+    this.lastKept = performance.now();
     if (helper.waitingCalls === 0) helper.checkLiveness(PING_MS);
   }
 
@@ -117,7 +126,7 @@ export class ExaminerPool implements Examiners {
   /** Stops idle examiners, but keeps the `kept` users' running, so that an undo need not wait for a start. */
   keepOnly(kept: Set<number>): void {
     for (const [uid, examiner] of this.byUser) {
-      if (kept.has(uid) || !examiner.isIdleFor(IDLE_MS)) continue;
+      if (kept.has(uid) || examiner.isWanted) continue;
       examiner.stop();
       this.byUser.delete(uid);
     }

@@ -22,8 +22,7 @@ export interface Content {
 
 export type Packed = Content & { entries: number };
 
-function isSame(one: unknown, other: unknown): boolean {
-  if (one === other) return true;
+function isSameList(one: unknown, other: unknown): boolean {
   if (!Array.isArray(one) || !Array.isArray(other) || one.length !== other.length) return false;
   for (let index = 0; index < one.length; index++) if (one[index] !== other[index]) return false;
   return true;
@@ -31,39 +30,47 @@ function isSame(one: unknown, other: unknown): boolean {
 
 class Packing {
   private readonly parts: string[];
-  private readonly fields: (keyof Receipt)[];
+  private readonly fields: string[];
+  /** Those of the last receipt. Reading a receipt's fields by name would cost ten times as much. */
+  private values: unknown[];
   private length: number;
   private id: number;
   private end: string;
 
-  constructor(private last: Receipt & { end: string }) {
-    const whole = JSON.stringify(last);
+  constructor(private readonly first: Receipt & { end: string }) {
+    const whole = JSON.stringify(first);
     this.parts = [whole];
-    this.fields = Object.keys(last) as (keyof Receipt)[];
+    this.fields = Object.keys(first);
+    this.values = Object.values(first);
     this.length = whole.length;
-    this.id = last.id;
-    this.end = last.end;
+    this.id = first.id;
+    this.end = first.end;
   }
 
-  /** Returns false if the receipt needs another link. One that an earlier release began has fewer fields. */
+  /** Returns false if the receipt needs another link. One that an earlier release began has other fields. */
   add(receipt: Receipt & { end: string }): boolean {
-    const { last, fields } = this;
-    if (this.length >= FULL_LENGTH || Object.keys(receipt).length !== fields.length) return false;
+    const { fields, values: before } = this;
+    if (this.length >= FULL_LENGTH || !isSameList(Object.keys(receipt), fields)) return false;
+    const values = Object.values(receipt);
     const differences: Record<string, unknown> = {};
-    for (const field of fields) if (!isSame(receipt[field], last[field])) differences[field] = receipt[field];
+    for (let index = 0; index < values.length; index++) {
+      const value = values[index];
+      if (value !== before[index] && !isSameList(value, before[index]))
+        differences[fields[index] as string] = value;
+    }
     const part = JSON.stringify(differences);
     this.parts.push(part);
     this.length += part.length;
+    this.values = values;
     this.id = Math.min(this.id, receipt.id);
     if (receipt.end > this.end) this.end = receipt.end;
-    this.last = receipt;
     return true;
   }
 
   finish(): Packed {
-    const { id, end, last, parts } = this;
+    const { id, end, first, parts } = this;
     const body = parts.length === 1 ? (parts[0] as string) : `[${parts.join()}]`;
-    return { id, ended_ms: Date.parse(end), owner: last.owner, body, entries: parts.length };
+    return { id, ended_ms: Date.parse(end), owner: first.owner, body, entries: parts.length };
   }
 }
 
@@ -104,5 +111,7 @@ export function describes({ id, ended_ms, owner }: Content, entries: Entry[]): b
   if (!Number.isNaN(latest) && latest !== ended_ms) return false;
   if (entries.some(isGap)) return owner === null;
   const receipts = entries as Receipt[];
-  return receipts.every((each) => each.owner === owner) && id === Math.min(...receipts.map((each) => each.id));
+  return (
+    receipts.every((each) => each.owner === owner) && id === Math.min(...receipts.map((each) => each.id))
+  );
 }

@@ -30,7 +30,8 @@ export function provenHashes(rows: Iterable<Row>, { base, last }: Head, step: nu
   try {
     for (const row of rows) {
       entriesIn(row, link);
-      if (Math.floor(row.position / step) > Math.floor(link.position / step)) hashes.set(row.position, row.hash);
+      if (Math.floor(row.position / step) > Math.floor(link.position / step))
+        hashes.set(row.position, row.hash);
       link = row;
     }
   } catch (error) {

@@ -1,9 +1,9 @@
 /** The host's Ed25519 key, and DSSE envelopes: https://github.com/secure-systems-lab/dsse */
 import {
-  hash,
   createPrivateKey,
   createPublicKey,
   generateKeyPairSync,
+  hash,
   type KeyObject,
   sign,
   verify,

@@ -197,7 +197,10 @@ export class Store {
     this.shares ??= new Shares(new Map(this.sql.shares.raw().all() as [number, number][]));
     const light = this.shares.lightUsers();
     const links = (light.size > 0 ? this.rows(head.base.position, end.position) : [])
-      .map((row, index, rows) => ({ ...row, entries: row.position - (rows[index - 1] ?? head.base).position }))
+      .map((row, index, rows) => ({
+        ...row,
+        entries: row.position - (rows[index - 1] ?? head.base).position,
+      }))
       .filter(({ owner }) => light.has(owner));
     if (links.length > 0 && end.position >= this.proven.until) {
       const all = this.sql.byPosition.iterate(head.base.position, head.last.position) as Iterable<Row>;

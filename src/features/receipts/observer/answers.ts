@@ -19,7 +19,10 @@ function directoryAt({ path, inode }: Place): BigIntStats {
 
 /** That there is no repository is known only since the last change to a directory on the way up. */
 function repositoryOf(directory: Bytes): Repository | Fact<null> {
-  const none = (): Fact<null> => ({ value: null, since: Math.max(...lineOfDirectories(directory).map(changeTime)) });
+  const none = (): Fact<null> => ({
+    value: null,
+    since: Math.max(...lineOfDirectories(directory).map(changeTime)),
+  });
   return findRepository(directory) ?? none();
 }
 
@@ -33,7 +36,11 @@ function describePlace(place: Place & { alias?: Bytes }): Answers['place'] {
   const isAlias = attempt(() => place.alias !== undefined && isAliasOf(directory, place.alias));
   const found = attempt(() => repositoryOf(place.path));
   if (!found || 'value' in found) return { top: found, head: found, isAlias };
-  return { top: { value: found.workTree, since: found.since }, head: attempt(() => readHead(found)), isAlias };
+  return {
+    top: { value: found.workTree, since: found.since },
+    head: attempt(() => readHead(found)),
+    isAlias,
+  };
 }
 
 /** Returns a function that answers questions, and resolves to undefined on any error. */

@@ -2,6 +2,7 @@
 import type { Helper } from '../../../sys/helper/helper.js';
 import { startProcess } from '../../../sys/helper/start.js';
 import { builtFile } from '../../../sys/locations.js';
+import { frugalFlags } from '../../../sys/node-flags.js';
 import { type ObserverCalls, type ObserverSettings, type Question, REPLIES } from './protocol.js';
 
 const PATIENCE = {
@@ -25,7 +26,7 @@ export class Observers {
         name: 'the observer',
         entry: builtFile('features/receipts/observer/main.js'),
         settings,
-        nodeFlags: ['--max-semi-space-size=1', '--v8-pool-size=1'],
+        nodeFlags: frugalFlags(1),
         replies: REPLIES,
         startMs: answerMs,
         idleMs,

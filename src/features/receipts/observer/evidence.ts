@@ -25,12 +25,17 @@ interface Item {
   mappings: number;
 }
 
-const NO_COUNTERS: ChangeCounters = { changes: new Uint32Array(), mappings: new Uint32Array(), mountChanges: 0 };
+const NO_COUNTERS: ChangeCounters = {
+  changes: new Uint32Array(),
+  mappings: new Uint32Array(),
+  mountChanges: 0,
+};
 
 export class Evidence {
   private readonly items: Item[] = [];
   private readonly byPath = new Map<Bytes, Item>();
   private mountChanges: number;
+  private newest = 0;
 
   /** With no counters, every time is read every time. `earlier` lends the times that still hold. */
   constructor(
@@ -65,6 +70,7 @@ export class Evidence {
       }
       newest = Math.max(newest, item.time);
     }
+    this.newest = Math.max(this.newest, newest);
     return newest;
   }
 
@@ -76,8 +82,9 @@ export class Evidence {
   /** Whether every path still leads to the same file, which last changed before `time` and has not been mapped. */
   async isOlderThan(time: number): Promise<boolean> {
     const { mountChanges, changes } = this.counters;
-    if (this.items.some((item) => item.time >= time || this.wasMapped(item))) return false;
-    for (const [index, item] of this.items.filter((each) => this.mayHaveChanged(each)).entries()) {
+    if (this.newest >= time) return false;
+    const inDoubt = mountChanges === this.mountChanges ? this.findMoved() : this.items;
+    for (const [index, item] of inDoubt.entries()) {
       if (index % FILES_AT_ONCE === FILES_AT_ONCE - 1) await setImmediate();
       const count = changes[item.counter] ?? 0;
       const status = entryAt(item.path);
@@ -94,6 +101,24 @@ export class Evidence {
     const mapped = this.items.filter((item) => this.wasMapped(item));
     for (const item of mapped) item.mappings = this.counters.mappings[item.counter] as number;
     return mapped.map(({ path }) => path);
+  }
+
+  /** This runs for every exec, so it is one loop with no calls. */
+  private findMoved(): Item[] {
+    const { items } = this;
+    const { changes, mappings } = this.counters;
+    const moved: Item[] = [];
+    for (let index = 0; index < items.length; index++) {
+      const item = items[index] as Item;
+      const { counter } = item;
+      if (
+        counter < 0
+          ? counter === UNCOUNTED
+          : changes[counter] !== item.changes || mappings[counter] !== item.mappings
+      )
+        moved.push(item);
+    }
+    return moved;
   }
 
   private mayHaveChanged({ counter, changes }: Item): boolean {

@@ -64,7 +64,10 @@ async function convertedId(
 }
 
 /** A changed file's key holds all that its id depends on, but for a store through a mapping. */
-function keysFor({ changes, rules, settings }: Listing): { keyOf(file: ListedFile): string; rulesChanged: number } {
+function keysFor({ changes, rules, settings }: Listing): {
+  keyOf(file: ListedFile): string;
+  rulesChanged: number;
+} {
   const ruleTimes = rules.map(changeTime);
   const rulesKey = objectId('sha256', 'blob', `${settings.objectFormat} ${ruleTimes} ${rules}`);
   const keyOf = ({ name, object, path }: ListedFile): string => {

@@ -24,7 +24,8 @@ export class MappedFiles {
     if (this.unhashed.size + this.differing.size === 0) return;
     const suspects = files.filter(
       ({ tag, path }) =>
-        (tag === TAGS.tracked || tag === TAGS.untracked) && (this.unhashed.has(path) || this.differing.has(path)),
+        (tag === TAGS.tracked || tag === TAGS.untracked) &&
+        (this.unhashed.has(path) || this.differing.has(path)),
     );
     for (const file of suspects) {
       const isListed = changes.has(file.name);

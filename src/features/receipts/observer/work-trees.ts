@@ -45,7 +45,10 @@ function dirtinessOf(check: Check, repository: Repository): Fact<boolean> | unde
 function contentOf(check: Check, repository: Repository): Content {
   const { tree, submodules } = check;
   const since = Math.max(check.since, check.mappedSince, newestHead(submodules));
-  return { dirty: dirtinessOf(check, repository), tree: tree === undefined ? undefined : { value: tree, since } };
+  return {
+    dirty: dirtinessOf(check, repository),
+    tree: tree === undefined ? undefined : { value: tree, since },
+  };
 }
 
 async function stillHolds(check: Check, repository: Repository): Promise<boolean> {
