@@ -52,6 +52,9 @@ unless:
   - facts: save guarded harness
     means: a harness saves its settings, and a change to their entries is undone
     include: [(user settings)]
+  - facts: save harness absent continue
+    means: Continue does not start until it has made the file
+    include: [~/.continue/permissions.yaml]
   - facts: save trusting harness
     means: a harness saves its own folder trust, and a rule guards what it would then load
     include: ["~/.{gemini,qwen}/trustedFolders.json"]

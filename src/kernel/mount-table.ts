@@ -5,11 +5,11 @@ import { FS_PROC, FS_SYS } from '../abi/generated.js';
 import { attempt } from '../base/attempt.js';
 import { type Bytes, fromBytes } from '../base/bytes.js';
 import { addon } from '../sys/addon.js';
-import { MOUNTINFO, type Mount, parseMounts, readMounts } from '../sys/mounts.js';
+import { MOUNTINFO, type Mount, parseMounts } from '../sys/mounts.js';
 import { linkOf } from '../sys/process.js';
 import { fitsPrefix, isWithin } from '../sys/real-path.js';
 import { words } from './encoding.js';
-import { NfsRoots } from './nfs-roots.js';
+import { isNfs, NfsRoots } from './nfs-roots.js';
 import { Placements } from './placements.js';
 import { openMap } from './programs.js';
 import type { Task } from './task-list.js';
@@ -45,6 +45,8 @@ export class MountTable {
   private readonly containerRoots = openMap('container_roots');
   private readonly ownFileSystems = openMap('own_file_systems');
   private readonly written = new Map<number, Mount[]>();
+  /** The text that the kernel's table is known to match. It does not say where an NFS mount begins. */
+  private settled: Bytes | undefined;
 
   onChange(changed: () => void): void {
     addon().watchDescriptor(openSync(MOUNTINFO, 'r'), true, changed);
@@ -52,22 +54,27 @@ export class MountTable {
 
   /** A file system that finds no room is left without names, and the others are still written. */
   update(): void {
-    const current = byFileSystem(this.nfsRoots.correct(readMounts()));
+    const mountinfo = readFileSync(MOUNTINFO, 'latin1');
+    if (mountinfo === this.settled) return;
+    this.settled = undefined;
+    const mounts = parseMounts(mountinfo);
+    const current = byFileSystem(this.nfsRoots.correct(mounts));
     const placed = new Set(this.placements.placed());
     const gone = [...new Set([...placed, ...this.written.keys()])].filter((fs) => !current.has(fs));
     const changed = [...current].filter(
-      ([fs, mounts]) => !placed.has(fs) || JSON.stringify(this.written.get(fs)) !== JSON.stringify(mounts),
+      ([fs, own]) => !placed.has(fs) || JSON.stringify(this.written.get(fs)) !== JSON.stringify(own),
     );
     for (const fs of gone) {
       this.placements.remove(fs);
       this.written.delete(fs);
     }
-    const unplaced = changed.filter(([fs, mounts]) => !attempt(() => this.write(fs, mounts)));
+    const unplaced = changed.filter(([fs, own]) => !attempt(() => this.write(fs, own)));
     if (gone.length + changed.length > 0) this.placements.sweep();
     if (unplaced[0])
       throw new Error(
         `the kernel has no room for ${fromBytes(unplaced[0][1][0]?.point ?? '')}, so agents cannot use it`,
       );
+    if (!mounts.some(isNfs)) this.settled = mountinfo;
   }
 
   /** The kernel notes a container's file systems as they are mounted. This adds those mounted earlier. */

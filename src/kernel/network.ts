@@ -35,6 +35,7 @@ export class Network {
   private readonly resolvedNames = openMap('resolved_names');
   private readonly askers = openMap('askers');
   private readonly servedNetworks = openMap('served_networks');
+  private storedAddresses: string | undefined;
   private readonly hostAddresses = openMap('host_addresses');
 
   constructor(private readonly scopes: Scopes) {}
@@ -53,15 +54,20 @@ export class Network {
   }
 
   updateHostAddresses(): void {
-    const current = Object.values(networkInterfaces())
-      .flatMap((addresses) => addresses ?? [])
-      .flatMap(({ address }) => [parseAddress(address) ?? []].filter((bytes) => bytes.length > 0))
+    const written = Object.values(networkInterfaces()).flatMap((each = []) =>
+      each.map(({ address }) => address),
+    );
+    if (written.join() === this.storedAddresses) return;
+    this.storedAddresses = undefined;
+    const current = written
+      .flatMap((address) => [parseAddress(address) ?? []].filter((bytes) => bytes.length > 0))
       .map(encodeAddress);
     for (const key of this.hostAddresses.keys()) {
       if (!current.some((address) => address.equals(key))) this.hostAddresses.delete(key);
     }
     for (const address of current)
       if (!this.hostAddresses.get(address)) this.hostAddresses.set(address, words(1));
+    this.storedAddresses = written.join();
   }
 
   /** With no ranges, ends the lease. */

@@ -5,7 +5,7 @@ import type { Mount } from '../sys/mounts.js';
 import { decodePrefix, words } from './encoding.js';
 import { openMap, pinnedLink } from './programs.js';
 
-function isNfs({ type }: Mount): boolean {
+export function isNfs({ type }: Mount): boolean {
   return type === 'nfs' || type === 'nfs4';
 }
 

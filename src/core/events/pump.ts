@@ -57,6 +57,7 @@ export class EventPump implements Service {
   private generations?: Generation[];
   /** All who are catching up share this, so that a turn of the event loop has one batch however many wait. */
   private nextBatch?: Promise<number>;
+  private carriedLosses = 0;
   private unexplained = 0;
   private unexplainedActivity = 0;
 
@@ -96,8 +97,15 @@ export class EventPump implements Service {
       });
     } while ((await this.nextBatch) <= asked);
     this.deliverHeld();
-    if (this.parts.policies.areRecalled)
-      this.parts.faults.attempt('losses', () => this.parts.fileUses.carryLosses());
+    if (this.parts.policies.areRecalled) this.parts.faults.attempt('losses', () => this.carryLosses());
+  }
+
+  /** Listing even an empty map of losses costs more than all else in a visit, so the totals are read first. */
+  private carryLosses(): void {
+    const { fileUses, ring } = this.parts;
+    const losses = ring.lost() + ring.lostActivity();
+    if (losses !== this.carriedLosses) fileUses.carryLosses();
+    this.carriedLosses = losses;
   }
 
   /** Resolves once every event so far has been handed to the journal. */

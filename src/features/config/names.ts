@@ -8,8 +8,10 @@ export function plainName(tokens: GlobToken[]): Bytes | undefined {
   return tokens.length === 1 && first?.kind === 'text' ? first.text : undefined;
 }
 
-/** matchesName() with a fast path for plain names, which nearly all of the catalogue's are. */
+/** matchesName() with fast paths, since a search tries each of the catalogue's names on every entry. */
 export function isNamed(tokens: GlobToken[], name: Bytes): boolean {
   const plain = plainName(tokens);
-  return plain === undefined ? matchesName(tokens, name) : plain === name;
+  if (plain !== undefined) return plain === name;
+  for (const token of tokens) if (token.kind === 'text' && !name.includes(token.text)) return false;
+  return matchesName(tokens, name);
 }

@@ -109,6 +109,24 @@ describe('with the daemon stopped', () => {
     expect(await person.must(`read("${SECRET}")`)).toBe('secret\n');
   });
 
+  test('a program that fitted no match is matched anew after a rename, or in another cgroup', async () => {
+    const twice = async (program: string, cgroup = 'elsewhere') => {
+      const script = `echo $$ >/sys/fs/cgroup/${cgroup}/cgroup.procs; ${program}; ${program}`;
+      return guard.root.must(statusOf(['sh', '-c', script], BASE));
+    };
+    const inBase = (script: string) => guest.must(script, { user: 'dev', cwd: BASE });
+    await inBase('mkdir seen; cp probe seen/goose; cp probe tools/seen');
+    const statuses = [await twice('seen/goose'), await twice('tools/seen'), await twice('tools/in-group')];
+    await inBase('mkdir above; mv seen above/bin; mv tools/seen tools/helper-seen');
+    statuses.push(await twice('above/bin/goose'), await twice('tools/helper-seen'));
+    statuses.push(await twice('tools/in-group', 'jobs/one'), await twice('./probe'));
+    await guard.apply({ ...policy(), tags: { ...policy().tags, 'ci job': { match: `${BASE}/probe` } } });
+    statuses.push(await twice('./probe'));
+    await guard.apply(policy());
+    expect(statuses).toEqual([FREE, FREE, FREE, BOUND, BOUND, BOUND, FREE, BOUND]);
+    await guard.events();
+  });
+
   test('an exec that fails leaves its caller free', async () => {
     expect(await person.try(`os.execv("${BASE}/tools/helper.txt", ["x"])`)).toBe('ENOEXEC');
     expect(await person.try(`read("${SECRET}")`)).toBe('ok');
