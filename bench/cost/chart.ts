@@ -1,41 +1,60 @@
-/** What each guard adds to an open, as bars in SVG. */
+/** What each guard adds to each piece of work, as bars in SVG. Each group of bars has its own scale. */
 import type { Figures } from './guest-run.js';
 import { added } from './targets.js';
 
-const WORKS = { 'open-seen': 'a file seen before', 'open-first': 'first open in a known directory' };
-const GUARDS = { agentguard: 'agentguard', landlock: 'Landlock', apparmor: 'AppArmor' };
-const [LABEL_WIDTH, BAR_WIDTH, WIDTH, LINE] = [110, 440, 620, 22];
+const TITLE = 'Instructions that each guard adds';
+const IN_KERNEL = { agentguard: 'agentguard', landlock: 'Landlock', apparmor: 'AppArmor' };
+const SANDBOXES = {
+  agentguard: 'agentguard',
+  bubblewrap: 'bubblewrap',
+  'sandbox-runtime': 'sandbox-runtime',
+};
+const WORKS = [
+  { work: 'open-seen', title: 'Open of a file seen before', guards: IN_KERNEL },
+  { work: 'open-first', title: 'First open in a known directory', guards: IN_KERNEL },
+  { work: 'exec', title: 'Fork and exec', guards: SANDBOXES },
+  { work: 'git', title: 'git status', guards: SANDBOXES },
+  { work: 'build', title: 'A C build', guards: SANDBOXES },
+  { work: 'npm', title: 'npm install', guards: SANDBOXES },
+];
+const [LABEL_WIDTH, BAR_WIDTH, COLUMN_WIDTH, LINE] = [130, 170, 370, 20];
 
-export function chart(runs: Map<string, Figures>): string {
-  const groups = Object.entries(WORKS).flatMap(([work, title]) =>
-    [...runs].map(([name, figures]) => ({
-      title: `${name}: ${title}`,
-      bars: Object.entries(GUARDS).map(([guard, label]) => ({ label, cost: added(figures, guard, work) })),
-    })),
-  );
-  const scale = BAR_WIDTH / Math.max(...groups.flatMap(({ bars }) => bars.map(({ cost }) => cost)));
-  let y = LINE;
+function column(name: string, figures: Figures, left: number): { shapes: string[]; height: number } {
+  let y = 2.5 * LINE;
   const text = (x: number, words: string, style = ''): string =>
-    `<text x="${x}" y="${y}"${style}>${words}</text>`;
-  const shapes = [text(12, 'Instructions added to one open and close', ' font-size="15" font-weight="bold"')];
-  for (const { title, bars } of groups) {
+    `<text x="${left + x}" y="${y}"${style}>${words}</text>`;
+  const shapes = [text(12, name, ' font-weight="bold"')];
+  for (const { work, title, guards } of WORKS) {
+    const bars = Object.entries(guards).map(([guard, label]) => ({
+      label,
+      percent: (100 * added(figures, guard, work)) / (figures[`bare ${work}`] ?? Number.NaN),
+    }));
+    if (bars.some(({ percent }) => Number.isNaN(percent))) continue;
+    const scale = BAR_WIDTH / Math.max(...bars.map(({ percent }) => percent), 1);
     y += 1.5 * LINE;
-    shapes.push(text(12, title, ' font-weight="bold"'));
-    for (const { label, cost } of bars) {
+    shapes.push(text(12, title));
+    for (const { label, percent } of bars) {
       y += LINE;
-      const [width, fill] = [Math.round(cost * scale), label === GUARDS.agentguard ? '#1f6feb' : '#9aa4af'];
+      const width = Math.max(0, Math.round(percent * scale));
+      const fill = label === 'agentguard' ? '#1f6feb' : '#9aa4af';
       shapes.push(
         text(24, label),
-        `<rect x="${LABEL_WIDTH}" y="${y - 13}" width="${width}" height="16" fill="${fill}"/>`,
-        text(LABEL_WIDTH + width + 6, cost.toLocaleString('en')),
+        `<rect x="${left + LABEL_WIDTH}" y="${y - 12}" width="${width}" height="15" fill="${fill}"/>`,
+        text(LABEL_WIDTH + width + 6, `${percent.toFixed(1)}%`),
       );
     }
   }
-  const size = `width="${WIDTH}" height="${y + LINE}"`;
+  return { shapes, height: y + LINE };
+}
+
+export function chart(runs: Map<string, Figures>): string {
+  const columns = [...runs].map(([name, figures], index) => column(name, figures, index * COLUMN_WIDTH));
+  const size = `width="${columns.length * COLUMN_WIDTH}" height="${Math.max(...columns.map(({ height }) => height))}"`;
   return `<svg xmlns="http://www.w3.org/2000/svg" ${size} role="img" font-family="sans-serif" font-size="13">
-<title>Instructions added to one open and close</title>
+<title>${TITLE}</title>
 <rect ${size} fill="#fff"/>
-${shapes.join('\n')}
+<text x="12" y="${LINE}" font-size="15" font-weight="bold">${TITLE}</text>
+${columns.flatMap(({ shapes }) => shapes).join('\n')}
 </svg>
 `;
 }

@@ -28,7 +28,7 @@ export const PARTS = [
 export type Part = (typeof PARTS)[number];
 
 const WHOLE_WORK: Part[] = ['exec', 'build', 'git', 'npm'];
-const UNDER_EVERY_GUARD: Part[] = ['calls', ...WHOLE_WORK];
+const ALL_WORK: Part[] = ['calls', ...WHOLE_WORK];
 const COUNT_INSTRUCTIONS = ['-icount', 'shift=0,sleep=off'];
 const PATIENT = { timeoutMs: 30 * 60_000 };
 const SECRET = '/home/dev/.ssh/id_ed25519';
@@ -69,19 +69,19 @@ class Run {
   ) {}
 
   async all(): Promise<void> {
-    await this.work('bare', UNDER_EVERY_GUARD);
+    await this.work('bare', ALL_WORK);
     await this.start('bare', 'node', `${NODE} -e 0`);
     if (this.parts.includes('rivals')) await this.rivals();
 
     await this.apply(STARTER);
-    if (this.parts.includes('memory')) this.note(await measureMemory(this.guest, 'idle'));
+    if (this.parts.includes('memory')) this.note(await measureMemory(this.guest, 'working'));
     if (this.parts.includes('exec')) await proveReceipts(this.guest);
     if (this.parts.includes('git')) await proveChangesNoticed(this.guest);
-    await this.work('agentguard', UNDER_EVERY_GUARD);
+    await this.work('agentguard', ALL_WORK);
     await this.work('untagged', ['calls', 'exec']);
     if (this.parts.includes('calls')) await this.besideSecret();
     await this.start('agentguard', 'run', `${AGENTGUARD} run -- true`);
-    // By then the daemon has let go of the process that reads a project's config.
+    // By then the daemon searches the project for config again.
     if (this.parts.includes('start'))
       await this.measure(
         'untagged',
@@ -113,12 +113,12 @@ class Run {
   }
 
   private async rivals(): Promise<void> {
-    await this.work('landlock', UNDER_EVERY_GUARD);
+    await this.work('landlock', ['calls']);
     await this.guest.must('/opt/bench/sbin/apparmor_parser --replace --skip-cache --config-file /dev/null', {
       ...PATIENT,
       stdin: appArmorProfile(),
     });
-    await this.work('apparmor', UNDER_EVERY_GUARD);
+    await this.work('apparmor', ['calls']);
     await this.work('bubblewrap', WHOLE_WORK);
     await this.work('sandbox-runtime', WHOLE_WORK);
     await this.start('bubblewrap', 'run', `${BUBBLEWRAP} true`);

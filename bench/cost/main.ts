@@ -37,5 +37,5 @@ for (const kernel of canUseKvm() ? chosen : [])
 
 mkdirSync(OUTPUT, { recursive: true });
 writeFileSync(join(OUTPUT, 'figures.json'), `${JSON.stringify(Object.fromEntries(runs), null, 2)}\n`);
-if (parts.includes('calls')) writeFileSync(join(OUTPUT, 'cost.svg'), chart(counted));
+writeFileSync(join(OUTPUT, 'cost.svg'), chart(counted));
 console.log(`${table(runs)}\n\nA missed target is bold. Every figure and the chart are in ${OUTPUT}.`);

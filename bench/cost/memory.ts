@@ -22,7 +22,6 @@ async function read(guest: Guest, state: string): Promise<Record<string, number>
   );
   const notMaps = ['pagetables', 'kernel_stack', 'slab_reclaimable'].map((label) => sum(text, label));
   return {
-    [`${state} resident`]: sum(text, 'Rss'),
     [`${state} proportional`]: sum(text, 'Pss'),
     // 6.1 does not say what a map really holds. It charges the maker's cgroup, with the programs and a little else.
     [`${state} maps`]:
@@ -32,11 +31,25 @@ async function read(guest: Guest, state: string): Promise<Record<string, number>
   };
 }
 
+async function withOneAgent(guest: Guest): Promise<Record<string, number>> {
+  const work = ['sh', '-c', 'while ls; do sleep 2; done >/dev/null'];
+  const agent = guest.spawn(['agentguard', 'run', '--workspace', '.', '--', ...work], {
+    user: 'dev',
+    cwd: WORKSPACE,
+  });
+  try {
+    return await read(guest, 'working');
+  } finally {
+    agent.kill('SIGKILL', { group: true });
+    await agent.wait();
+  }
+}
+
 export async function measureMemory(
   guest: Guest,
-  state: 'idle' | 'crowded',
+  state: 'working' | 'crowded',
 ): Promise<Record<string, number>> {
-  if (state === 'idle') return read(guest, state);
+  if (state === 'working') return withOneAgent(guest);
   const pids = (await guest.must(START_CROWD, { ...PATIENT, user: 'dev' })).trim().split('\n');
   try {
     const figures = await read(guest, state);

@@ -16,7 +16,7 @@ async function project(base: string) {
     touch -d yesterday ${FILE}; git add .; git commit -qm one`,
     { user: 'dev' },
   );
-  afterAll(() => guest.must(`umount -q ${base}/view ${tree}/deep/er; rm -rf ${base}`));
+  afterAll(() => guest.must(`umount -q ${base}/view ${tree}/deep/er || :; rm -rf ${base}`));
   const agent = await guard.agent({ workspace: tree });
   const person = guard.untagged({ cwd: tree });
   await person.must('import mmap');
