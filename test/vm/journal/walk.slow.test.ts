@@ -28,6 +28,8 @@ afterAll(() => type(`rm -rf policy.yaml draft.yaml report.html exports .claude .
 async function work({ hook = false } = {}) {
   await type(`rm -rf ${PROJECT} exports; mkdir exports`);
   const task = await prepareAgentTask(guest, 'claude', { commands: COMMANDS, cwd: PROJECT });
+  // The guide's reader has used the agent before. A first start has one denial, which docs/guides/agents.md lists.
+  await type('echo {} >.claude.json');
   if (hook) await type('agentguard hook claude');
   await guest.mocks.clearLogs();
   await guard.events();
