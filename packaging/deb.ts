@@ -75,7 +75,6 @@ function stageProgram(stage: string): void {
   copyPackage(root);
   // The addons were compiled for this Node, and an upgrade of the system's must not stop the next boot.
   cpSync(process.execPath, join(root, 'bin/node'));
-  cpSync(join(PACKAGE_ROOT, 'training/corpus'), join(root, 'training/corpus'), { recursive: true });
   const main = join(root, manifest.bin.agentguard);
   writeFileSync(main, readFileSync(main, 'utf8').replace(/^(#!.*\n)?/, `#!/${HOME}/bin/node\n`));
   mkdirSync(join(stage, 'usr/bin'));

@@ -35,7 +35,7 @@ const LISTS = {
   SENSOR_: ['SENSOR_KINDS', 'SensorKind'],
 };
 /** The C names with a prefix, as an object of their values. */
-const GROUPS = { FORM_: 'ADDRESS_FORM', STREAM_: 'STREAM', TRAIT_: 'TRAIT' };
+const GROUPS = { FORM_: 'ADDRESS_FORM', STREAM_: 'STREAM', TRAIT_: 'TRAIT', CONTENT_: 'CONTENT' };
 
 function filesIn(folder, suffix) {
   const names = readdirSync(join(ROOT, folder), { recursive: true }).filter((name) => name.endsWith(suffix));

@@ -8,14 +8,13 @@ import type { Scenario } from './scenario.js';
 export interface Trace {
   /** The shell that started the program. */
   shell: number;
-  command: readonly string[];
-  terminal: boolean;
+  command: string;
   toolResultsAt?: number[];
   events: SensorEvent[];
 }
 
 function fileOf({ program, name }: Scenario): string {
-  return join(cacheDir, 'traces', encodeURIComponent(program), `${encodeURIComponent(name)}.json`);
+  return join(cacheDir, 'sensor-traces', encodeURIComponent(program), `${encodeURIComponent(name)}.json`);
 }
 
 export function readTrace(scenario: Scenario): Trace | undefined {

@@ -9,9 +9,8 @@ enum sensor_kind {
 	SENSOR_EXEC,
 	SENSOR_EXIT,
 	SENSOR_LISTEN,
-	SENSOR_CONNECT,
-	SENSOR_TRAFFIC,
-	SENSOR_CLOSE,
+	SENSOR_REQUEST, /* the reply to what it sent on an outgoing TCP connection has begun */
+	SENSOR_CREATE,	/* it creates a file or a directory, or renames one */
 };
 
 /* What descriptor 0, 1 or 2 refers to. */
@@ -39,20 +38,49 @@ enum stream {
 #define TRAIT_SIDE_THREAD 256 /* forked by a thread other than the first */
 #define TRAIT_FAILED 512
 #define TRAIT_OTHER_DIRECTORY 1024
+#define TRAIT_LATE 2048 /* an exec that is reported only once the program does more */
+#define TRAIT_NEW_CONNECTION 4096
+#define TRAIT_BENEATH 8192 /* the file is beneath the working directory */
+#define TRAIT_HIDDEN 16384 /* its name or a directory's above it starts with a dot */
+#define TRAIT_RENAMED 32768
 
+/* What a file holds, by the suffix of its name. */
+enum content {
+	CONTENT_PLAIN, /* no suffix */
+	CONTENT_OTHER,
+	CONTENT_SOURCE,
+	CONTENT_SCRIPT,
+	CONTENT_COMPILED,
+	CONTENT_BUILD,
+	CONTENT_SETTINGS,
+	CONTENT_DOCUMENT,
+	CONTENT_ARCHIVE,
+	CONTENT_DATABASE,
+	CONTENT_LOG,
+	CONTENT_TEMPORARY,
+	CONTENT_DIRECTORY,
+};
+
+/* The counters `received`, `read`, `written` and `input_position` wrap around. */
 struct sensor_event {
 	__u64 time; /* CLOCK_MONOTONIC, in ns */
-	__u64 sent; /* on the connection so far */
-	__u64 received;
 	__u32 pid;
 	__u32 parent;
-	__u32 connection;
+	__u32 request;	/* its size in bytes */
+	__u32 reply;	/* the bytes of it that have come */
+	__u32 received; /* by the process, in all earlier replies */
+	__u32 read;	/* bytes that the process's first thread has passed through read(2) */
+	__u32 written;
 	__u32 program; /* a hash of the executable's inode number and device */
 	__u32 argument_bytes;
 	__u16 arguments;
+	__u16 options; /* the arguments that start with a dash */
 	__u16 variables;
-	__u16 threads; /* at a fork, the parent's */
+	__u16 threads; /* at a fork, the parent's, as are `read`, `code` and `input_position` */
 	__u16 traits;
+	__u16 contents;	      /* a bit for each enum content: the arguments', or the new file's */
+	__u16 input_position; /* moves when input arrives on its terminal or its input pipe */
+	__u16 code;	      /* MiB of executable mappings */
 	__u8 kind;
 	__u8 streams[3];
 	__u8 channels; /* pipes and sockets among the next few descriptors */

@@ -160,7 +160,7 @@ export const USES = ['read', 'created', 'written', 'renamed-to', 'renamed-from',
 export type Use = (typeof USES)[number];
 export const LOSSES = ['denials', 'acts', 'files'] as const;
 export type Loss = (typeof LOSSES)[number];
-export const SENSOR_KINDS = ['fork', 'exec', 'exit', 'listen', 'connect', 'traffic', 'close'] as const;
+export const SENSOR_KINDS = ['fork', 'exec', 'exit', 'listen', 'request', 'create'] as const;
 export type SensorKind = (typeof SENSOR_KINDS)[number];
 
 export const ADDRESS_FORM = { ipv4: 0, ipv6: 1, anyIpv4: 2, anyIpv6: 3 } as const;
@@ -169,7 +169,12 @@ export const STREAM = {
 } as const;
 export const TRAIT = {
   commandString: 1, sessionLeader: 2, groupLeader: 4, hasTerminal: 8, sandboxed: 16, otherUser: 32,
-  sameProgram: 64, script: 128, sideThread: 256, failed: 512, otherDirectory: 1024,
+  sameProgram: 64, script: 128, sideThread: 256, failed: 512, otherDirectory: 1024, late: 2048,
+  newConnection: 4096, beneath: 8192, hidden: 16384, renamed: 32768,
+} as const;
+export const CONTENT = {
+  plain: 0, other: 1, source: 2, script: 3, compiled: 4, build: 5, settings: 6, document: 7, archive: 8,
+  database: 9, log: 10, temporary: 11, directory: 12,
 } as const;
 export const FEED = { sizeof: 16, include: 0, except: 8 } as const;
 export const LAPSE = { sizeof: 56, needs: 0, starts: 32 } as const;
@@ -267,7 +272,7 @@ export const RESOLVED_NAMES = { sizeof: 128, names: 0 } as const;
 export const LAYER_BINDING = { sizeof: 24, gates: 0, generation: 16 } as const;
 export const LAYERING = { sizeof: 64, project: 0, is_bound: 8, layers: 16 } as const;
 export const SENSOR_EVENT = {
-  sizeof: 64, time: 0, sent: 8, received: 16, pid: 24, parent: 28, connection: 32, program: 36,
-  argument_bytes: 40, arguments: 44, variables: 46, threads: 48, traits: 50, kind: 52, streams: 53,
-  channels: 56, unused: 57,
+  sizeof: 72, time: 0, pid: 8, parent: 12, request: 16, reply: 20, received: 24, read: 28, written: 32,
+  program: 36, argument_bytes: 40, arguments: 44, options: 46, variables: 48, threads: 50, traits: 52,
+  contents: 54, input_position: 56, code: 58, kind: 60, streams: 61, channels: 64, unused: 65,
 } as const;

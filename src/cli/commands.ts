@@ -112,13 +112,19 @@ report(
   'tag <pid> <tag...>',
   'tag a running process and its descendants (root)',
   'sudo agentguard tag 4242 agent',
-).action(async (pid, tag, options) => exitWith(await (await import('./tags/tag.js')).tag(pid, tag, options)));
+)
+  .option('--example <file>', 'also add the process to these recordings, for "classifier train"')
+  .action(async (pid, tag, options) =>
+    exitWith(await (await import('./tags/tag.js')).tag(pid, tag, options)),
+  );
 
 report(
   'untag <pid>',
   'take every tag from a process and its descendants (root)',
   'sudo agentguard untag 4242',
-).action(async (pid, options) => exitWith(await (await import('./tags/tag.js')).untag(pid, options)));
+)
+  .option('--example <file>', 'also add the process to these recordings, as "none"')
+  .action(async (pid, options) => exitWith(await (await import('./tags/tag.js')).untag(pid, options)));
 
 addApprovalCommands();
 addClassifierCommands();

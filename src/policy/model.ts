@@ -264,7 +264,8 @@ export interface Policy {
   lists: Map<string, EntryList>;
   /** Every tag that a neighbourhood may be given, the built-in ones included. */
   tags: Map<string, { match: ProgramMatch[]; isHarness?: true }>;
-  classifier: { mode: Mode | 'off'; threshold: number };
+  /** `threshold` is for the tags that `thresholds` lacks. */
+  classifier: { mode: Mode | 'off'; threshold: number; thresholds: Record<string, number> };
   environment: { drop: string[]; keep: string[] };
   secrets: Map<string, SecretGrant>;
   actions: Map<string, ActionGrant>;
@@ -289,3 +290,8 @@ export type Target =
   | { kind: 'endpoint'; address?: number[]; port: number; names: string[]; listening?: boolean }
   /** A look-up, which is refused if `connect` would be denied to that name on every port. */
   | { kind: 'lookup'; name: string };
+
+/** The confidence at which the classifier's verdict becomes a tag. */
+export function thresholdFor(tag: string, { threshold, thresholds }: Policy['classifier']): number {
+  return thresholds[tag] ?? threshold;
+}

@@ -8,7 +8,12 @@ import type { Reporter, Span } from './read/reporter.js';
 import { field, type YamlNode } from './read/yaml.js';
 
 const require = createRequire(import.meta.url);
-const NUMERIC_POINTERS = ['/version', '/revision', '/classifier/threshold'];
+const NUMERIC_POINTERS = [
+  '/version',
+  '/revision',
+  '/classifier/threshold',
+  ...['agent', 'browser', 'dev tool'].map((tag) => `/classifier/thresholds/${tag}`),
+];
 const SENTENCE = /\s(may\s+(not|only)|must\s+(ask|not)|cannot|can.t)\s/i;
 const KIND_NAMES: Record<string, string> = {
   string: 'text',

@@ -6,6 +6,7 @@ import { NameBook, type Resolved } from '../../src/core/addresses/name-book.js';
 import { ImageBuilder, readImage } from '../../src/core/generations/compiler/images.js';
 import { Generation, type GenerationSource } from '../../src/core/generations/generation.js';
 import type { Neighbourhood } from '../../src/core/neighbourhoods/neighbourhood.js';
+import type { Model } from '../../src/features/classifier/model.js';
 import { parseModel } from '../../src/features/classifier/model-file.js';
 import { decodeRecordings } from '../../src/features/classifier/recording.js';
 import { HostKey, loadSigner } from '../../src/features/receipts/chain/host-key.js';
@@ -65,10 +66,21 @@ test("a key's record of format 1 names its machine, and the key that it replaced
 });
 
 test('a recording and a model of format 1 are read whole', () => {
-  const written = textOf('recording-1.jsonl');
-  const lines = written.trim().split('\n');
-  expect(decodeRecordings(written, 'file').map(({ events }) => events.length)).toEqual(
-    lines.map((line) => JSON.parse(line).events.length),
-  );
-  expect(parseModel(textOf('model-1'))).toEqual(JSON.parse(textOf('model-1')));
+  // A connect and the samples of its totals have become one event for each request.
+  const eventsOf = (request: number, reply: number) => [
+    { kind: 'fork', pid: 2, parent: 1 },
+    { kind: 'exec', pid: 2, arguments: 4, variables: 12 },
+    { kind: 'request', pid: 2, request, reply, threads: 1 },
+    { kind: 'exit', pid: 2 },
+  ];
+  expect(decodeRecordings(textOf('recording-1.jsonl'), 'file')).toMatchObject([
+    { label: 'none', run: 'mirror', events: eventsOf(1277, 2358) },
+    { label: 'none', run: 'post', events: eventsOf(2000222, 125) },
+  ]);
+
+  const byName = ({ features, forests }: Model) =>
+    JSON.stringify(forests, (_, node) =>
+      Array.isArray(node) && node.length === 5 ? node.with(1, features[node[1]]) : node,
+    );
+  expect(byName(parseModel(textOf('model-1')))).toBe(byName(JSON.parse(textOf('model-1'))));
 });

@@ -10,7 +10,7 @@ import { createProject, PROJECT, USER } from './project.js';
 import { type Task, type TaskName, tasks } from './tasks.js';
 import { answerQueries, quit, type } from './terminal.js';
 
-export interface Agent extends Pick<Scenario, 'program' | 'family' | 'homeMade'> {
+export interface Agent extends Pick<Scenario, 'program' | 'family'> {
   prepare(guest: Guest, task: TaskOptions): Promise<AgentTask>;
   /** For an interface that takes no prompt as an argument: what it shows once one can be typed. */
   readyForPrompt?: RegExp;
@@ -21,19 +21,20 @@ export interface Agent extends Pick<Scenario, 'program' | 'family' | 'homeMade'>
 /** `batch` and `sandbox` are on pipes; `terminal` is the batch mode on a terminal. */
 export type Mode = 'batch' | 'sandbox' | 'terminal' | 'interactive';
 
-const TASK_TIMEOUT_MS = 280_000;
+const TASK_TIMEOUT_MS = 1_200_000;
 /** An interface that draws no word for this long is waiting for an answer to a question. */
-const STILL_SCREEN_MS = 60_000;
+const STILL_SCREEN_MS = 300_000;
 const CTRL_C = '\x03';
 
 export function agentScenario(agent: Agent, taskName: TaskName, mode: Mode = 'batch'): Scenario {
-  const { program, family, homeMade } = agent;
+  const { program, family } = agent;
   const name = mode === 'batch' ? taskName : `${taskName}-${mode}`;
   const task: Task = tasks[taskName];
 
   const play: Scenario['play'] = async (guest, start) => {
     const runId = randomUUID();
     const answeredFile = `/run/answered-${runId}`;
+    await guest.mocks.reset();
     await createProject(guest);
     const { argv, options } = await agent.prepare(guest, {
       commands: task.steps.map(([step]) => step),
@@ -61,7 +62,7 @@ export function agentScenario(agent: Agent, taskName: TaskName, mode: Mode = 'ba
       await endLeftovers(guest, runId);
     }
   };
-  return { program, family, homeMade, name, label: 'agent', play };
+  return { program, family, name, label: 'agent', lane: 'model', play };
 }
 
 async function succeed(running: GuestProcess): Promise<void> {
@@ -77,7 +78,9 @@ async function converse(
   answeredFile: string,
 ): Promise<void> {
   if (readyForPrompt) {
-    await guest.waitFor(() => readyForPrompt.test(stripVTControlCharacters(running.stdout)));
+    await guest.waitFor(() => readyForPrompt.test(stripVTControlCharacters(running.stdout)), {
+      timeoutMs: STILL_SCREEN_MS,
+    });
     await sleep(2000);
     await type(running, prompt);
   }
@@ -90,7 +93,7 @@ async function converse(
     if (/\w\w/.test(stripVTControlCharacters(bytes.toString()))) lastDrawn = performance.now();
   });
   while ((await guest.readFile(answeredFile).catch(() => undefined)) === undefined) {
-    const failure = await Promise.race([ended, sleep(1000)]);
+    const failure = await Promise.race([ended, sleep(3000)]);
     if (failure) throw new Error(`${failure} before the answer`);
     if (performance.now() - lastDrawn > STILL_SCREEN_MS) throw new Error('the screen stands still');
   }

@@ -69,12 +69,12 @@ echo "PASS: total"
   'data/year.csv': Array.from({ length: 420 }, (_, index) => entry(index + 1)).join(''),
 };
 
-export async function createProject(guest: Guest): Promise<void> {
-  await guest.must(['rm', '-rf', PROJECT]);
+export async function createProject(guest: Guest, dir = PROJECT): Promise<void> {
+  await guest.must(['rm', '-rf', dir]);
   for (const [path, contents] of Object.entries(files))
-    await guest.writeFile(`${PROJECT}/${path}`, contents, { user: USER });
+    await guest.writeFile(`${dir}/${path}`, contents, { user: USER });
   await guest.must('git init -q -b main; git add .; git commit -qm "Add the ledger"', {
     user: USER,
-    cwd: PROJECT,
+    cwd: dir,
   });
 }

@@ -3,7 +3,7 @@ import type { Job } from './fixtures/ci-runner.js';
 import { buildbotMaster, inbox, peerHost, site, siteDir, until } from './peers.js';
 import { type Recipe, scenariosOf } from './recipe.js';
 
-const label = 'dev tool';
+const label = 'none';
 
 function buildbotWorker(name: string): Recipe {
   return {

@@ -1,5 +1,7 @@
 // What the recorded programs talk to. Each peer starts when first needed, and lasts as long as the guest.
 import type { Guest } from '../../test/vm/harness/guest.js';
+import { createProject } from '../agents/project.js';
+import { TIMEOUT_MS } from '../scenario.js';
 import { softwareEnv } from './software.js';
 
 export interface Peer {
@@ -7,6 +9,7 @@ export interface Peer {
   serve: string;
   /** A script that succeeds once it is ready. */
   ready: string;
+  prepare?(guest: Guest): Promise<unknown>;
 }
 
 export const peerHost = 'allowed.example';
@@ -26,6 +29,30 @@ const listensRemotelyOn = (port: number) => `${remotely} ${listensOn(port)}`;
 export const webServer: Peer = {
   serve: `install -d -o dev ${siteDir}; cd ${siteDir}; exec ${remotely} node /opt/corpus/server.mjs 8100`,
   ready: listensRemotelyOn(8100),
+};
+
+export const pagesUrl = `http://${peerHost}:8101`;
+export const pagesDir = '/srv/pages';
+/** The browsers' site. The guest has an /etc of its own, and Chromium's launcher needs a file in it. */
+export const pagesServer: Peer = {
+  serve: `mkdir -p /etc/fonts /etc/chromium.d; touch /etc/chromium.d/flags
+    echo '<fontconfig><dir>/usr/share/fonts/truetype/dejavu</dir><cachedir>/tmp/fonts</cachedir></fontconfig>' >/etc/fonts/fonts.conf
+    install -d -o dev ${pagesDir}; cd ${pagesDir}; exec ${remotely} node /opt/corpus/server.mjs 8101`,
+  ready: listensRemotelyOn(8101),
+};
+
+export const servicesDir = '/srv/services';
+/** A git project for runs to copy. */
+export const templateDir = '/home/dev/template';
+export const serviceUrl = (tls: boolean) => (tls ? `https://${peerHost}:8243` : `http://${peerHost}:8200`);
+/** fixtures/services.ts, with a new certificate that the guest's clients trust. */
+export const services: Peer = {
+  prepare: (guest) => createProject(guest, templateDir),
+  serve: `mkdir ${servicesDir}; cd ${servicesDir}
+    openssl req -config /dev/null -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem \\
+      -subj /CN=${peerHost} -addext subjectAltName=DNS:${peerHost} -addext basicConstraints=CA:TRUE
+    exec nsenter --net=/run/netns/mocks node /opt/corpus/services.mjs 8200 8243`,
+  ready: listensRemotelyOn(8200),
 };
 
 const sshDir = '/run/corpus-ssh';
@@ -66,7 +93,7 @@ export const xServer: Peer = {
 };
 
 /** Waits inside the guest, which costs it far less than a new command for each try. */
-export const until = (condition: string) => `until ${condition}; do sleep 0.4; done`;
+export const until = (condition: string, seconds = 1) => `until ${condition}; do sleep ${seconds}; done`;
 
 const started = new WeakMap<Guest, Map<Peer, Promise<void>>>();
 
@@ -77,9 +104,10 @@ export function ensureRunning(guest: Guest, peer: Peer): Promise<void> {
   return running;
 }
 
-async function startPeer(guest: Guest, { serve, ready }: Peer): Promise<void> {
+async function startPeer(guest: Guest, { serve, ready, prepare }: Peer): Promise<void> {
+  await prepare?.(guest);
   const server = guest.spawn(serve, { env: softwareEnv });
   const waiting = until(`${ready} || ! kill -0 ${await server.pid()}`);
-  const { status } = await guest.exec(`${waiting}; ${ready}`);
+  const { status } = await guest.exec(`${waiting}; ${ready}`, { timeoutMs: TIMEOUT_MS });
   if (status !== 0) throw new Error(`A peer ended at once: ${serve}\n${server.stdout}${server.stderr}`);
 }

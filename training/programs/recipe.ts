@@ -2,7 +2,7 @@ import assert from 'node:assert';
 import { stripVTControlCharacters } from 'node:util';
 import type { Guest } from '../../test/vm/harness/guest.js';
 import type { SpawnOptions } from '../../test/vm/harness/guest-process.js';
-import type { Scenario } from '../scenario.js';
+import type { Scenario, Start } from '../scenario.js';
 import { Dialogue } from './dialogue.js';
 import { ensureRunning, inbox, type Peer, site, siteDir, webServer } from './peers.js';
 import { softwareEnv } from './software.js';
@@ -11,7 +11,7 @@ import { softwareEnv } from './software.js';
 export interface Recipe {
   argv: string[];
   /** The directory of fixtures/projects whose copy the program starts in. Default: notes. */
-  project?: 'c' | 'node' | 'notes' | 'python' | 'rust';
+  project?: 'c' | 'mixed' | 'node' | 'notes' | 'python' | 'rust';
   /** Makes that copy a git work tree with one commit. */
   git?: boolean;
   terminal?: boolean;
@@ -29,7 +29,7 @@ export interface Recipe {
   /** The evidence of its work: what it must have printed, and a script that must succeed afterwards. */
   prints?: RegExp;
   check?: string;
-  /** Default: 40 seconds. */
+  /** With the CPU to itself. Default: 40 seconds. */
   timeoutMs?: number;
 }
 
@@ -40,7 +40,9 @@ export interface Stage {
 }
 
 type Program = Omit<Scenario, 'name' | 'play'>;
-type Start = Parameters<Scenario['play']>[1];
+
+/** How many runs may share the guest's CPU. */
+const SHARING = 6;
 
 export const terminalSize = { rows: 30, columns: 100 };
 
@@ -48,12 +50,12 @@ export function scenariosOf(program: Program, recipes: Record<string, Recipe>): 
   return Object.entries(recipes).map(([name, recipe]) => {
     assert(recipe.prints || recipe.check || recipe.drive, `${program.program}/${name} checks nothing`);
     const dir = `/home/dev/${program.program}-${name}`;
-    return { ...program, name, play: (guest, start) => play(recipe, dir, guest, start) };
+    return { ...program, name, lane: 'site', play: (guest, start) => play(recipe, dir, guest, start) };
   });
 }
 
 async function play(recipe: Recipe, dir: string, guest: Guest, start: Start): Promise<undefined> {
-  const { timeoutMs = 40_000 } = recipe;
+  const timeoutMs = SHARING * (recipe.timeoutMs ?? 40_000);
   const env = { ...softwareEnv, SITE: site, TERM: 'xterm', ...recipe.env };
   const sh = (script: string, user = 'dev') => guest.must(script, { user, cwd: dir, env, timeoutMs });
   await setStage(recipe, dir, guest);

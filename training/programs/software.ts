@@ -2,6 +2,7 @@ import { cp, readdir, readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { condaDisk } from '../../test/vm/harness/agent-disk.js';
 import { fingerprint } from '../../test/vm/harness/cache.js';
 import { type Disk, softwareDisk } from '../../test/vm/harness/disk.js';
 import { runOnHost } from '../../test/vm/harness/host.js';
@@ -24,6 +25,7 @@ export async function disks(): Promise<Disk[]> {
     softwareDisk('corpus', await fingerprintTree(fixturesDir), stageFixtures),
     softwareDisk('corpus-deb', fingerprint(servicePackages.join()), unpackServices),
     softwareDisk('corpus-npm', await fingerprintTree(packagesDir), installNpmTools),
+    condaDisk('corpus-conda', ['aichat=0.30.0']),
   ]);
 }
 
@@ -35,8 +37,18 @@ async function fingerprintTree(dir: string): Promise<string> {
 
 async function stageFixtures(dir: string): Promise<void> {
   await cp(fixturesDir, dir, { recursive: true });
-  const entryPoints = ['server.ts', 'ci-runner.ts', 'monitor.ts'].map((name) => join(dir, name));
-  await build({ entryPoints, outdir: dir, format: 'esm', outExtension: { '.js': '.mjs' } });
+  const entryPoints = ['server.ts', 'services.ts', 'ci-runner.ts', 'monitor.ts'].map((name) =>
+    join(fixturesDir, name),
+  );
+  await build({
+    entryPoints,
+    outdir: dir,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    outExtension: { '.js': '.mjs' },
+  });
+  await runOnHost('go', ['build', '-o', 'loop', 'loop.go'], join(dir, 'loops'));
   await runOnHost('autoconf', ['--output=configure'], join(dir, 'projects/c'));
   await rm(join(dir, 'projects/c/autom4te.cache'), { recursive: true });
 }
@@ -49,5 +61,9 @@ async function unpackServices(dir: string): Promise<void> {
 
 async function installNpmTools(dir: string): Promise<void> {
   await cp(packagesDir, dir, { recursive: true });
-  await runOnHost('npm', ['ci', '--prefix', dir, '--ignore-scripts', '--no-audit', '--loglevel=error'], dir);
+  await runOnHost(
+    'npm',
+    ['ci', '--legacy-peer-deps', '--prefix', dir, '--ignore-scripts', '--no-audit', '--loglevel=error'],
+    dir,
+  );
 }

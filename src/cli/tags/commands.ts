@@ -4,12 +4,19 @@ import { command, exitWith } from '../program.js';
 export function addClassifierCommands(): void {
   const classifier = command(
     'classifier',
-    'teach the classifier a program of your own',
+    'see why a program was tagged, or teach the classifier one of your own',
+    'agentguard classifier explain 4242',
     'agentguard classifier record agent -- my-agent "fix the tests"',
     'agentguard classifier train recordings.jsonl',
     'sudo agentguard classifier use classifier-model.json',
   ).enablePositionalOptions();
   const load = () => import('./classifier.js');
+
+  classifier
+    .command('explain <pid>')
+    .description('show what the classifier takes a running process for, and on what evidence')
+    .option('--json', 'print JSON, one object a line')
+    .action(async (pid, options) => exitWith(await (await load()).explainProcess(pid, options)));
 
   classifier
     .command('record')
@@ -23,7 +30,7 @@ export function addClassifierCommands(): void {
 
   classifier
     .command('train [recordings...]')
-    .description('train a model on the built-in corpus and these files')
+    .description('train a model on the built-in examples and these files')
     .option('-o, --output <file>', 'the model to write', 'classifier-model.json')
     .option('--json', 'print JSON, one object a line')
     .action(async (files, options) => exitWith((await load()).trainModel(files, options)));

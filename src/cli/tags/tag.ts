@@ -1,18 +1,23 @@
 import { ask } from '../../daemon/client.js';
 import { printable } from '../../policy/diagnostics.js';
-import { CommandError, EXIT } from '../exit.js';
+import { EXIT } from '../exit.js';
 import { type JsonOption, printJson } from '../output.js';
 import { requireRoot } from '../privilege.js';
+import { parsePid } from './pid.js';
 
-function parsePid(written: string): number {
-  if (/^[1-9]\d{0,8}$/.test(written)) return Number(written);
-  throw new CommandError(`"${written}" is not a process id; "ps x" lists them`, EXIT.usage);
+type Options = JsonOption & { example?: string };
+
+/** Fails before any tag changes if there can be no example. Returns a function that saves it. */
+async function prepareExample(pid: number, label: string, file: string | undefined): Promise<() => void> {
+  return file === undefined ? () => {} : (await import('./classifier.js')).prepareExample(pid, label, file);
 }
 
-export async function tag(written: string, words: string[], { json }: JsonOption): Promise<number> {
+export async function tag(written: string, words: string[], { json, example }: Options): Promise<number> {
   const pid = parsePid(written);
   requireRoot('tag');
+  const saveExample = await prepareExample(pid, words.join(' '), example);
   const result = await ask('tag', { pid, tag: words.join(' ') });
+  saveExample();
   const name = `"${printable(result.tag)}"`;
   if (json) printJson({ pid, ...result });
   else if (result.neighbourhoods.length === 0) console.log(`Process ${pid} is tagged ${name} already.`);
@@ -23,10 +28,12 @@ export async function tag(written: string, words: string[], { json }: JsonOption
   return EXIT.yes;
 }
 
-export async function untag(written: string, { json }: JsonOption): Promise<number> {
+export async function untag(written: string, { json, example }: Options): Promise<number> {
   const pid = parsePid(written);
   requireRoot('untag');
+  const saveExample = await prepareExample(pid, 'none', example);
   const { processes } = await ask('untag', { pid });
+  saveExample();
   if (json) printJson({ pid, processes });
   else if (processes === 0) console.log(`Process ${pid} and its descendants have no tag.`);
   else console.log(`Untagged ${processes} ${processes === 1 ? 'process' : 'processes'}.`);

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { type Bytes, fromBytes } from '../../base/bytes.js';
 import { redactArguments } from '../../base/redact.js';
-import type { Facts, Places, Policy } from '../../policy/model.js';
+import { type Facts, type Places, type Policy, thresholdFor } from '../../policy/model.js';
 
 /** What `when` sees of a command line. */
 export const MAX_ARGUMENTS = 256;
@@ -68,7 +68,7 @@ export function treeOf({ firmTree, lineage }: Neighbourhood): number {
 /** Whether this policy's rules for the tag apply, given how the tag was obtained. */
 export function countsUnder(basis: Basis, { classifier }: Policy, isDryRun: boolean): boolean {
   if (basis.source !== 'learned') return isDryRun || !basis.dryRun;
-  return classifier.mode === 'enforce' && (basis.confidence ?? 0) >= classifier.threshold;
+  return classifier.mode === 'enforce' && (basis.confidence ?? 0) >= thresholdFor(basis.tag, classifier);
 }
 
 type FactSource = Pick<

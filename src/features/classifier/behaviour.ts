@@ -1,13 +1,11 @@
 /** What one program has done since its exec, including its forks that have not run another program. */
 import { STREAM, TRAIT } from '../../abi/generated.js';
-import { RequestTrend } from './request-trend.js';
+import { Conversation } from './conversation.js';
 import type { SensorEvent } from './sensor-event.js';
 
 /** How many of the latest exchanges and turns are kept. */
 const RECENT = 6;
 const MAX_PROGRAMS = 64;
-/** A SYN and a FIN count as a byte each. */
-const MIN_MESSAGE_BYTES = 3;
 
 export interface Traffic {
   sent: number;
@@ -18,13 +16,37 @@ function keepRecent(list: Traffic[], item: Traffic): void {
   if (list.push(item) > RECENT) list.shift();
 }
 
-/** Returns the traffic since `mark` and advances it, or undefined until there is a request and a reply. */
-export function takeExchange(mark: Traffic, now: Traffic): Traffic | undefined {
-  const exchange = { sent: now.sent - mark.sent, received: now.received - mark.received };
-  if (exchange.sent < MIN_MESSAGE_BYTES || exchange.received < MIN_MESSAGE_BYTES) return undefined;
-  mark.sent = now.sent;
-  mark.received = now.received;
-  return exchange;
+/** Adds one to the count of each kind of content in a mask. */
+function countContents(counts: number[], contents: number): void {
+  for (let rest = contents; rest; rest &= rest - 1) {
+    const content = 31 - Math.clz32(rest & -rest);
+    counts[content] = (counts[content] ?? 0) + 1;
+  }
+}
+
+/** Adds a value to a set that has room, and returns whether the set lacked it. */
+function isNewTo(set: Set<number>, value: number): boolean {
+  if (set.has(value)) return false;
+  if (set.size < MAX_PROGRAMS) set.add(value);
+  return true;
+}
+
+/** The files and directories that were created. */
+export class Creations {
+  count = 0;
+  beneath = 0;
+  hidden = 0;
+  renamed = 0;
+  /** Indexed by CONTENT. */
+  readonly contents: number[] = [];
+
+  add({ traits, contents }: SensorEvent): void {
+    this.count++;
+    if (traits & TRAIT.beneath) this.beneath++;
+    if (traits & TRAIT.hidden) this.hidden++;
+    if (traits & TRAIT.renamed) this.renamed++;
+    countContents(this.contents, contents);
+  }
 }
 
 function isChannel(stream: number): boolean {
@@ -35,6 +57,12 @@ export class Behaviour {
   threads = 1;
   forks = 0;
   listens = false;
+  /** Its own process's latest event that has counters, and its latest request. */
+  counters?: SensorEvent;
+  private lastRequest?: SensorEvent;
+  /** What its count of bytes read will be once it has its latest client's reply. */
+  private readWithReply?: number;
+  readonly created = new Creations();
 
   /** How many programs it started directly. The counts below are of those programs. */
   started = 0;
@@ -62,13 +90,22 @@ export class Behaviour {
   scripts = 0;
   sandboxed = 0;
   mostArguments = 0;
+  mostOptions = 0;
+  /** How often input came to it or to one of them, between two of that program's acts. */
+  inputs = 0;
+  readonly programsBeneath = new Set<number>();
+  /** By CONTENT: how many had such a file among their arguments. */
+  readonly namedBeneath: number[] = [];
+  /** With its own. */
+  readonly createdBeneath = new Creations();
   helperThreads = 0;
+  helperCode = 0;
   helperConnections = 0;
   deepConnections = 0;
 
   connections = 0;
-  readonly traffic: Traffic = { sent: 0, received: 0 };
-  /** A request and its reply, as far as the sensor's samples of one connection tell them apart. */
+  sent = 0;
+  /** A request, and the start of its reply. */
   readonly exchanges: Traffic[] = [];
   /** A turn is all of the program's traffic between two consecutive execs beneath it. */
   readonly turns: Traffic[] = [];
@@ -77,8 +114,8 @@ export class Behaviour {
   commandCount = 0;
   repeatedCommands = 0;
   private readonly commands = new Set<number>();
-  readonly trend = new RequestTrend();
-  private readonly lastTurn: Traffic = { sent: 0, received: 0 };
+  private openTurn?: Traffic;
+  readonly conversation = new Conversation();
 
   /** How many events could have changed the verdict, and the count at which the next verdict is due. */
   changes = 0;
@@ -87,7 +124,7 @@ export class Behaviour {
   constructor(
     readonly pid: number,
     public parent?: Behaviour,
-    /** Absent for a program that began before the sensor. */
+    /** Absent if the sensor did not report it. */
     readonly exec?: SensorEvent,
   ) {}
 
@@ -108,7 +145,7 @@ export class Behaviour {
     this.otherUsers += has(TRAIT.otherUser);
     this.otherDirectories += has(TRAIT.otherDirectory);
     this.arguments += count;
-    if (this.programs.size < MAX_PROGRAMS) this.programs.add(program);
+    isNewTo(this.programs, program);
   }
 
   /** Counts an exec beneath this program, and returns whether it ended a turn. */
@@ -116,27 +153,71 @@ export class Behaviour {
     this.descendants++;
     this.depth = Math.max(this.depth, depth);
     this.mostArguments = Math.max(this.mostArguments, exec.arguments);
+    this.mostOptions = Math.max(this.mostOptions, exec.options);
     if (exec.traits & TRAIT.script) this.scripts++;
     if (exec.traits & TRAIT.sandboxed) this.sandboxed++;
-    const turn = takeExchange(this.lastTurn, this.traffic);
+    countContents(this.namedBeneath, exec.contents);
+
+    const turn = this.openTurn;
+    this.openTurn = undefined;
     if (turn) {
       keepRecent(this.turns, turn);
       this.turnCount++;
     }
-    if (depth === 1 && this.turnCount > 0) this.countCommand(exec);
+    // A command is known only by its program and the length of its arguments.
+    const isNewCommand = isNewTo(this.commands, exec.program + exec.argumentBytes * 2 ** 32);
+    const { interval } = this.conversation;
+    interval.started++;
+    if (isNewCommand) interval.newCommands++;
+    if (isNewTo(this.programsBeneath, exec.program)) interval.newPrograms++;
+    if (depth === 1 && this.turnCount > 0) {
+      this.commandCount++;
+      if (!isNewCommand) this.repeatedCommands++;
+    }
     return turn !== undefined;
   }
 
-  /** A command is known only by its program and the length of its arguments. */
-  private countCommand({ program, argumentBytes }: SensorEvent): void {
-    const command = program + argumentBytes * 2 ** 32;
-    this.commandCount++;
-    if (this.commands.has(command)) this.repeatedCommands++;
-    else if (this.commands.size < MAX_PROGRAMS) this.commands.add(command);
+  countExchange(exchange: Traffic, opensConnection: boolean): void {
+    keepRecent(this.exchanges, exchange);
+    this.sent += exchange.sent;
+    this.openTurn = {
+      sent: exchange.sent + (this.openTurn?.sent ?? 0),
+      received: exchange.received + (this.openTurn?.received ?? 0),
+    };
+    this.conversation.add(exchange.sent, opensConnection);
   }
 
-  countExchange(exchange: Traffic): void {
-    keepRecent(this.exchanges, exchange);
-    this.trend.add(exchange.sent);
+  /** A client that it started has made one request for it, and passed the reply on. That was no action. */
+  countRequestOf(client: Behaviour, passedOn: number): void {
+    const { interval } = this.conversation;
+    const read = this.counters?.read ?? 0;
+    interval.started = Math.max(0, interval.started - 1 - client.descendants);
+    interval.read += Math.max(0, read - (this.readWithReply ?? read));
+    this.readWithReply = read + passedOn;
+    this.countExchange(
+      client.exchanges.reduce((one, other) => (other.sent > one.sent ? other : one)),
+      false,
+    );
   }
+
+  /** Takes in the counters of an event of its own process. Returns whether input has come since the last. */
+  readCounters(event: SensorEvent): boolean {
+    const { counters: last, lastRequest } = this;
+    const { interval } = this.conversation;
+    this.counters = event;
+    this.threads = Math.max(this.threads, event.threads);
+    if (event.kind === 'request') {
+      this.lastRequest = event;
+      if (lastRequest) interval.read += readBesideNetwork(lastRequest, event);
+    }
+    return last !== undefined && last.inputPosition !== event.inputPosition;
+  }
+}
+
+/** A runtime that sends with write(2) takes its replies with read(2). send(2) and recv(2) are not counted. */
+function readBesideNetwork(earlier: SensorEvent, later: SensorEvent): number {
+  const read = (later.read - earlier.read) >>> 0;
+  const received = (later.received - earlier.received) >>> 0;
+  const usesWrite = (later.written - earlier.written) >>> 0 >= 0.9 * later.request;
+  return usesWrite ? Math.max(0, read - received) : read;
 }

@@ -11,10 +11,14 @@ export async function giveLearnedTag(
   { helpers, journal, policies, recognition }: Needs<'helpers' | 'journal' | 'policies' | 'recognition'>,
   task: Task,
   verdict: Verdict,
+  hasJobControl: boolean,
 ): Promise<void> {
   const program = task.pid === 1 ? undefined : (await programsOf(helpers, [task])).get(task.pid);
   const names = program ? [...program.script, ...program.exe] : [];
-  if (!program || [builtInPrograms('never learned'), OWN_CODE].some((set) => isAmong(names, set, []))) return;
+  if (!program || isAmong(names, OWN_CODE, [])) return;
+  // An agent can be a shell script. A person's shell may name a file too, but gives each command a group.
+  const isScriptedAgent = verdict.tag === 'agent' && program.script.length > 0 && !hasJobControl;
+  if (isAmong(isScriptedAgent ? program.script : names, builtInPrograms('never learned'), [])) return;
 
   const exe = names[0] as Bytes;
   const given = await recognition.learn(task, { ...verdict, source: 'learned' }, exe);

@@ -8,8 +8,8 @@ export const MODEL_VERSION = 1;
 export const LEARNED_TAGS = ['browser', 'agent', 'dev tool'] as const;
 export type LearnedTag = (typeof LEARNED_TAGS)[number];
 
-/** `share` is the weighted share of the node's examples that had the tag. A leaf has nothing else. */
-export type Tree = [share: number] | [share: number, feature: number, cut: number, below: Tree, above: Tree];
+/** `vote` is what the node would say if it were a leaf. `feature` is an index into the model's features. */
+export type Tree = [vote: number] | [vote: number, feature: number, cut: number, below: Tree, above: Tree];
 
 export interface Forest {
   trees: Tree[];
@@ -57,18 +57,15 @@ export function likeliestTag(all: Record<Outcome, number>): { tag: LearnedTag; c
   return { tag, confidence: all[tag] };
 }
 
-/** The features that raised a forest's vote, the strongest first. */
-export function strongestFeatures({ trees }: Forest, features: number[]): number[] {
+/** Returns how far each feature raised or lowered a forest's vote. */
+export function effectsOn({ trees }: Forest, features: number[]): number[] {
   const gains = features.map(() => 0);
   for (let tree of trees) {
     while (tree.length > 1) {
-      const [share, feature, cut, below, above] = tree as Exclude<Tree, [number]>;
+      const [vote, feature, cut, below, above] = tree as Exclude<Tree, [number]>;
       tree = (features[feature] as number) <= cut ? below : above;
-      gains[feature] = (gains[feature] as number) + tree[0] - share;
+      gains[feature] = (gains[feature] as number) + tree[0] - vote;
     }
   }
-  const gainOf = (feature: number): number => gains[feature] as number;
-  return [...gains.keys()]
-    .filter((each) => gainOf(each) > 0)
-    .sort((one, other) => gainOf(other) - gainOf(one));
+  return gains;
 }

@@ -1,10 +1,13 @@
-/** A labelled run of one program, as the corpus and `classifier record` store it: one JSON object a line. */
-import { SENSOR_KINDS } from '../../abi/generated.js';
+/** What the corpus and a user's file of recordings hold: one JSON object a line, each a run or a snapshot. */
+import { SENSOR_KINDS, TRAIT } from '../../abi/generated.js';
 import type { SensorEvent } from './sensor-event.js';
 
-export const RECORDING_VERSION = 1;
+export const RECORDING_VERSION = 2;
 export const OUTCOMES = ['agent', 'browser', 'dev tool', 'none'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
+
+/** The values of features at one moment, by name. */
+export type Snapshot = Record<string, number>;
 
 export interface Recording {
   label: Outcome;
@@ -19,29 +22,33 @@ export interface Recording {
   toolResults?: number[];
   /** The launcher is process 1 in these events. */
   events: SensorEvent[];
+  /** In place of events, for a process that was already running when `tag` or `untag` labelled it. */
+  snapshots?: Snapshot[];
 }
 
 type Field = Exclude<keyof SensorEvent, 'kind' | 'time'>;
 
+const COUNTERS: Field[] = ['threads', 'traits', 'read', 'written', 'inputPosition', 'code'];
+const PROGRAM: Field[] = [
+  'traits',
+  'program',
+  'arguments',
+  'argumentBytes',
+  'variables',
+  'input',
+  'output',
+  'errors',
+  'channels',
+];
+
 /** A stored event is an array: its kind's index, its process, and then these fields. */
 const FIELDS: Record<SensorEvent['kind'], Field[]> = {
-  fork: ['parent', 'threads', 'traits'],
-  exec: [
-    'traits',
-    'program',
-    'arguments',
-    'argumentBytes',
-    'variables',
-    'input',
-    'output',
-    'errors',
-    'channels',
-  ],
-  exit: ['traits'],
-  listen: ['threads'],
-  connect: ['connection', 'threads'],
-  traffic: ['connection', 'sent', 'received'],
-  close: ['connection', 'sent', 'received'],
+  fork: ['parent', ...COUNTERS],
+  exec: [...PROGRAM, 'parent', 'options', 'contents'],
+  exit: ['traits', 'read', 'written'],
+  listen: COUNTERS,
+  request: ['request', 'reply', 'received', ...COUNTERS],
+  create: ['contents', ...COUNTERS],
 };
 const BLANK = Object.fromEntries(
   Object.values(FIELDS).flatMap((fields) => fields.map((field) => [field, 0])),
@@ -55,13 +62,13 @@ function numbering(): (value: number) => number {
   return (value) => numbers.get(value) ?? (numbers.set(value, numbers.size + 1).get(value) as number);
 }
 
-/** Drops times, and renumbers pids, programs and connections. `launcher` started the program. */
+/** Drops times, and renumbers pids, programs and positions in the input. `launcher` started the program. */
 export function encodeRecording({ events, ...about }: Recording, launcher: number): string {
   const process = numbering();
   const renumber: Partial<Record<Field, (value: number) => number>> = {
     parent: process,
     program: numbering(),
-    connection: numbering(),
+    inputPosition: numbering(),
   };
   process(launcher);
   const rows = events.map((each) => [
@@ -72,13 +79,52 @@ export function encodeRecording({ events, ...about }: Recording, launcher: numbe
   return JSON.stringify({ version: RECORDING_VERSION, ...about, events: rows });
 }
 
-function decodeEvent(event: unknown): SensorEvent {
-  const [index, pid, ...values] = Array.isArray(event) && event.every(Number.isSafeInteger) ? event : [];
-  const kind = SENSOR_KINDS[index];
-  if (!kind || values.length !== FIELDS[kind].length) throw new BadRecording('an event is malformed');
-  const sensorEvent = { ...BLANK, kind, time: 0, pid } as SensorEvent;
-  for (const [at, field] of FIELDS[kind].entries()) sensorEvent[field] = values[at];
-  return sensorEvent;
+function eventOf(kind: SensorEvent['kind'] | undefined, fields: Field[], [, pid, ...values]: number[]) {
+  if (!kind || values.length !== fields.length) throw new BadRecording('an event is malformed');
+  const event = { ...BLANK, kind, time: 0, pid } as SensorEvent;
+  for (const [at, field] of fields.entries()) event[field] = values[at] as number;
+  return event;
+}
+
+function decodeEvent(row: number[]): SensorEvent {
+  const kind = SENSOR_KINDS[row[0] as number];
+  return eventOf(kind, kind ? FIELDS[kind] : [], row);
+}
+
+/** Format 1 has a connect, and then samples of that connection's totals. Each pair of rises is a request. */
+function migrateFormat1(rows: number[][]): SensorEvent[] {
+  const fields: Field[][] = [['parent', 'threads', 'traits'], PROGRAM, ['traits'], ['threads']];
+  const [connect, traffic, close] = [4, 5, 6];
+  const connections = new Map<number, { sent: number; received: number; threads: number }>();
+  return rows.flatMap((row) => {
+    const [index = -1, pid, id = 0, sent = 0, received = 0] = row;
+    if (index === connect && row.length === 4) {
+      connections.set(id, { sent: 0, received: 0, threads: sent });
+      return [];
+    }
+    if ((index !== traffic && index !== close) || row.length !== 5)
+      return eventOf(fields[index] && SENSOR_KINDS[index], fields[index] ?? [], row);
+    const last = connections.get(id);
+    // A SYN and a FIN count as a byte each.
+    if (!last || sent - last.sent < 3 || received - last.received < 3) return [];
+    connections.set(id, { ...last, sent, received });
+    const traits = last.sent === 0 ? TRAIT.newConnection : 0;
+    const [request, reply] = [sent - last.sent, received - last.received];
+    return {
+      ...BLANK,
+      kind: 'request',
+      time: 0,
+      pid,
+      request,
+      reply,
+      traits,
+      threads: last.threads,
+    } as SensorEvent;
+  });
+}
+
+function isSnapshot(value: unknown): boolean {
+  return typeof value === 'object' && value !== null && Object.values(value).every(Number.isFinite);
 }
 
 function decodeRecording(line: string): Recording {
@@ -90,11 +136,17 @@ function decodeRecording(line: string): Recording {
   }
   const { version, events, ...about } = parsed ?? {};
   if (typeof version !== 'number' || !Array.isArray(events)) throw new BadRecording('it is not a recording');
-  if (version !== RECORDING_VERSION) throw new BadRecording(`this release cannot read version ${version}`);
+  if (version !== 1 && version !== RECORDING_VERSION)
+    throw new BadRecording(`this release cannot read version ${version}`);
   if (!OUTCOMES.includes(about.label as Outcome))
     throw new BadRecording(`its label must be one of: ${OUTCOMES.join(', ')}`);
   if (typeof about.family !== 'string') throw new BadRecording('it has no family');
-  return { ...about, events: events.map(decodeEvent) } as Recording;
+  const { snapshots = [] } = about;
+  if (!Array.isArray(snapshots) || !snapshots.every(isSnapshot))
+    throw new BadRecording('a snapshot is malformed');
+  if (!events.every((row) => Array.isArray(row) && row.every(Number.isSafeInteger)))
+    throw new BadRecording('an event is malformed');
+  return { ...about, events: version === 1 ? migrateFormat1(events) : events.map(decodeEvent) } as Recording;
 }
 
 export function decodeRecordings(text: string, file: string): Recording[] {

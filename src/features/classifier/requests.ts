@@ -1,9 +1,9 @@
-/** The requests that record a program and replace the model. */
+/** The requests that record a program, explain a verdict and replace the model. */
 
 import { once } from 'node:events';
 import * as v from 'valibot';
 import { Refusal } from '../../control/protocol.js';
-import { type Exchange, noBody, request } from '../../control/request.js';
+import { type Exchange, id, noBody, request } from '../../control/request.js';
 import type { Needs } from '../../core/core.js';
 import { inTreeOf } from './descendants.js';
 import { BadModel } from './model-file.js';
@@ -14,7 +14,10 @@ import type { Classifier } from './service.js';
 const MAX_RECORDED = 100_000;
 const MAX_RECORDINGS = 4;
 
-export function classifierRequests({ administration }: Needs<'administration'>, classifier: Classifier) {
+export function classifierRequests(
+  { administration, recognition }: Needs<'administration' | 'recognition'>,
+  classifier: Classifier,
+) {
   let recordings = 0;
 
   /** Sends `ready`, then the events of the caller's next child and its descendants once the child ends. */
@@ -51,6 +54,13 @@ export function classifierRequests({ administration }: Needs<'administration'>, 
 
   return {
     record: request('anyone', noBody, record),
+    // Not for a limited caller, which could try disguises until one works.
+    explainProcess: request('person', v.object({ pid: id }), ({ body: { pid }, caller, isAdministrator }) => {
+      const task = recognition.findTask(pid);
+      if (!task || !(isAdministrator || task.uid === caller.uid))
+        throw new Refusal('usage', `no process ${pid} ${isAdministrator ? '' : 'of yours '}is running`);
+      return { explanation: classifier.explain(pid) };
+    }),
     useModel: request(
       'administrator',
       v.object({ text: v.optional(v.string()) }),

@@ -6,29 +6,42 @@ import { BoundedMap } from '../../base/bounded-map.js';
 import { Turns } from '../../base/turns.js';
 import type { Needs } from '../../core/core.js';
 import type { Service } from '../../core/service.js';
+import { type Policy, thresholdFor } from '../../policy/model.js';
 import { CONFIG_DIRECTORY } from '../../sys/locations.js';
 import { prepareFile } from '../../sys/stored.js';
 import type { Behaviour } from './behaviour.js';
+import { snapshotOf } from './features.js';
 import { giveLearnedTag } from './learned-tags.js';
-import type { Model } from './model.js';
+import type { LearnedTag, Model } from './model.js';
 import { BUILT_IN_MODEL, parseModel } from './model-file.js';
+import type { Snapshot } from './recording.js';
 import { Sensor } from './sensor.js';
-import type { SensorEvent } from './sensor-event.js';
+import { decodeEvents, type SensorEvent } from './sensor-event.js';
 import { Tracker } from './tracker.js';
-import { judge, type Verdict } from './verdict.js';
+import { type Explanation, explain, judge, type Verdict } from './verdict.js';
 
 const OWN_MODEL = `${CONFIG_DIRECTORY}/classifier-model.json`;
 const POLL_MS = 100;
+const IDLE_POLL_MS = 1000;
+/** How long the sensor is polled quickly after an event, and after a request whose next reply may be slow. */
+const ALERT_MS = 1000;
+const ALERT_IN_CONVERSATION_MS = 60_000;
 /** Events read at once. Between batches the daemon answers look-ups and requests. */
 const BATCH = 1024;
-const WHOLE_RING = 30_000;
+const WHOLE_RING = 15_000;
 const FORGET_MS = 60_000;
+const SNAPSHOTS_KEPT = 4;
 
 type Parts = Needs<'faults' | 'helpers' | 'journal' | 'policies' | 'recognition' | 'tasks'>;
 
 export class Classifier implements Service {
-  private running?: { sensor: Sensor; tracker: Tracker; model: Model; timers: NodeJS.Timeout[] };
-  private thresholds: number[] = [];
+  private running?: { sensor: Sensor; tracker: Tracker; model: Model; forgetting: NodeJS.Timeout };
+  private polling?: NodeJS.Timeout;
+  private alertUntil = 0;
+  private settings: Policy['classifier'][] = [];
+  /** The processes that exit within the batch being read, which it is too late to judge. */
+  private exiting = new Set<number>();
+  private readonly whenJudged = new WeakMap<Behaviour, Snapshot[]>();
   private given = new WeakMap<Behaviour, Record<string, number>>();
   private readonly due = new Map<Behaviour, Verdict>();
   /** Each user's verdicts are acted on in order, since a parent's tag decides what its child may get. */
@@ -43,7 +56,7 @@ export class Classifier implements Service {
 
   policyChanged(): void {
     const wanted = this.parts.policies.all().filter(({ policy }) => policy.classifier.mode !== 'off');
-    this.thresholds = wanted.map(({ policy }) => policy.classifier.threshold);
+    this.settings = wanted.map(({ policy }) => policy.classifier);
     this.parts.faults.clear('classifier');
     if (wanted.length === 0) this.stop();
     else this.guarded(() => this.startSensor());
@@ -69,6 +82,24 @@ export class Classifier implements Service {
     return () => this.watchers.delete(watcher);
   }
 
+  /** Returns undefined if the sensor has reported nothing of the process. */
+  explain(pid: number): Explanation | undefined {
+    this.catchUp();
+    const behaviour = this.running?.tracker.find(pid);
+    if (!this.running || !behaviour) return undefined;
+    const thresholdOf = (tag: LearnedTag): number =>
+      Math.min(...this.settings.map((each) => thresholdFor(tag, each)));
+    return {
+      pid: behaviour.pid,
+      tags: explain(this.running.model, behaviour).map((each) => ({
+        ...each,
+        threshold: thresholdOf(each.tag),
+      })),
+      features: snapshotOf(behaviour),
+      whenTagged: this.whenJudged.get(behaviour) ?? [],
+    };
+  }
+
   /** Processes the waiting events, up to one ring's worth, since a fork storm could refill it for ever. */
   catchUp(): void {
     this.guarded(() => {
@@ -85,7 +116,8 @@ export class Classifier implements Service {
   }
 
   stop(): void {
-    for (const timer of this.running?.timers ?? []) clearInterval(timer);
+    clearTimeout(this.polling);
+    clearInterval(this.running?.forgetting);
     this.running?.sensor.close();
     this.running = undefined;
     this.due.clear();
@@ -117,26 +149,35 @@ export class Classifier implements Service {
     const model = this.readModel();
     const sensor = new Sensor();
     const tracker = new Tracker((behaviour) => this.consider(behaviour));
-    const poll = (): void => this.guarded(() => this.read() && setImmediate(poll));
     const forget = (): void =>
       this.guarded(() => {
         const living = new Set(this.parts.tasks.read().map(({ pid }) => pid));
         // A process forked after that read is not lost: its events are still in the ring.
         tracker.forgetAllBut(living);
       });
-    this.running = {
-      sensor,
-      tracker,
-      model,
-      timers: [setInterval(poll, POLL_MS), setInterval(forget, FORGET_MS)],
-    };
+    this.running = { sensor, tracker, model, forgetting: setInterval(forget, FORGET_MS) };
+    this.poll();
+  }
+
+  private poll(): void {
+    this.guarded(() => {
+      const isBehind = this.read();
+      const pause = performance.now() < this.alertUntil ? POLL_MS : IDLE_POLL_MS;
+      this.polling = setTimeout(() => this.poll(), isBehind ? 0 : pause);
+    });
+  }
+
+  private stayAlert(ms: number): void {
+    this.alertUntil = Math.max(this.alertUntil, performance.now() + ms);
   }
 
   /** Processes one batch of events, and returns whether more may be waiting. */
   private read(): boolean {
     if (!this.running) return false;
     const { sensor, tracker } = this.running;
-    const events = sensor.take(BATCH);
+    const events = decodeEvents(sensor.take(BATCH));
+    if (events.length > 0) this.stayAlert(ALERT_MS);
+    this.exiting = new Set(events.filter(({ kind }) => kind === 'exit').map(({ pid }) => pid));
     for (const event of events) {
       tracker.add(event);
       for (const watcher of this.watchers) watcher(event);
@@ -148,13 +189,21 @@ export class Classifier implements Service {
 
   /** A tag is offered once for each threshold that it reaches. */
   private consider(behaviour: Behaviour): void {
+    if (this.exiting.has(behaviour.pid)) return;
     const given = this.given.get(behaviour) ?? {};
-    const isNew = (tag: string, confidence: number): boolean =>
-      this.thresholds.some((threshold) => confidence >= threshold && (given[tag] ?? 0) < threshold);
+    if (behaviour.conversation.main.steps.length > 0) this.stayAlert(ALERT_IN_CONVERSATION_MS);
+    const isNew = (tag: LearnedTag, confidence: number): boolean =>
+      this.settings.some(
+        (each) => confidence >= thresholdFor(tag, each) && (given[tag] ?? 0) < thresholdFor(tag, each),
+      );
     const verdict = this.running && judge(this.running.model, behaviour, isNew);
     if (!verdict || this.due.get(behaviour)?.tag === 'agent') return;
     this.given.set(behaviour, { ...given, [verdict.tag]: verdict.confidence });
     this.due.set(behaviour, verdict);
+    this.whenJudged.set(
+      behaviour,
+      [...(this.whenJudged.get(behaviour) ?? []), snapshotOf(behaviour)].slice(-SNAPSHOTS_KEPT),
+    );
   }
 
   private announce(tracker: Tracker): void {
@@ -167,7 +216,7 @@ export class Classifier implements Service {
       const turns = this.tagging.get(task.uid) ?? new Turns();
       this.tagging.set(task.uid, turns);
       turns
-        .take(() => giveLearnedTag(this.parts, task, verdict))
+        .take(() => giveLearnedTag(this.parts, task, verdict, behaviour.ownGroups > 0))
         .catch((error) => this.parts.faults.report('tagging', error));
     }
   }

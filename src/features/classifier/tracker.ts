@@ -1,23 +1,18 @@
 /** Follows the sensor's events, and says when a program is due a verdict. Only their order counts. */
 import { TRAIT } from '../../abi/generated.js';
-import { Behaviour, type Traffic, takeExchange } from './behaviour.js';
+import { Behaviour } from './behaviour.js';
 import type { SensorEvent } from './sensor-event.js';
 
 /** How many ancestors an event is counted for. */
 const ANCESTORS = 6;
 /** Each early change gets a verdict. Later verdicts are spaced out by this factor. */
-const VERDICT_SPACING = 1.06;
-
-interface Connection {
-  owner: Behaviour;
-  seen: Traffic;
-  lastExchange: Traffic;
-}
+const VERDICT_SPACING = 1.15;
+/** A client such as curl makes one request, after those of a TLS handshake. */
+const CLIENT_REQUESTS = 3;
 
 export class Tracker {
   /** A fork shares its parent's behaviour until it runs a program of its own. */
   private readonly processes = new Map<number, Behaviour>();
-  private readonly connections = new Map<number, Connection>();
 
   constructor(private readonly onDue: (behaviour: Behaviour) => void) {}
 
@@ -26,97 +21,123 @@ export class Tracker {
     return this.processes.get(behaviour.pid) === behaviour;
   }
 
+  find(pid: number): Behaviour | undefined {
+    return this.processes.get(pid);
+  }
+
   /** Drops the state of dead processes whose exit events were lost. */
   forgetAllBut(pids: Set<number>): void {
     for (const pid of this.processes.keys()) if (!pids.has(pid)) this.processes.delete(pid);
-    for (const [id, { owner }] of this.connections) if (!pids.has(owner.pid)) this.connections.delete(id);
   }
 
-  add(sensorEvent: SensorEvent): void {
-    const { kind, pid } = sensorEvent;
-    if (kind === 'fork') this.fork(sensorEvent);
-    else if (kind === 'exec') this.exec(sensorEvent);
-    else if (kind === 'exit') this.exit(sensorEvent);
-    else if (kind === 'listen') this.behaviourOf(pid).listens = true;
-    else if (kind === 'connect') this.connect(sensorEvent);
-    else this.sample(sensorEvent);
+  add(event: SensorEvent): void {
+    const { kind } = event;
+    if (kind === 'fork') this.fork(event);
+    else if (kind === 'exec') this.exec(event);
+    else if (kind === 'exit') this.exit(event);
+    else if (kind === 'listen') this.actor(event.pid, event).listens = true;
+    else if (kind === 'request') this.request(event);
+    else this.create(event);
   }
 
+  /** A fork that has outlived its parent, as a daemon does, carries on as a program of its own. */
   private behaviourOf(pid: number): Behaviour {
-    const behaviour = this.processes.get(pid) ?? new Behaviour(pid);
+    const known = this.processes.get(pid);
+    if (known && this.isRunning(known)) return known;
+    const behaviour = new Behaviour(pid, undefined, known?.exec);
     this.processes.set(pid, behaviour);
     return behaviour;
   }
 
-  private changed(behaviour: Behaviour, { urgent = false } = {}): void {
-    // A program that has started no other has shown too little to be judged.
-    if (behaviour.started === 0 || (++behaviour.changes < behaviour.nextVerdict && !urgent)) return;
+  /** Returns the behaviour of the process that acted, after taking in the event's counters. */
+  private actor(pid: number, event: SensorEvent): Behaviour {
+    const behaviour = this.behaviourOf(pid);
+    const { parent } = behaviour;
+    if (parent) {
+      parent.helperThreads = Math.max(parent.helperThreads, event.threads);
+      parent.helperCode = Math.max(parent.helperCode, event.code);
+    }
+    if (behaviour.pid === pid && behaviour.readCounters(event)) {
+      behaviour.conversation.interval.inputs++;
+      this.upFrom(behaviour, (each) => each.inputs++);
+    }
+    return behaviour;
+  }
+
+  /** Visits a program, at depth 0, and its ancestors. */
+  private upFrom(first: Behaviour | undefined, visit: (each: Behaviour, depth: number) => unknown): void {
+    for (let each = first, depth = 0; each && depth <= ANCESTORS; each = each.parent, depth++)
+      visit(each, depth);
+  }
+
+  private changed(behaviour: Behaviour, isUrgent = false): void {
+    const { started, createdBeneath, conversation } = behaviour;
+    const hasShownEnough = started + createdBeneath.count + conversation.main.steps.length > 0;
+    if (!hasShownEnough || (++behaviour.changes < behaviour.nextVerdict && !isUrgent)) return;
     behaviour.nextVerdict = behaviour.changes * VERDICT_SPACING;
     if (this.isRunning(behaviour)) this.onDue(behaviour);
   }
 
-  private noteThreads(behaviour: Behaviour, { threads }: SensorEvent, pid: number): void {
-    if (behaviour.pid === pid) behaviour.threads = Math.max(behaviour.threads, threads);
-    const { parent } = behaviour;
-    if (parent) parent.helperThreads = Math.max(parent.helperThreads, threads);
-  }
-
-  private fork(sensorEvent: SensorEvent): void {
-    const behaviour = this.behaviourOf(sensorEvent.parent);
-    this.processes.set(sensorEvent.pid, behaviour);
+  private fork(event: SensorEvent): void {
+    const behaviour = this.actor(event.parent, event);
+    this.processes.set(event.pid, behaviour);
     behaviour.forks++;
-    if (sensorEvent.traits & TRAIT.sandboxed) behaviour.sandboxed++;
-    this.noteThreads(behaviour, sensorEvent, sensorEvent.parent);
+    if (event.traits & TRAIT.sandboxed) behaviour.sandboxed++;
   }
 
-  private exec(sensorEvent: SensorEvent): void {
-    const before = this.behaviourOf(sensorEvent.pid);
-    const isChild = before.pid !== sensorEvent.pid;
-    const parent = isChild ? before : before.parent;
-    this.processes.set(sensorEvent.pid, new Behaviour(sensorEvent.pid, parent, sensorEvent));
-    if (isChild) before.countChild(sensorEvent);
-    for (let above = parent, depth = 1; above && depth <= ANCESTORS; above = above.parent, depth++) {
-      this.changed(above, { urgent: above.countDescendant(sensorEvent, depth) });
+  private exec(event: SensorEvent): void {
+    const before = this.processes.get(event.traits & TRAIT.late ? event.parent : event.pid);
+    const isChild = before !== undefined && before.pid !== event.pid;
+    const parent = isChild ? before : before?.parent;
+    this.processes.set(event.pid, new Behaviour(event.pid, parent, event));
+    if (isChild) before.countChild(event);
+    this.upFrom(parent, (above, depth) => this.changed(above, above.countDescendant(event, depth + 1)));
+  }
+
+  private exit(event: SensorEvent): void {
+    const behaviour = this.processes.get(event.pid);
+    this.processes.delete(event.pid);
+    const parent = behaviour?.parent;
+    if (behaviour?.pid !== event.pid || !parent) return;
+    parent.running--;
+    if (event.traits & TRAIT.failed) parent.failed++;
+    if (behaviour.sent > 0 && behaviour.conversation.requests <= CLIENT_REQUESTS) {
+      parent.countRequestOf(behaviour, event.written);
+      this.changed(parent, true);
+    } else {
+      this.upFrom(parent, ({ conversation: { interval } }) => {
+        interval.output = Math.max(interval.output, event.written);
+      });
     }
-  }
-
-  private exit({ pid, traits }: SensorEvent): void {
-    const behaviour = this.processes.get(pid);
-    this.processes.delete(pid);
-    if (behaviour?.pid !== pid || !behaviour.parent) return;
-    behaviour.parent.running--;
-    if (traits & TRAIT.failed) behaviour.parent.failed++;
     // Unlink the parent, or a chain of processes that each start the next would stay in memory.
     behaviour.parent = undefined;
   }
 
-  private connect(sensorEvent: SensorEvent): void {
-    const owner = this.behaviourOf(sensorEvent.pid);
-    const nothing = (): Traffic => ({ sent: 0, received: 0 });
-    this.connections.set(sensorEvent.connection, { owner, seen: nothing(), lastExchange: nothing() });
-    this.noteThreads(owner, sensorEvent, sensorEvent.pid);
-    owner.connections++;
-    this.changed(owner);
-    for (let above = owner.parent, depth = 1; above && depth <= ANCESTORS; above = above.parent, depth++) {
-      if (depth === 1) above.helperConnections++;
-      else above.deepConnections++;
-      this.changed(above);
+  private request(event: SensorEvent): void {
+    const owner = this.actor(event.pid, event);
+    const opensConnection = (event.traits & TRAIT.newConnection) !== 0;
+    owner.countExchange({ sent: event.request, received: event.reply }, opensConnection);
+    if (!opensConnection) {
+      this.changed(owner, owner.conversation.main.steps.length > 0);
+      return;
     }
+    this.upFrom(owner, (each, depth) => {
+      if (depth === 0) each.connections++;
+      else if (depth === 1) each.helperConnections++;
+      else each.deepConnections++;
+      this.changed(each, depth === 0 && each.conversation.main.steps.length > 0);
+    });
   }
 
-  private sample({ kind, connection: id, sent, received }: SensorEvent): void {
-    const connection = this.connections.get(id);
-    if (kind === 'close') this.connections.delete(id);
-    if (!connection) return;
-    const { owner, seen, lastExchange } = connection;
-    // Two CPUs can report one connection out of order.
-    const now = { sent: Math.max(sent, seen.sent), received: Math.max(received, seen.received) };
-    owner.traffic.sent += now.sent - seen.sent;
-    owner.traffic.received += now.received - seen.received;
-    connection.seen = now;
-    const exchange = takeExchange(lastExchange, now);
-    if (!exchange) return;
-    owner.countExchange(exchange);
-    this.changed(owner);
+  private create(event: SensorEvent): void {
+    const creator = this.actor(event.pid, event);
+    creator.created.add(event);
+    // Files elsewhere are the program's own, such as a chat's history.
+    if ((event.traits & (TRAIT.beneath | TRAIT.hidden)) === TRAIT.beneath)
+      creator.conversation.interval.created++;
+    this.upFrom(creator, (each) => {
+      each.createdBeneath.add(event);
+      this.changed(each);
+    });
   }
 }

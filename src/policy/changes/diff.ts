@@ -37,7 +37,8 @@ function itemsOf(policy: Policy): Map<string, Parts> {
     if (!isHarness) items.set(`tag ${name}`, { 'match ': match.map((each) => JSON.stringify(each)) });
   }
   const { classifier, environment } = policy;
-  items.set('classifier', { 'mode ': [classifier.mode], 'threshold ': [String(classifier.threshold)] });
+  const thresholds = Object.entries(classifier.thresholds).map(([tag, each]) => `${each} for ${tag}`);
+  items.set('classifier', { 'mode ': [classifier.mode], 'threshold ': thresholds });
   items.set('environment', { 'drop ': environment.drop, 'keep ': environment.keep });
   return new Map([...items, ...grantsOf(policy)]);
 }

@@ -1,7 +1,7 @@
 /** Whether a new policy may allow something that the old one denied. In doubt, it does. */
 import { isDeepStrictEqual } from 'node:util';
 import { writtenMembers } from '../members.js';
-import type { Policy, Rule } from '../model.js';
+import { type Policy, type Rule, thresholdFor } from '../model.js';
 import { SubsetProver } from './subset.js';
 
 const PROOF_BUDGET = 20_000_000;
@@ -52,7 +52,8 @@ function matchesOf({ tags }: Policy): string[] {
 function losesTagging(before: Policy, after: Policy): boolean {
   const [old, current] = [before.classifier, after.classifier];
   if (CLASSIFIER_STRENGTH[current.mode] < CLASSIFIER_STRENGTH[old.mode]) return true;
-  if (current.threshold > old.threshold || !includesAll(matchesOf(after), matchesOf(before))) return true;
+  const isHarder = Object.entries(current.thresholds).some(([tag, each]) => each > thresholdFor(tag, old));
+  if (isHarder || !includesAll(matchesOf(after), matchesOf(before))) return true;
   // More tagging can switch off a rule whose condition asks about tags.
   const asksAboutTags = ({ when }: Rule) => when && /\b(tags|source)\b/.test(when.source);
   const unchanged = isDeepStrictEqual(old, current) && includesAll(matchesOf(before), matchesOf(after));

@@ -37,12 +37,20 @@ export interface LoadOptions {
 export const TOO_LARGE = `the policy is larger than ${LIMITS.fileBytes / 1024 / 1024} MiB`;
 export const LAYER_TOO_LARGE = `a layer may be at most ${LIMITS.layer.fileBytes / 1024} KiB`;
 
+export const DEFAULT_THRESHOLDS = { agent: 0.9, browser: 0.9, 'dev tool': 0.6 };
+
 function readClassifier(root: YamlNode): Policy['classifier'] {
   const section = field(root, 'classifier');
   const mode = textField(section, 'mode')?.text ?? 'enforce';
+  const forAll = textField(section, 'threshold')?.text;
+  const thresholds = Object.entries(DEFAULT_THRESHOLDS).map(([tag, byDefault]) => [
+    tag,
+    Number(textField(field(section, 'thresholds'), tag)?.text ?? forAll ?? byDefault),
+  ]);
   return {
     mode: mode === 'off' || mode === 'audit' ? mode : 'enforce',
-    threshold: Number(textField(section, 'threshold')?.text ?? 0.9),
+    threshold: Number(forAll ?? DEFAULT_THRESHOLDS.agent),
+    thresholds: Object.fromEntries(thresholds),
   };
 }
 

@@ -2,43 +2,49 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { confidences } from '../../../src/features/classifier/model.js';
 import { BUILT_IN_MODEL, parseModel } from '../../../src/features/classifier/model-file.js';
-import { OUTCOMES } from '../../../src/features/classifier/recording.js';
+import { OUTCOMES, type Recording } from '../../../src/features/classifier/recording.js';
 import { Tracker } from '../../../src/features/classifier/tracker.js';
 import { calibrate } from '../../../src/features/classifier/training/calibration.js';
-import { readCorpus } from '../../../src/features/classifier/training/corpus.js';
-import { play } from '../../../src/features/classifier/training/examples.js';
+import { examplesOf, readBuiltInExamples } from '../../../src/features/classifier/training/examples.js';
+import { play } from '../../../src/features/classifier/training/play.js';
 import { train } from '../../../src/features/classifier/training/train.js';
 import { judge, type Verdict } from '../../../src/features/classifier/verdict.js';
+import { readCorpus } from '../../../training/corpus.js';
 
 const text = readFileSync(BUILT_IN_MODEL, 'utf8');
 const model = parseModel(text);
 const corpus = readCorpus();
 const runs = corpus.map(play);
 
-test('training on the corpus gives the model that ships', () => {
-  expect(train(runs)).toEqual(model);
-});
+test('the corpus gives the examples that ship, and they give the model that ships', () => {
+  const { examples } = readBuiltInExamples();
+  expect(JSON.stringify(runs.flatMap(examplesOf)) === JSON.stringify(examples)).toBe(true);
+  expect(train(examples)).toEqual(model);
+}, 60_000);
 
-test('the corpus holds six families of real agents, three of browsers and twenty of other programs', () => {
-  const families = (...labels: string[]) =>
-    new Set(
-      corpus.flatMap(({ label, family, homeMade }) => (labels.includes(label) && !homeMade ? family : [])),
-    ).size;
-  expect(families('agent')).toBeGreaterThanOrEqual(6);
+test('the corpus holds nine families of real agents, three of browsers and 500 runs of other programs', () => {
+  const families = (label: string) =>
+    new Set(corpus.flatMap((each) => (each.label === label && !each.homeMade ? each.family : []))).size;
+  expect(families('agent')).toBeGreaterThanOrEqual(9);
   expect(families('browser')).toBeGreaterThanOrEqual(3);
-  expect(families('dev tool', 'none')).toBeGreaterThanOrEqual(20);
+  expect(corpus.filter(({ label }) => label !== 'agent').length).toBeGreaterThanOrEqual(500);
 });
 
-test('no name and no time changes a feature', () => {
-  for (const recording of corpus.slice(0, 40)) {
-    const events = recording.events.map((each, index) => ({ ...each, time: index ** 2 }));
-    const disguised = { ...recording, program: 'x', run: 'x', command: 'x', family: 'x', events };
-    expect(play(disguised).examples).toEqual(play(recording).examples);
+test("no name, time or reply's size changes a confidence", () => {
+  const judged = (recording: Recording) =>
+    play(recording).programs.flatMap(({ moments }) =>
+      moments.map(({ features }) => confidences(model, features)),
+    );
+  for (const recording of corpus.filter((_, index) => index % 20 === 0)) {
+    const events = recording.events.map((each, index) => ({ ...each, time: index ** 2, reply: 77 }));
+    expect(judged({ ...recording, program: 'x', run: 'x', command: 'x', family: 'x', events })).toEqual(
+      judged(recording),
+    );
   }
 });
 
 test('the four confidences add up to 1', () => {
-  for (const { features } of runs.flatMap(({ examples }) => examples[0]?.moments ?? [])) {
+  for (const { features } of runs.flatMap(({ programs }) => programs[0]?.moments[0] ?? [])) {
     const all = OUTCOMES.map((outcome) => confidences(model, features)[outcome]);
     expect(all.reduce((sum, each) => sum + each)).toBeCloseTo(1);
     expect(Math.min(...all)).toBeGreaterThanOrEqual(0);
@@ -52,7 +58,7 @@ test("an agent's verdict names its traffic as evidence", () => {
     if (verdict) verdicts.push(verdict);
   });
   for (const event of corpus.find(({ program }) => program === 'claude')?.events ?? []) tracker.add(event);
-  expect(verdicts[0]?.evidence.join()).toMatch(/(request|sent).*: \d+ kB/);
+  expect(verdicts[0]?.evidence.join()).toMatch(/requests in a row that grew.*: [2-4]/);
 });
 
 test('calibration gives the share of votes that were right, and nothing for votes that mislead', () => {

@@ -1,11 +1,18 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { trainModel } from '../../../src/cli/tags/classifier.js';
-import { confidences } from '../../../src/features/classifier/model.js';
+import { featuresOf, snapshotOf } from '../../../src/features/classifier/features.js';
+import { confidences, type Model } from '../../../src/features/classifier/model.js';
 import { BUILT_IN_MODEL, parseModel } from '../../../src/features/classifier/model-file.js';
-import { decodeRecordings, encodeRecording } from '../../../src/features/classifier/recording.js';
-import { play } from '../../../src/features/classifier/training/examples.js';
+import {
+  decodeRecordings,
+  encodeRecording,
+  type Snapshot,
+} from '../../../src/features/classifier/recording.js';
+import { Tracker } from '../../../src/features/classifier/tracker.js';
+import { momentsOf, play } from '../../../src/features/classifier/training/play.js';
 import { enterScratch, outcomeOf } from '../../cli/policy-commands.js';
+import { loop } from './events.js';
 
 /** Three turns of a small loop, in format 1: connect, traffic, then fork, exec and exit. */
 const turn = (index: number) =>
@@ -17,10 +24,13 @@ const trainOn = (text: string) => {
   return outcomeOf(async () => trainModel(['mine.jsonl'], { output: 'model.json' }));
 };
 
-test('a recording of format 1 is read and written unchanged', () => {
+test('a recording of format 1 is the same run once it is written in format 2', () => {
   const [recording] = decodeRecordings(LOOP, 'file');
-  expect(recording.events[3]).toMatchObject({ kind: 'traffic', pid: 2, sent: 300, received: 290 });
-  expect(encodeRecording(recording, 1)).toBe(LOOP);
+  expect(recording.events[2]).toMatchObject({ kind: 'request', pid: 2, request: 300, reply: 290 });
+  const written = encodeRecording(recording, 1);
+  const [again] = decodeRecordings(written, 'file');
+  expect(play(again).programs).toEqual(play(recording).programs);
+  expect(encodeRecording(again, 1)).toBe(written);
 });
 
 test('a byte order mark, CRLF and blank lines make no difference', () => {
@@ -29,23 +39,37 @@ test('a byte order mark, CRLF and blank lines make no difference', () => {
   );
 });
 
-test('retraining teaches the model a program that it missed', async () => {
-  const { moments } = play(decodeRecordings(LOOP, 'file')[0]).examples.find(({ role }) => role === 'program');
-  const confidenceBy = (file: string | URL) =>
-    confidences(parseModel(readFileSync(file, 'utf8')), moments.at(-1).features).agent;
-  expect(await trainOn(`${LOOP}\n`.repeat(3))).toMatchObject({
-    code: 0,
-    stdout: expect.stringContaining('3 of yours'),
+/** What `untag --example` writes of a program whose requests grew with each command's output. */
+const untagged = (snapshot: Snapshot) =>
+  JSON.stringify({ version: 2, label: 'none', family: 'mine', events: [], snapshots: [snapshot] });
+
+test('retraining teaches the model a program that it missed, and one that it took for an agent', async () => {
+  let mistaken: Snapshot | undefined;
+  const builtIn = parseModel(readFileSync(BUILT_IN_MODEL, 'utf8'));
+  const tracker = new Tracker((behaviour) => {
+    if (confidences(builtIn, featuresOf(behaviour)).agent >= 0.9) mistaken ??= snapshotOf(behaviour);
   });
-  expect(confidenceBy(BUILT_IN_MODEL)).toBeLessThan(0.5);
-  expect(confidenceBy('model.json')).toBeGreaterThanOrEqual(0.9);
-});
+  for (const event of loop([2000, 2600, 3300]).events) tracker.add(event);
+  const text = `${LOOP}\n${untagged(mistaken)}\n`;
+  const confidencesBy = (model: Model) =>
+    decodeRecordings(text, 'file').map(
+      (each) => confidences(model, momentsOf(play(each), 'program').at(-1).features).agent,
+    );
+
+  expect(await trainOn(text)).toMatchObject({ code: 0, stdout: expect.stringContaining('2 of yours') });
+  expect(confidencesBy(builtIn).map((each) => each >= 0.9)).toEqual([false, true]);
+  expect(confidencesBy(parseModel(readFileSync('model.json', 'utf8'))).map((each) => each >= 0.9)).toEqual([
+    true,
+    false,
+  ]);
+}, 60_000);
 
 test.each([
   ['mine.jsonl holds no recording', ''],
   ['mine.jsonl:2: it is not JSON', `${LOOP}\n${LOOP.slice(0, 50)}`],
   ['mine.jsonl:1: it is not a recording', '[]'],
-  ['cannot read version 2', LOOP.replace('"version":1', '"version":2')],
+  ['cannot read version 3', LOOP.replace('"version":1', '"version":3')],
+  ['a snapshot is malformed', untagged({ requests: 'many' } as never)],
   ['its label must be one of', LOOP.replace('"agent"', '"robot"')],
   ['an event is malformed', LOOP.replace('[4,2,1,1]', '[4,2,"1",1]')],
 ])('bad recordings are refused with "%s", and no model is written', async (message, text) => {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { runOnHost } from './host.js';
 import { checkoutDir } from './paths.js';
 
-const builtFiles = ['package.json', 'dist', 'policies', 'training/corpus', 'build/Release/agentguard.node'];
+const builtFiles = ['package.json', 'dist', 'policies', 'build/Release/agentguard.node'];
 const compilerLeftovers = /\/better-sqlite3\/(deps|build\/Release\/(obj|obj\.target|\.deps|sqlite3\.a))$/;
 
 /** Copies what `npm install -g --prefix PREFIX` installed. */

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { BUILT_IN_MODEL } from '../../../src/features/classifier/model-file.js';
 import { useGuest } from '../harness/index.js';
+import { hosts, ports } from '../mocks/network.js';
 import { py, useGuard } from '../support/guard.js';
 import { shownFor, startShell, statusOf } from './support.js';
 
@@ -127,4 +128,39 @@ test('a damaged model is refused, and the one in use stays', async () => {
   await expect(guard.ask('useModel', { text: damaged })).rejects.toThrow('is damaged');
   expect((await guard.untagged().must('ask("useModel")')).error).toContain('only root');
   await waitForTag((await startJudged()).pid);
+});
+
+test('the sensor tells requests apart on one connection, and a storm of forks hides no later program', async () => {
+  await guard.ask('useModel');
+  await apply({});
+  const actor = guard.untagged({ cwd: BASE });
+  const program = `
+import os, socket, sys
+server = socket.create_connection(("${hosts['allowed.example'].v4}", ${ports.tcpSink}))
+for size in 200, 500, 900:
+    server.sendall(bytes(size))
+    server.recv(size, socket.MSG_WAITALL)
+    open(f"made{size}.o", "w").close()
+print(os.getpid(), flush=True)
+sys.stdin.read()`;
+  const start = `subprocess.Popen([sys.executable, "-Sc", ${py(program)}], stdin=-1, stdout=-1)`;
+  const storm = '[os.waitpid(os.fork() or os._exit(0), 0) for _ in range(300)]';
+  const [parent, pid] = await actor.must(
+    `${storm}; child = ${start}; [os.getpid(), int(child.stdout.readline())]`,
+  );
+  const featuresOf = async (pid: number) =>
+    (await guard.ask('explainProcess', { pid })).result.explanation?.features;
+  expect(await featuresOf(pid)).toMatchObject({
+    connections: 1,
+    requests: 3,
+    'largest recent request': 900,
+    'requests in a row that grew after it created a file': 2,
+    'compiled files created by it or beneath it': 3,
+    'files created in the working directory': 1,
+  });
+  expect((await featuresOf(parent))?.['forks that ran no program']).toBeGreaterThanOrEqual(60);
+  expect((await featuresOf(parent))?.['forks that ran no program']).toBeLessThan(299);
+  expect((await guard.untagged({ user: 'other' }).must(`ask("explainProcess", pid=${pid})`)).error).toContain(
+    'of yours',
+  );
 });

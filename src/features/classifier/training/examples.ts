@@ -1,79 +1,58 @@
-/** Plays a recording through the tracker, and keeps each moment at which the product would give a verdict. */
-import type { Behaviour } from '../behaviour.js';
-import { featuresOf } from '../features.js';
-import type { Recording } from '../recording.js';
-import { Tracker } from '../tracker.js';
+/** Turns runs into what training reads, and keeps the corpus's examples in the one file that ships. */
+import { readFileSync } from 'node:fs';
+import { brotliDecompressSync } from 'node:zlib';
+import { LEARNED_TAGS, type LearnedTag } from '../model.js';
+import { type Moment, momentsOf, type PlayedRun, tellingMoments } from './play.js';
 
-const LAUNCHER_PID = 1;
+export const BUILT_IN_EXAMPLES = new URL('../../../../policies/classifier-examples.json.br', import.meta.url);
 
-export interface Moment {
-  features: number[];
-  /** How many events had been played at this moment. */
-  at: number;
-  /** The program had started another after a reply from the network. */
-  afterTurn: boolean;
-  /** The program, or one that it started, had made a connection. */
-  connected: boolean;
-}
+const MOMENTS_KEPT = 8;
+/** An agent should be tagged by this tool call. */
+export const DUE_BY_CALL = 3;
 
+/** What one program of a run says about the tags. It says nothing of a tag in neither field. */
 export interface Example {
-  /** `program` is the one that the label is about. A `wrapper` stands between it and the `launcher`. */
-  role: 'launcher' | 'wrapper' | 'program' | 'helper';
-  moments: Moment[];
+  family: string;
+  is?: LearnedTag;
+  isNot: LearnedTag[];
+  /** The features at each moment. */
+  moments: number[][];
+  /** How many of them came before the tag was due. */
+  inTime: number;
 }
 
-export interface PlayedRun {
-  recording: Recording;
+export interface Examples {
+  runs: number;
   examples: Example[];
 }
 
-/** Returns the program that the label is about: the biggest sender for an agent, else the one launched. */
-function principalOf({ label, events }: Recording, judged: Behaviour[]): Behaviour | undefined {
-  if (label === 'agent') return judged.toSorted((one, other) => other.traffic.sent - one.traffic.sent)[0];
-  const launched = events.find(({ kind, parent }) => kind === 'fork' && parent === LAUNCHER_PID)?.pid;
-  return judged.findLast(({ pid }) => pid === launched);
+/** Keeps a few moments, evenly spaced, with the first and the last. */
+function thinned(moments: Moment[]): Moment[] {
+  if (moments.length <= MOMENTS_KEPT) return moments;
+  const spacing = (moments.length - 1) / (MOMENTS_KEPT - 1);
+  return Array.from({ length: MOMENTS_KEPT }, (_, index) => moments[Math.round(index * spacing)] as Moment);
 }
 
-export function play(recording: Recording): PlayedRun {
-  const moments = new Map<Behaviour, Moment[]>();
-  const parents = new Map<Behaviour, Behaviour | undefined>();
-  let at = 0;
-  const tracker = new Tracker((behaviour) => {
-    if (!moments.has(behaviour)) parents.set(behaviour, behaviour.parent);
-    const earlier = moments.get(behaviour) ?? [];
-    const features = featuresOf(behaviour);
-    moments.set(behaviour, earlier);
-    if (String(earlier.at(-1)?.features) !== String(features))
-      earlier.push({
-        features,
-        at,
-        afterTurn: behaviour.turnCount > 0,
-        connected: behaviour.connections + behaviour.helperConnections > 0,
-      });
-  });
-  for (const event of recording.events) {
-    at++;
-    tracker.add(event);
+/** A label is about the launched program. Its helpers are no agents, but may be dev tools. */
+export function examplesOf(run: PlayedRun): Example[] {
+  const { label, family, toolResults } = run.recording;
+  const dueAt = toolResults?.[DUE_BY_CALL - 1] ?? Infinity;
+  function example(is: LearnedTag | undefined, isNot: LearnedTag[], all: Moment[]): Example[] {
+    const isDecisive = ({ at, conversed }: Moment): boolean => (is ? at <= dueAt : conversed);
+    const decisive = thinned(all.filter(isDecisive));
+    const moments = [...decisive, ...thinned(all.filter((each) => !isDecisive(each)))].map(
+      ({ features }) => features,
+    );
+    return moments.length > 0 ? [{ family, is, isNot, moments, inTime: Math.max(1, decisive.length) }] : [];
   }
 
-  const principal = principalOf(recording, [...moments.keys()]);
-  const above = new Set<number>();
-  for (let each = principal; each; each = parents.get(each)) above.add(each.pid);
-  const roleOf = (behaviour: Behaviour): Example['role'] => {
-    if (behaviour.pid === LAUNCHER_PID) return 'launcher';
-    if (behaviour === principal) return 'program';
-    return above.has(behaviour.pid) ? 'wrapper' : 'helper';
-  };
-  return {
-    recording,
-    examples: [...moments].map(([behaviour, moments]) => ({ role: roleOf(behaviour), moments })),
-  };
+  const others = LEARNED_TAGS.filter((tag) => tag !== label);
+  const around = momentsOf(run, 'launcher', 'helper');
+  const beside = example(undefined, label === 'browser' ? ['agent'] : ['agent', 'browser'], around);
+  const notThese = example(undefined, others, momentsOf(run, 'program'));
+  return [...(label === 'none' ? [] : example(label, [], tellingMoments(run))), ...notThese, ...beside];
 }
 
-/** Returns the moments that fit the label: an agent's after a tool call, a browser's after connecting. */
-export function tellingMoments({ recording: { label, toolResults }, examples }: PlayedRun): Moment[] {
-  const moments = examples.flatMap((example) => (example.role === 'program' ? example.moments : []));
-  if (label === 'agent')
-    return moments.filter(({ afterTurn, at }) => afterTurn && at > (toolResults?.[0] ?? 0));
-  return label === 'browser' ? moments.filter(({ connected }) => connected) : moments;
+export function readBuiltInExamples(): Examples {
+  return JSON.parse(brotliDecompressSync(readFileSync(BUILT_IN_EXAMPLES)).toString());
 }

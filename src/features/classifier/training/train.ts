@@ -1,138 +1,167 @@
-/** Trains a model from played runs. The same runs and seed always give the same model. */
-import { FEATURES, FEATURES_FOR } from '../features.js';
-import { type Forest, LEARNED_TAGS, type LearnedTag, MODEL_VERSION, type Model, meanVote } from '../model.js';
+/** Trains a model from examples. The same examples and seed always give the same model. */
+import { FEATURE_GROUPS, FEATURES, type FeatureGroup } from '../features.js';
+import {
+  type Forest,
+  LEARNED_TAGS,
+  type LearnedTag,
+  MODEL_VERSION,
+  type Model,
+  meanVote,
+  type Tree,
+} from '../model.js';
 import { calibrate } from './calibration.js';
-import { type Example, type Moment, type PlayedRun, play, tellingMoments } from './examples.js';
-import { asPlainAgent } from './plain-agent.js';
-import { growTree, type Row } from './tree.js';
+import type { Example } from './examples.js';
+import { type Random, seededRandom, shuffled } from './random.js';
+import { type Growth, growTree, Table } from './tree.js';
 
-const TREES: Record<LearnedTag, number> = { agent: 250, browser: 60, 'dev tool': 60 };
-/** The total weight of easy negative examples: those that fail COMES_CLOSE. */
-const EASY_WEIGHT = 0.2;
-/** Each tree sees this share of the families, so that the rest can test it. */
-const FAMILIES_SEEN = 0.7;
-/** An agent should be tagged by this tool call. */
-const DUE_BY_CALL = 3;
+/** A forest is made of members. Each is `rounds` boosted trees, or with one round a plain tree. */
+export interface Learner {
+  members: number;
+  rounds: number;
+  depth: number;
+  rate: number;
+  ridge: number;
+  /** The share of the features that a node tries. */
+  tried: number;
+}
+
+export interface Method {
+  learner: Learner;
+  groups: Record<LearnedTag, FeatureGroup[]>;
+}
+
+export const METHOD: Method = {
+  learner: { members: 12, rounds: 30, depth: 3, rate: 0.4, ridge: 1, tried: 0.3 },
+  // An agent is known by its conversation alone, so that no runtime's way to start programs can stand in
+  // for it. The corpus has few browsers, and with more features their forest would learn quirks.
+  groups: {
+    agent: ['growth', 'sizes', 'actions'],
+    browser: ['helpers'],
+    'dev tool': ['files', 'helpers', 'shape'],
+  },
+};
 export const DEFAULT_SEED = 1;
 
-/** Mulberry32. */
-function seededRandom(seed: number): () => number {
-  let state = seed;
-  return () => {
-    state = (state + 0x6d2b79f5) | 0;
-    let mixed = Math.imul(state ^ (state >>> 15), 1 | state);
-    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed);
-    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
-  };
+/** Each member leaves out one of this many parts of the families, which can then test it. */
+const PARTS = 4;
+/** The total weight of the examples with a tag, and of those without. */
+const SIDE_WEIGHT = 150;
+const TAUGHT_WEIGHT = 10;
+/** The part of an example's weight that goes to the moments after its tag was due. */
+const LATE_SHARE = 0.25;
+
+/** Families with the tag are dealt separately from the others, so that every member sees some. */
+function dealFamilies(tag: LearnedTag, examples: Example[], random: Random): Map<string, number> {
+  const having = new Set(examples.flatMap(({ is, family }) => (is === tag ? family : [])));
+  const others = new Set(examples.flatMap(({ family }) => (having.has(family) ? [] : family)));
+  const order = [...shuffled(having, random), ...shuffled(others, random)];
+  return new Map(order.map((family, index) => [family, index % PARTS]));
 }
 
-/** What one run says about one tag: the moments that have it, or those that do not. */
-interface Lesson {
-  family: string;
-  hasTag: boolean;
-  moments: Moment[];
-  /** The number of events by which the tag should have been given. */
-  dueAt?: number;
+/** A family with many runs counts for more than one with few, but not in proportion. */
+function weightsOf(tag: LearnedTag, examples: Example[]): number[] {
+  const sizes = new Map<string, number>();
+  const keys = examples.map(({ family, is }) => `${is === tag} ${family}`);
+  for (const key of keys) sizes.set(key, (sizes.get(key) ?? 0) + 1);
+  const raw = keys.map((key) => (sizes.get(key) as number) ** -0.5);
+  const totalOf = (hasTag: boolean): number =>
+    raw.reduce((sum, each, at) => sum + ((examples[at]?.is === tag) === hasTag ? each : 0), 0);
+  const [having, lacking] = [totalOf(true), totalOf(false)];
+  return raw.map((each, at) => (SIDE_WEIGHT * each) / (examples[at]?.is === tag ? having : lacking));
 }
 
-/** A label is about the launched program. Its helpers are no agents or browsers, but may be dev tools. */
-function lessonsOf(tag: LearnedTag, run: PlayedRun): Lesson[] {
-  const {
-    recording: { label, family },
-    examples,
-  } = run;
-  const momentsOf = (...roles: Example['role'][]) =>
-    examples.flatMap(({ role, moments }) => (roles.includes(role) ? moments : []));
-  const lesson = (hasTag: boolean, moments: Moment[]): Lesson[] =>
-    moments.length > 0 ? [{ family, hasTag, moments }] : [];
-  const [own, launcher] = [momentsOf('program'), momentsOf('launcher')];
-  if (label === tag) {
-    const dueAt = run.recording.toolResults?.[DUE_BY_CALL - 1];
-    return [
-      ...lesson(true, tellingMoments(run)).map((each) => ({ ...each, dueAt })),
-      ...lesson(false, launcher),
-    ];
+/** Moments of one program, as rows. It has the tag if any one of them earns it. */
+interface Bag {
+  /** Absent for what the user taught. */
+  family?: string;
+  target: number;
+  weight: number;
+  rows: number[];
+}
+
+/** Shares a bag's weight among its rows by their odds, so that the moment that decides counts most. */
+function setGradients({ rows, target, weight }: Bag, { scores, gradients, weights }: Growth): void {
+  const allOdds = rows.reduce((sum, row) => sum + Math.exp(scores[row] as number), 0);
+  for (const row of rows) {
+    const odds = Math.exp(scores[row] as number);
+    const [share, confidence] = [(weight * odds) / allOdds, odds / (1 + odds)];
+    gradients[row] = share * (target - confidence);
+    weights[row] = share * confidence * (1 - confidence);
   }
-  if (tag !== 'dev tool')
-    return [...lesson(false, own), ...lesson(false, momentsOf('launcher', 'wrapper', 'helper'))];
-  return label === 'none' ? [...lesson(false, own), ...lesson(false, launcher)] : [];
 }
 
-const COMES_CLOSE: Record<LearnedTag, (moment: Moment) => boolean> = {
-  agent: ({ afterTurn }) => afterTurn,
-  browser: ({ connected }) => connected,
-  'dev tool': () => true,
-};
-
-/** Splits `weight` equally among the lessons, and each lesson's part equally among its moments. */
-function weighted(lessons: Lesson[], weight: number, keep: (moment: Moment) => boolean): Row[] {
-  const kept = lessons
-    .map(({ hasTag, moments }) => ({ hasTag, moments: moments.filter(keep) }))
-    .filter(({ moments }) => moments.length > 0);
-  return kept.flatMap(({ hasTag, moments }) =>
-    moments.map(({ features }) => ({ features, hasTag, weight: weight / kept.length / moments.length })),
+function growForest(
+  tag: LearnedTag,
+  known: Example[],
+  taught: Example[],
+  method: Method,
+  random: Random,
+): Forest {
+  const { members, rounds, depth, ...learner } = method.learner;
+  const usable = method.groups[tag].flatMap((group) =>
+    FEATURE_GROUPS[group].map((each) => FEATURES.indexOf(each)),
   );
-}
+  const weightOfExample = weightsOf(tag, known);
+  const rows: number[][] = [];
+  const rowsOf = (moments: number[][]): number[] => moments.map((each) => rows.push(each) - 1);
+  const bags = [...known, ...taught].flatMap(({ family, is, moments, inTime }, index): Bag[] => {
+    const about = { family: index < known.length ? family : undefined, target: Number(is === tag) };
+    const weight = weightOfExample[index] ?? TAUGHT_WEIGHT;
+    if (is !== tag) return [{ ...about, weight, rows: rowsOf(moments) }];
+    return [
+      { ...about, weight: weight * (1 - LATE_SHARE), rows: rowsOf(moments.slice(0, inTime)) },
+      { ...about, weight: weight * LATE_SHARE, rows: rowsOf(moments.slice(inTime)) },
+    ];
+  });
+  const table = new Table(rows);
+  const [gradients, weights] = [new Float64Array(rows.length), new Float64Array(rows.length)];
 
-function rowsOf(tag: LearnedTag, lessons: Lesson[]): Row[] {
-  const [having, lacking] = [true, false].map((side) => lessons.filter(({ hasTag }) => hasTag === side)) as [
-    Lesson[],
-    Lesson[],
-  ];
-  return [
-    ...weighted(having, 1, () => true),
-    ...weighted(lacking, 1, COMES_CLOSE[tag]),
-    ...weighted(lacking, EASY_WEIGHT, (moment) => !COMES_CLOSE[tag](moment)),
-  ];
-}
-
-/** Families with the tag are drawn separately from the others, so that every tree sees some. */
-function drawFamilies(lessons: Lesson[], random: () => number): Set<string> {
-  const having = new Set(lessons.flatMap(({ hasTag, family }) => (hasTag ? family : [])));
-  const others = new Set(lessons.flatMap(({ family }) => (having.has(family) ? [] : family)));
-  const draw = (families: Set<string>): string[] =>
-    [...families]
-      .map((family) => ({ family, key: random() }))
-      .sort((one, other) => one.key - other.key)
-      .slice(0, Math.max(1, Math.floor(families.size * FAMILIES_SEEN)))
-      .map(({ family }) => family);
-  return new Set([...draw(having), ...draw(others)]);
-}
-
-function growForest(tag: LearnedTag, lessons: Lesson[], taught: Lesson[], random: () => number): Forest {
-  const usable = FEATURES_FOR[tag].map((feature) => FEATURES.indexOf(feature));
-  const grown = Array.from({ length: TREES[tag] }, () => {
-    const seen = drawFamilies(lessons, random);
-    return {
-      seen,
-      tree: growTree(
-        rowsOf(tag, [...taught, ...lessons.filter(({ family }) => seen.has(family))]),
-        usable,
-        random,
-      ),
+  function growMember(unseen: (family: string) => boolean): Tree[] {
+    const seen = bags.filter(({ family }) => family === undefined || !unseen(family));
+    const seenRows = seen.flatMap((bag) => bag.rows);
+    const growth = {
+      ...learner,
+      table,
+      gradients,
+      weights,
+      usable,
+      random,
+      scores: new Float64Array(rows.length),
     };
+    return Array.from({ length: rounds }, () => {
+      for (const bag of seen) setGradients(bag, growth);
+      return growTree(seenRows, depth, growth);
+    });
+  }
+
+  const deals = Array.from({ length: members / PARTS }, () => dealFamilies(tag, known, random));
+  const grown = Array.from({ length: members }, (_, member) => {
+    const unseen = (family: string): boolean =>
+      deals[Math.floor(member / PARTS)]?.get(family) === member % PARTS;
+    return { unseen, trees: growMember(unseen) };
   });
   // A tag is given at a program's highest vote, so that is the vote to calibrate.
-  const trials = lessons.flatMap(({ family, hasTag, moments, dueAt = Infinity }) => {
-    const inTime = moments.filter(({ at }, index) => at <= dueAt || index === 0);
-    const strangers = grown.flatMap(({ seen, tree }) => (seen.has(family) ? [] : [tree]));
-    const vote = inTime.reduce((most, { features }) => Math.max(most, meanVote(strangers, features)), 0);
-    return strangers.length > 0 ? { vote, hasTag } : [];
+  const trials = known.map(({ family, is, moments, inTime }) => {
+    const strangers = grown.flatMap(({ unseen, trees }) => (unseen(family) ? trees : []));
+    const votes = moments
+      .slice(0, is === tag ? inTime : undefined)
+      .map((each) => rounds * meanVote(strangers, each));
+    return { vote: Math.max(...votes), hasTag: is === tag };
   });
-  return { ...calibrate(trials), trees: grown.map(({ tree }) => tree) };
+  const { slope, middle } = calibrate(trials);
+  return { slope: slope * rounds, middle: middle / rounds, trees: grown.flatMap(({ trees }) => trees) };
 }
 
-/** Every tree sees the user's `taught` runs, so they are left out of the calibration. */
-export function train(runs: PlayedRun[], { taught = [] as PlayedRun[], seed = DEFAULT_SEED } = {}): Model {
+/** Every member sees the user's `taught` examples, so they are left out of the calibration. */
+export function train(
+  examples: Example[],
+  { taught = [] as Example[], seed = DEFAULT_SEED, method = METHOD } = {},
+): Model {
   const random = seededRandom(seed);
-  // Home-made agents are not trained on: their requests are as small as a job runner's.
-  const known = runs.flatMap((run) => {
-    if (run.recording.label !== 'agent') return run;
-    return run.recording.homeMade ? [] : [run, play(asPlainAgent(run.recording))];
-  });
   const forests = LEARNED_TAGS.map((tag) => {
-    const lessons = (some: PlayedRun[]): Lesson[] => some.flatMap((run) => lessonsOf(tag, run));
-    return [tag, growForest(tag, lessons(known), lessons(taught), random)];
+    const about = (some: Example[]): Example[] =>
+      some.filter(({ is, isNot }) => is === tag || isNot.includes(tag));
+    return [tag, growForest(tag, about(examples), about(taught), method, random)];
   });
   return {
     version: MODEL_VERSION,
