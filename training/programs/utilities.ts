@@ -224,7 +224,7 @@ export const utilities: Scenario[] = [
     sed: ['sed -i s/1.0.0/1.0.1/ package.json'],
     jq: ['jq .scripts package.json'],
     xargs: ['ls *.js >list => xargs -a list -n1 wc', 'ls *.js >list => xargs -a list -I@ cp @ @.bak'],
-    tar: ['tar -czf $HOME/all.tgz test spec', 'tar -cf a.tar . --exclude a.tar'],
+    tar: ['tar -czf $HOME/all.tgz test spec', 'tar -cf a.tar test'],
     sort: ['sort -u words.js', 'csplit -s package.json 3'],
     wrappers: ['timeout 60 cat cli.js', 'nohup ls', 'stdbuf -oL wc cli.js'],
   }),

@@ -1,7 +1,7 @@
 /** What one program has done since its exec, including its forks that have not run another program. */
 import { STREAM, TRAIT } from '../../abi/generated.js';
 import { Conversation } from './conversation.js';
-import type { SensorEvent } from './sensor-event.js';
+import { inputBetween, KEY_BYTES, type SensorEvent } from './sensor-event.js';
 
 /** How many of the latest exchanges and turns are kept. */
 const RECENT = 6;
@@ -128,6 +128,10 @@ export class Behaviour {
     readonly exec?: SensorEvent,
   ) {}
 
+  get readsTerminal(): boolean {
+    return ((this.exec?.input ?? 0) & ~STREAM.shared) === STREAM.terminal;
+  }
+
   countChild({ input, output, traits, channels, variables, program, arguments: count }: SensorEvent): void {
     const has = (trait: number): number => (traits & trait ? 1 : 0);
     this.started++;
@@ -208,9 +212,15 @@ export class Behaviour {
     this.threads = Math.max(this.threads, event.threads);
     if (event.kind === 'request') {
       this.lastRequest = event;
-      if (lastRequest) interval.read += readBesideNetwork(lastRequest, event);
+      // What it reads during a handshake is certificates.
+      const endsHandshake = this.conversation.opening && !(event.traits & TRAIT.newConnection);
+      if (lastRequest && !endsHandshake) interval.read += readBesideNetwork(lastRequest, event);
     }
-    return last !== undefined && last.inputPosition !== event.inputPosition;
+    const input = last ? inputBetween(last, event) : 0;
+    if (input === 0) return false;
+    // A pipe's position counts writes, of any length.
+    if (input > KEY_BYTES || !this.readsTerminal) interval.lines++;
+    return true;
   }
 }
 

@@ -30,7 +30,8 @@ export class Interval {
   newPrograms = 0;
   /** Files that it created itself, in plain sight in its working directory. */
   created = 0;
-  inputs = 0;
+  /** How often more input came than a key. */
+  lines = 0;
   /** Bytes that it read from files and pipes. */
   read = 0;
   /** The most bytes that one of the programs it started wrote. */
@@ -94,7 +95,7 @@ export class Conversation {
   private side = new Thread();
   private readonly sizes: number[] = [];
   /** The size of a request that may turn out to be a handshake. */
-  private opening?: number;
+  opening?: number;
   /** Since the main thread's last request. */
   interval = new Interval();
 

@@ -1,5 +1,5 @@
 /** The features that the model reads, and how each is worded as evidence. */
-import { CONTENT, STREAM, TRAIT } from '../../abi/generated.js';
+import { CONTENT, TRAIT } from '../../abi/generated.js';
 import type { Behaviour, Traffic } from './behaviour.js';
 import { SOME_READING, type Step } from './conversation.js';
 import type { Snapshot } from './recording.js';
@@ -106,18 +106,21 @@ const ACTIONS = [
   steps(' after it started a program', ({ before }) => before.started > 0),
   steps(' after a command that it had not run before', ({ before }) => before.newCommands > 0),
   steps(' after a program that it had not run before', ({ before }) => before.newPrograms > 0),
+  steps(
+    ' after only commands that it had run before',
+    ({ before }) => before.started > 0 && before.newCommands === 0,
+  ),
   steps(' after it created a file', ({ before }) => before.created > 0),
   steps(' after it read a file or a pipe', ({ before }) => before.read >= SOME_READING),
-  steps(' with no input from a person', ({ before }) => before.inputs === 0),
+  steps(' with no text from a person', ({ before }) => before.lines === 0),
   steps(
-    ' after it acted with no input from a person',
-    (step) => step.before.hasActed && step.before.inputs === 0,
+    ' after it acted with no text from a person',
+    (step) => step.before.hasActed && step.before.lines === 0,
   ),
   steps(" by more than a tool's output", (step) => step.before.toolOutput > 0 && surplusOf(step) >= 100),
   steps(
     ' after a new command, or after it acted alone',
-    ({ before }) =>
-      (before.started > 0 && before.newCommands > 0) || (before.hasActed && before.inputs === 0),
+    ({ before }) => (before.started > 0 && before.newCommands > 0) || (before.hasActed && before.lines === 0),
   ),
   steps(' only by the difference between two outputs', replacesOutput),
   steps(' after it acted, by more than it took in', (step) => step.before.hasActed && surplusOf(step) >= 100),
@@ -218,7 +221,7 @@ const SHAPE = [
   count('most options of a program beneath it', 16, (c) => c.mostOptions),
   count('threads', 32, (c) => c.threads),
   fact('listens for connections', (c) => c.listens),
-  fact('reads a terminal', (c) => ((c.exec?.input ?? 0) & ~STREAM.shared) === STREAM.terminal),
+  fact('reads a terminal', (c) => c.readsTerminal),
   fact('is a script', (c) => (c.exec?.traits ?? 0) & TRAIT.script),
   count('programs started', 16, (c) => c.started),
   count('different programs started', 8, (c) => c.programs.size),

@@ -1,6 +1,6 @@
 /** What the corpus and a user's file of recordings hold: one JSON object a line, each a run or a snapshot. */
 import { SENSOR_KINDS, TRAIT } from '../../abi/generated.js';
-import type { SensorEvent } from './sensor-event.js';
+import { inputBetween, type SensorEvent } from './sensor-event.js';
 
 export const RECORDING_VERSION = 2;
 export const OUTCOMES = ['agent', 'browser', 'dev tool', 'none'] as const;
@@ -62,16 +62,28 @@ function numbering(): (value: number) => number {
   return (value) => numbers.get(value) ?? (numbers.set(value, numbers.size + 1).get(value) as number);
 }
 
-/** Drops times, and renumbers pids, programs and positions in the input. `launcher` started the program. */
+/** Keeps only whether a key or more was typed, since a line's length could be a password's. */
+function withoutInputLengths(events: SensorEvent[]): SensorEvent[] {
+  const latest = new Map<number, { event: SensorEvent; inputPosition: number }>();
+  return events.map((event) => {
+    if (!FIELDS[event.kind].includes('inputPosition')) return event;
+    const actor = event.kind === 'fork' ? event.parent : event.pid;
+    const last = latest.get(actor);
+    const inputPosition = last ? last.inputPosition + inputBetween(last.event, event) : 0;
+    latest.set(actor, { event, inputPosition });
+    return { ...event, inputPosition };
+  });
+}
+
+/** Drops times, and renumbers pids and programs. `launcher` started the program. */
 export function encodeRecording({ events, ...about }: Recording, launcher: number): string {
   const process = numbering();
   const renumber: Partial<Record<Field, (value: number) => number>> = {
     parent: process,
     program: numbering(),
-    inputPosition: numbering(),
   };
   process(launcher);
-  const rows = events.map((each) => [
+  const rows = withoutInputLengths(events).map((each) => [
     SENSOR_KINDS.indexOf(each.kind),
     process(each.pid),
     ...FIELDS[each.kind].map((field) => renumber[field]?.(each[field]) ?? each[field]),

@@ -28,6 +28,14 @@ export interface SensorEvent {
   code: number;
 }
 
+/** More input than this is a line of text, and not a key that approves something. */
+export const KEY_BYTES = 3;
+
+/** Returns how far the input has moved, up to one byte more than a key. */
+export function inputBetween(earlier: SensorEvent, later: SensorEvent): number {
+  return Math.min((later.inputPosition - earlier.inputPosition) & 0xffff, KEY_BYTES + 1);
+}
+
 function decode(records: DataView, at: number): SensorEvent {
   return {
     kind: SENSOR_KINDS[records.getUint8(at + SENSOR_EVENT.kind)] as SensorKind,

@@ -57,10 +57,8 @@ export class Tracker {
       parent.helperThreads = Math.max(parent.helperThreads, event.threads);
       parent.helperCode = Math.max(parent.helperCode, event.code);
     }
-    if (behaviour.pid === pid && behaviour.readCounters(event)) {
-      behaviour.conversation.interval.inputs++;
+    if (behaviour.pid === pid && behaviour.readCounters(event))
       this.upFrom(behaviour, (each) => each.inputs++);
-    }
     return behaviour;
   }
 

@@ -37,7 +37,7 @@ export interface LoadOptions {
 export const TOO_LARGE = `the policy is larger than ${LIMITS.fileBytes / 1024 / 1024} MiB`;
 export const LAYER_TOO_LARGE = `a layer may be at most ${LIMITS.layer.fileBytes / 1024} KiB`;
 
-export const DEFAULT_THRESHOLDS = { agent: 0.9, browser: 0.9, 'dev tool': 0.6 };
+export const DEFAULT_THRESHOLDS = { agent: 0.93, browser: 0.9, 'dev tool': 0.6 };
 
 function readClassifier(root: YamlNode): Policy['classifier'] {
   const section = field(root, 'classifier');

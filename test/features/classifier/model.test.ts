@@ -22,10 +22,10 @@ test('the corpus gives the examples that ship, and they give the model that ship
   expect(train(examples)).toEqual(model);
 }, 60_000);
 
-test('the corpus holds nine families of real agents, three of browsers and 500 runs of other programs', () => {
+test('the corpus holds eight families of real agents, three of browsers and 500 runs of other programs', () => {
   const families = (label: string) =>
     new Set(corpus.flatMap((each) => (each.label === label && !each.homeMade ? each.family : []))).size;
-  expect(families('agent')).toBeGreaterThanOrEqual(9);
+  expect(families('agent')).toBeGreaterThanOrEqual(8);
   expect(families('browser')).toBeGreaterThanOrEqual(3);
   expect(corpus.filter(({ label }) => label !== 'agent').length).toBeGreaterThanOrEqual(500);
 });

@@ -12,7 +12,7 @@ import {
 import { Tracker } from '../../../src/features/classifier/tracker.js';
 import { momentsOf, play } from '../../../src/features/classifier/training/play.js';
 import { enterScratch, outcomeOf } from '../../cli/policy-commands.js';
-import { loop } from './events.js';
+import { loop, Story } from './events.js';
 
 /** Three turns of a small loop, in format 1: connect, traffic, then fork, exec and exit. */
 const turn = (index: number) =>
@@ -75,4 +75,15 @@ test.each([
 ])('bad recordings are refused with "%s", and no model is written', async (message, text) => {
   expect(await trainOn(text)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
   expect(existsSync('model.json')).toBe(false);
+});
+
+test('a recording does not hold the length of what was typed', () => {
+  const after = (typed: number) => {
+    const { events } = new Story()
+      .request(900, { inputPosition: 50 })
+      .request(1500, { inputPosition: 50 + typed });
+    return encodeRecording({ label: 'none', program: '', run: '', command: '', family: '', events }, 1);
+  };
+  expect(after(9)).toBe(after(30));
+  expect(after(9)).not.toBe(after(0));
 });

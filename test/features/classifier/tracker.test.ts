@@ -52,7 +52,7 @@ test('reading a file is an action and reading a reply is none, and input is noti
     .request(2500, { read: 2300, received: 1600, written: 4000, inputPosition: 9 });
   expect(story.features()).toMatchObject({
     [`${GREW} after it read a file or a pipe`]: 1,
-    [`${GREW} with no input from a person`]: 1,
+    [`${GREW} with no text from a person`]: 1,
   });
 });
 

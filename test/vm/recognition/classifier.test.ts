@@ -143,7 +143,7 @@ for size in 200, 500, 900:
     open(f"made{size}.o", "w").close()
 print(os.getpid(), flush=True)
 sys.stdin.read()`;
-  const start = `subprocess.Popen([sys.executable, "-Sc", ${py(program)}], stdin=-1, stdout=-1)`;
+  const start = `subprocess.Popen(["python3", "-Sc", ${py(program)}], stdin=-1, stdout=-1)`;
   const storm = '[os.waitpid(os.fork() or os._exit(0), 0) for _ in range(300)]';
   const [parent, pid] = await actor.must(
     `${storm}; child = ${start}; [os.getpid(), int(child.stdout.readline())]`,

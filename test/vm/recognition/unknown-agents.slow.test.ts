@@ -55,7 +55,7 @@ test('with it on, that agent is tagged and its write is denied, and its shell st
 
   const [{ tags, pid }] = jsonLines(await guest.readFile('/tmp/ps.json'));
   expect(tags).toMatchObject([{ name: 'agent', source: 'learned' }]);
-  expect(tags[0].confidence).toBeGreaterThanOrEqual(0.9);
+  expect(tags[0].confidence).toBeGreaterThanOrEqual(0.93);
   const shown = await guest.readFile('/tmp/ps.txt');
   expect(shown).toContain(tags[0].evidence[0]);
   expect(jsonLines(await type('agentguard log --json --since 10m')).slice(-2)).toMatchObject([

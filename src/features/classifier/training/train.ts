@@ -31,7 +31,7 @@ export interface Method {
 }
 
 export const METHOD: Method = {
-  learner: { members: 12, rounds: 30, depth: 3, rate: 0.4, ridge: 1, tried: 0.3 },
+  learner: { members: 16, rounds: 30, depth: 3, rate: 0.4, ridge: 1, tried: 0.3 },
   // An agent is known by its conversation alone, so that no runtime's way to start programs can stand in
   // for it. The corpus has few browsers, and with more features their forest would learn quirks.
   groups: {
