@@ -9,6 +9,7 @@ import { examplesOf, readBuiltInExamples } from '../../../src/features/classifie
 import { play } from '../../../src/features/classifier/training/play.js';
 import { train } from '../../../src/features/classifier/training/train.js';
 import { judge, type Verdict } from '../../../src/features/classifier/verdict.js';
+import { DEFAULT_THRESHOLDS } from '../../../src/policy/read/load.js';
 import { readCorpus } from '../../../training/corpus.js';
 
 const text = readFileSync(BUILT_IN_MODEL, 'utf8');
@@ -54,7 +55,11 @@ test('the four confidences add up to 1', () => {
 test("an agent's verdict names its traffic as evidence", () => {
   const verdicts: Verdict[] = [];
   const tracker = new Tracker((behaviour) => {
-    const verdict = judge(model, behaviour, (tag, confidence) => tag === 'agent' && confidence >= 0.9);
+    const verdict = judge(
+      model,
+      behaviour,
+      (tag, confidence) => tag === 'agent' && confidence >= DEFAULT_THRESHOLDS.agent,
+    );
     if (verdict) verdicts.push(verdict);
   });
   for (const event of corpus.find(({ program }) => program === 'claude')?.events ?? []) tracker.add(event);

@@ -11,6 +11,7 @@ import {
 } from '../../../src/features/classifier/recording.js';
 import { Tracker } from '../../../src/features/classifier/tracker.js';
 import { momentsOf, play } from '../../../src/features/classifier/training/play.js';
+import { DEFAULT_THRESHOLDS } from '../../../src/policy/read/load.js';
 import { enterScratch, outcomeOf } from '../../cli/policy-commands.js';
 import { loop, Story } from './events.js';
 
@@ -47,7 +48,8 @@ test('retraining teaches the model a program that it missed, and one that it too
   let mistaken: Snapshot | undefined;
   const builtIn = parseModel(readFileSync(BUILT_IN_MODEL, 'utf8'));
   const tracker = new Tracker((behaviour) => {
-    if (confidences(builtIn, featuresOf(behaviour)).agent >= 0.9) mistaken ??= snapshotOf(behaviour);
+    if (confidences(builtIn, featuresOf(behaviour)).agent >= DEFAULT_THRESHOLDS.agent)
+      mistaken ??= snapshotOf(behaviour);
   });
   for (const event of loop([2000, 2600, 3300]).events) tracker.add(event);
   const text = `${LOOP}\n${untagged(mistaken)}\n`;
@@ -57,11 +59,12 @@ test('retraining teaches the model a program that it missed, and one that it too
     );
 
   expect(await trainOn(text)).toMatchObject({ code: 0, stdout: expect.stringContaining('2 of yours') });
-  expect(confidencesBy(builtIn).map((each) => each >= 0.9)).toEqual([false, true]);
-  expect(confidencesBy(parseModel(readFileSync('model.json', 'utf8'))).map((each) => each >= 0.9)).toEqual([
-    true,
-    false,
-  ]);
+  expect(confidencesBy(builtIn).map((each) => each >= DEFAULT_THRESHOLDS.agent)).toEqual([false, true]);
+  expect(
+    confidencesBy(parseModel(readFileSync('model.json', 'utf8'))).map(
+      (each) => each >= DEFAULT_THRESHOLDS.agent,
+    ),
+  ).toEqual([true, false]);
 }, 60_000);
 
 test.each([

@@ -46,7 +46,9 @@ export const DEFAULT_SEED = 1;
 const PARTS = 4;
 /** The total weight of the examples with a tag, and of those without. */
 const SIDE_WEIGHT = 150;
-const TAUGHT_WEIGHT = 10;
+const TAUGHT_WEIGHT = 60;
+/** More rounds, on every feature: a user's program may differ from its look-alikes in any way. */
+const TAUGHT_ROUNDS = 12;
 /** The part of an example's weight that goes to the moments after its tag was due. */
 const LATE_SHARE = 0.25;
 
@@ -97,7 +99,8 @@ function growForest(
   method: Method,
   random: Random,
 ): Forest {
-  const { members, rounds, depth, ...learner } = method.learner;
+  const { members, rounds: usualRounds, depth, ...learner } = method.learner;
+  const rounds = usualRounds + (taught.length > 0 ? TAUGHT_ROUNDS : 0);
   const usable = method.groups[tag].flatMap((group) =>
     FEATURE_GROUPS[group].map((each) => FEATURES.indexOf(each)),
   );
@@ -128,7 +131,8 @@ function growForest(
       random,
       scores: new Float64Array(rows.length),
     };
-    return Array.from({ length: rounds }, () => {
+    return Array.from({ length: rounds }, (_, round) => {
+      if (round === usualRounds) growth.usable = [...FEATURES.keys()];
       for (const bag of seen) setGradients(bag, growth);
       return growTree(seenRows, depth, growth);
     });
