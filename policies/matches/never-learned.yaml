@@ -18,3 +18,5 @@ include:
   - "**/warp-terminal/warp"
   # Multiplexers
   - "**/bin/{tmux,screen,screen-*,zellij,wezterm-mux-server,dtach,abduco}"
+  # Copiers and unpackers, which write the files that a build does, and would be stopped half way
+  - "**/bin/{cp,mv,install,tar,bsdtar,cpio,unzip,7z,rsync,scp}"

@@ -13,6 +13,8 @@ export async function giveLearnedTag(
   verdict: Verdict,
   hasJobControl: boolean,
 ): Promise<void> {
+  // Root's installers write compiled files as a build does, and a limit would leave an upgrade half done.
+  if (task.uid === 0 && verdict.tag !== 'agent') return;
   const program = task.pid === 1 ? undefined : (await programsOf(helpers, [task])).get(task.pid);
   const names = program ? [...program.script, ...program.exe] : [];
   if (!program || isAmong(names, OWN_CODE, [])) return;

@@ -130,6 +130,14 @@ test('a damaged model is refused, and the one in use stays', async () => {
   await waitForTag((await startJudged()).pid);
 });
 
+test("a dev tool's tag never falls on root, whose installers look like builds", async () => {
+  await apply({});
+  await guard.ask('useModel', { text: nonsense('dev tool') });
+  const installer = await guard.untagged({ user: 'root' }).must('subprocess.run("true"); os.getpid()');
+  expect((await waitForTag((await startJudged()).pid)).tags).toMatchObject([{ name: 'dev tool' }]);
+  expect(await shownFor(guard, installer)).toBeUndefined();
+});
+
 test('the sensor tells requests apart on one connection, and a storm of forks hides no later program', async () => {
   await guard.ask('useModel');
   await apply({});
