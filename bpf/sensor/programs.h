@@ -12,7 +12,7 @@
 #include "contents.h"
 #include "events.h"
 
-#define DESCRIPTORS_READ 12 /* past these, what a program inherits is rarely meant for it */
+#define DESCRIPTORS_READ 32 /* WebKit hands its helpers sockets as high as 21 */
 #define PIECES_READ 32
 #define PIECE_BYTES 48
 
@@ -51,6 +51,8 @@ static __always_inline void describe_descriptors(struct sensor_event *event,
 						 struct task_struct *task,
 						 struct task_struct *parent)
 {
+	struct file **files = BPF_CORE_READ(task, files, fdt, fd);
+
 	for (__u32 descriptor = 0; descriptor < sizeof(event->streams); descriptor++) {
 		struct file *file = file_at(task, descriptor);
 
@@ -60,8 +62,11 @@ static __always_inline void describe_descriptors(struct sensor_event *event,
 	}
 	for (__u32 descriptor = sizeof(event->streams); descriptor < DESCRIPTORS_READ;
 	     descriptor++) {
-		int stream = stream_of((__u64)file_at(task, descriptor));
+		__u64 file = 0;
+		int stream;
 
+		bpf_probe_read_kernel(&file, sizeof(file), files + descriptor);
+		stream = stream_of(file);
 		event->channels += stream == STREAM_PIPE || stream == STREAM_UNIX_SOCKET;
 	}
 }

@@ -145,7 +145,7 @@ test('the sensor tells requests apart on one connection, and a storm of forks hi
   const program = `
 import os, socket, sys
 server = socket.create_connection(("${hosts['allowed.example'].v4}", ${ports.tcpSink}))
-for size in 200, 500, 900:
+for size in 1000, 1400, 1900:
     server.sendall(bytes(size))
     server.recv(size, socket.MSG_WAITALL)
     open(f"made{size}.o", "w").close()
@@ -161,7 +161,7 @@ sys.stdin.read()`;
   expect(await featuresOf(pid)).toMatchObject({
     connections: 1,
     requests: 3,
-    'largest recent request': 900,
+    'largest recent request': 1900,
     'requests in a row that grew after it created a file': 2,
     'compiled files created by it or beneath it': 3,
     'files created in the working directory': 1,
