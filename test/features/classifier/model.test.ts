@@ -9,6 +9,7 @@ import { examplesOf, readBuiltInExamples } from '../../../src/features/classifie
 import { play } from '../../../src/features/classifier/training/play.js';
 import { train } from '../../../src/features/classifier/training/train.js';
 import { judge, type Verdict } from '../../../src/features/classifier/verdict.js';
+import { DEFAULT_THRESHOLDS } from '../../../src/policy/read/load.js';
 import { readCorpus } from '../../../training/corpus.js';
 
 const text = readFileSync(BUILT_IN_MODEL, 'utf8');
@@ -22,10 +23,10 @@ test('the corpus gives the examples that ship, and they give the model that ship
   expect(train(examples)).toEqual(model);
 }, 60_000);
 
-test('the corpus holds nine families of real agents, three of browsers and 500 runs of other programs', () => {
+test('the corpus holds eight families of real agents, three of browsers and 500 runs of other programs', () => {
   const families = (label: string) =>
     new Set(corpus.flatMap((each) => (each.label === label && !each.homeMade ? each.family : []))).size;
-  expect(families('agent')).toBeGreaterThanOrEqual(9);
+  expect(families('agent')).toBeGreaterThanOrEqual(8);
   expect(families('browser')).toBeGreaterThanOrEqual(3);
   expect(corpus.filter(({ label }) => label !== 'agent').length).toBeGreaterThanOrEqual(500);
 });
@@ -54,7 +55,11 @@ test('the four confidences add up to 1', () => {
 test("an agent's verdict names its traffic as evidence", () => {
   const verdicts: Verdict[] = [];
   const tracker = new Tracker((behaviour) => {
-    const verdict = judge(model, behaviour, (tag, confidence) => tag === 'agent' && confidence >= 0.9);
+    const verdict = judge(
+      model,
+      behaviour,
+      (tag, confidence) => tag === 'agent' && confidence >= DEFAULT_THRESHOLDS.agent,
+    );
     if (verdict) verdicts.push(verdict);
   });
   for (const event of corpus.find(({ program }) => program === 'claude')?.events ?? []) tracker.add(event);

@@ -11,8 +11,9 @@ import {
 } from '../../../src/features/classifier/recording.js';
 import { Tracker } from '../../../src/features/classifier/tracker.js';
 import { momentsOf, play } from '../../../src/features/classifier/training/play.js';
+import { DEFAULT_THRESHOLDS } from '../../../src/policy/read/load.js';
 import { enterScratch, outcomeOf } from '../../cli/policy-commands.js';
-import { loop } from './events.js';
+import { loop, Story } from './events.js';
 
 /** Three turns of a small loop, in format 1: connect, traffic, then fork, exec and exit. */
 const turn = (index: number) =>
@@ -47,7 +48,8 @@ test('retraining teaches the model a program that it missed, and one that it too
   let mistaken: Snapshot | undefined;
   const builtIn = parseModel(readFileSync(BUILT_IN_MODEL, 'utf8'));
   const tracker = new Tracker((behaviour) => {
-    if (confidences(builtIn, featuresOf(behaviour)).agent >= 0.9) mistaken ??= snapshotOf(behaviour);
+    if (confidences(builtIn, featuresOf(behaviour)).agent >= DEFAULT_THRESHOLDS.agent)
+      mistaken ??= snapshotOf(behaviour);
   });
   for (const event of loop([2000, 2600, 3300]).events) tracker.add(event);
   const text = `${LOOP}\n${untagged(mistaken)}\n`;
@@ -57,11 +59,12 @@ test('retraining teaches the model a program that it missed, and one that it too
     );
 
   expect(await trainOn(text)).toMatchObject({ code: 0, stdout: expect.stringContaining('2 of yours') });
-  expect(confidencesBy(builtIn).map((each) => each >= 0.9)).toEqual([false, true]);
-  expect(confidencesBy(parseModel(readFileSync('model.json', 'utf8'))).map((each) => each >= 0.9)).toEqual([
-    true,
-    false,
-  ]);
+  expect(confidencesBy(builtIn).map((each) => each >= DEFAULT_THRESHOLDS.agent)).toEqual([false, true]);
+  expect(
+    confidencesBy(parseModel(readFileSync('model.json', 'utf8'))).map(
+      (each) => each >= DEFAULT_THRESHOLDS.agent,
+    ),
+  ).toEqual([true, false]);
 }, 60_000);
 
 test.each([
@@ -75,4 +78,15 @@ test.each([
 ])('bad recordings are refused with "%s", and no model is written', async (message, text) => {
   expect(await trainOn(text)).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
   expect(existsSync('model.json')).toBe(false);
+});
+
+test('a recording does not hold the length of what was typed', () => {
+  const after = (typed: number) => {
+    const { events } = new Story()
+      .request(900, { inputPosition: 50 })
+      .request(1500, { inputPosition: 50 + typed });
+    return encodeRecording({ label: 'none', program: '', run: '', command: '', family: '', events }, 1);
+  };
+  expect(after(9)).toBe(after(30));
+  expect(after(9)).not.toBe(after(0));
 });

@@ -130,6 +130,14 @@ test('a damaged model is refused, and the one in use stays', async () => {
   await waitForTag((await startJudged()).pid);
 });
 
+test("a dev tool's tag never falls on root, whose installers look like builds", async () => {
+  await apply({});
+  await guard.ask('useModel', { text: nonsense('dev tool') });
+  const installer = await guard.untagged({ user: 'root' }).must('subprocess.run("true"); os.getpid()');
+  expect((await waitForTag((await startJudged()).pid)).tags).toMatchObject([{ name: 'dev tool' }]);
+  expect(await shownFor(guard, installer)).toBeUndefined();
+});
+
 test('the sensor tells requests apart on one connection, and a storm of forks hides no later program', async () => {
   await guard.ask('useModel');
   await apply({});
@@ -137,13 +145,13 @@ test('the sensor tells requests apart on one connection, and a storm of forks hi
   const program = `
 import os, socket, sys
 server = socket.create_connection(("${hosts['allowed.example'].v4}", ${ports.tcpSink}))
-for size in 200, 500, 900:
+for size in 1000, 1400, 1900:
     server.sendall(bytes(size))
     server.recv(size, socket.MSG_WAITALL)
     open(f"made{size}.o", "w").close()
 print(os.getpid(), flush=True)
 sys.stdin.read()`;
-  const start = `subprocess.Popen([sys.executable, "-Sc", ${py(program)}], stdin=-1, stdout=-1)`;
+  const start = `subprocess.Popen(["python3", "-Sc", ${py(program)}], stdin=-1, stdout=-1)`;
   const storm = '[os.waitpid(os.fork() or os._exit(0), 0) for _ in range(300)]';
   const [parent, pid] = await actor.must(
     `${storm}; child = ${start}; [os.getpid(), int(child.stdout.readline())]`,
@@ -153,7 +161,7 @@ sys.stdin.read()`;
   expect(await featuresOf(pid)).toMatchObject({
     connections: 1,
     requests: 3,
-    'largest recent request': 900,
+    'largest recent request': 1900,
     'requests in a row that grew after it created a file': 2,
     'compiled files created by it or beneath it': 3,
     'files created in the working directory': 1,

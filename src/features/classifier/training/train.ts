@@ -31,7 +31,7 @@ export interface Method {
 }
 
 export const METHOD: Method = {
-  learner: { members: 12, rounds: 30, depth: 3, rate: 0.4, ridge: 1, tried: 0.3 },
+  learner: { members: 16, rounds: 30, depth: 3, rate: 0.4, ridge: 1, tried: 0.3 },
   // An agent is known by its conversation alone, so that no runtime's way to start programs can stand in
   // for it. The corpus has few browsers, and with more features their forest would learn quirks.
   groups: {
@@ -46,7 +46,9 @@ export const DEFAULT_SEED = 1;
 const PARTS = 4;
 /** The total weight of the examples with a tag, and of those without. */
 const SIDE_WEIGHT = 150;
-const TAUGHT_WEIGHT = 10;
+const TAUGHT_WEIGHT = 60;
+/** More rounds, on every feature: a user's program may differ from its look-alikes in any way. */
+const TAUGHT_ROUNDS = 12;
 /** The part of an example's weight that goes to the moments after its tag was due. */
 const LATE_SHARE = 0.25;
 
@@ -97,7 +99,8 @@ function growForest(
   method: Method,
   random: Random,
 ): Forest {
-  const { members, rounds, depth, ...learner } = method.learner;
+  const { members, rounds: usualRounds, depth, ...learner } = method.learner;
+  const rounds = usualRounds + (taught.length > 0 ? TAUGHT_ROUNDS : 0);
   const usable = method.groups[tag].flatMap((group) =>
     FEATURE_GROUPS[group].map((each) => FEATURES.indexOf(each)),
   );
@@ -128,7 +131,8 @@ function growForest(
       random,
       scores: new Float64Array(rows.length),
     };
-    return Array.from({ length: rounds }, () => {
+    return Array.from({ length: rounds }, (_, round) => {
+      if (round === usualRounds) growth.usable = [...FEATURES.keys()];
       for (const bag of seen) setGradients(bag, growth);
       return growTree(seenRows, depth, growth);
     });
