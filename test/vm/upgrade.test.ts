@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { cached } from './harness/cache.js';
+import { cached, fingerprint } from './harness/cache.js';
 import { runOnHost } from './harness/host.js';
 import { hosts, useGuest } from './harness/index.js';
 import { checkoutDir } from './harness/paths.js';
@@ -17,10 +17,20 @@ import {
 import { APPLY_TIMEOUT_MS, Guard } from './support/guard.js';
 
 const RELEASE = '75011e7';
+/** That release loads these from node_modules, and this build has them in its bundles. */
+const LIBRARIES = [
+  'balanced-match',
+  'brace-expansion',
+  'commander',
+  'fastest-levenshtein',
+  'ipaddr.js',
+  'js-yaml',
+];
 const BUILD = `git -C "$0" archive ${RELEASE} | tar -x; ln -s "$0/node_modules" .
-  npm run install; npm run build; tar -cf ../release.tar package.json dist policies build/Release/agentguard.node`;
+  npm run install; npm run build; tar -cf ../release.tar package.json dist policies build/Release/agentguard.node \\
+  ${LIBRARIES.map((name) => `node_modules/${name}/.`).join(' ')}`;
 
-const built = await cached(`release-${RELEASE}-${process.version}`, (dir) =>
+const built = await cached(`release-${RELEASE}-${fingerprint(BUILD + process.version)}`, (dir) =>
   runOnHost('sh', ['-ec', `mkdir source; cd source; ${BUILD}; rm -r ../source`, checkoutDir], dir),
 );
 const guest = await useGuest({ cmdline: 'agentguard.test=upgrade' });
