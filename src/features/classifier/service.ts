@@ -5,6 +5,7 @@ import { MAX_USERS } from '../../abi/generated.js';
 import { BoundedMap } from '../../base/bounded-map.js';
 import { Turns } from '../../base/turns.js';
 import type { Needs } from '../../core/core.js';
+import { isFirm } from '../../core/neighbourhoods/neighbourhood.js';
 import type { Service } from '../../core/service.js';
 import { type Policy, thresholdFor } from '../../policy/model.js';
 import { CONFIG_DIRECTORY } from '../../sys/locations.js';
@@ -31,8 +32,10 @@ const BATCH = 1024;
 const WHOLE_RING = 15_000;
 const FORGET_MS = 60_000;
 const SNAPSHOTS_KEPT = 4;
+/** How many ancestors are searched for a known agent. */
+const MAX_DEPTH = 16;
 
-type Parts = Needs<'faults' | 'helpers' | 'journal' | 'policies' | 'recognition' | 'tasks'>;
+type Parts = Needs<'faults' | 'helpers' | 'journal' | 'policies' | 'recognition' | 'registry' | 'tasks'>;
 
 export class Classifier implements Service {
   private running?: { sensor: Sensor; tracker: Tracker; model: Model; forgetting: NodeJS.Timeout };
@@ -41,6 +44,8 @@ export class Classifier implements Service {
   private settings: Policy['classifier'][] = [];
   /** The processes that exit within the batch being read, which it is too late to judge. */
   private exiting = new Set<number>();
+  /** The first processes of declared and matched agents, beneath which there is no tag left to learn. */
+  private knownAgents = new Set<number>();
   private readonly whenJudged = new WeakMap<Behaviour, Snapshot[]>();
   private given = new WeakMap<Behaviour, Record<string, number>>();
   private readonly due = new Map<Behaviour, Verdict>();
@@ -176,20 +181,35 @@ export class Classifier implements Service {
     if (!this.running) return false;
     const { sensor, tracker } = this.running;
     const events = decodeEvents(sensor.take(BATCH));
-    if (events.length > 0) this.stayAlert(ALERT_MS);
+    if (events.length > 0) {
+      const agents = this.parts.registry
+        .all()
+        .filter((each) => each.tag === 'agent' && isFirm(each) && !each.ended);
+      this.knownAgents = new Set(agents.map(({ pid }) => pid));
+    }
     this.exiting = new Set(events.filter(({ kind }) => kind === 'exit').map(({ pid }) => pid));
+    let isOfInterest = false;
     for (const event of events) {
       tracker.add(event);
+      if (event.kind !== 'exit' && !this.isInKnownAgent(tracker.find(event.pid))) isOfInterest = true;
       for (const watcher of this.watchers) watcher(event);
     }
+    if (isOfInterest) this.stayAlert(ALERT_MS);
     // Tag only once caught up: unread events may show that a pid has been reused.
     if (events.length < BATCH) this.announce(tracker);
     return events.length === BATCH;
   }
 
+  /** An agent's builds would otherwise cost more in verdicts than in receipts. */
+  private isInKnownAgent(behaviour: Behaviour | undefined): boolean {
+    for (let each = behaviour, depth = 0; each && depth < MAX_DEPTH; each = each.parent, depth++)
+      if (this.knownAgents.has(each.pid)) return true;
+    return false;
+  }
+
   /** A tag is offered once for each threshold that it reaches. */
   private consider(behaviour: Behaviour): void {
-    if (this.exiting.has(behaviour.pid)) return;
+    if (this.exiting.has(behaviour.pid) || this.isInKnownAgent(behaviour)) return;
     const given = this.given.get(behaviour) ?? {};
     if (behaviour.conversation.main.steps.length > 0) this.stayAlert(ALERT_IN_CONVERSATION_MS);
     const isNew = (tag: LearnedTag, confidence: number): boolean =>
