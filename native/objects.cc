@@ -4,6 +4,7 @@
 
 #include <cstdarg>
 #include <memory>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <vector>
 
@@ -38,6 +39,19 @@ static void CheckLibbpf(Call call, const std::string &step, bool succeeded)
 using Object = std::unique_ptr<bpf_object, decltype(&bpf_object__close)>;
 using Link = std::unique_ptr<bpf_link, decltype(&bpf_link__destroy)>;
 
+// See bpf/include/pids.h.
+static void SetPidNamespace(Call call, bpf_object *object)
+{
+	bpf_map *constants = bpf_object__find_map_by_name(object, ".rodata.pids");
+	struct stat own;
+
+	Check(call, "find the PID namespace", stat("/proc/self/ns/pid", &own));
+	__u32 inode = own.st_ino;
+
+	CheckLibbpf(call, "set the PID namespace",
+		    constants && !bpf_map__set_initial_value(constants, &inode, sizeof(inode)));
+}
+
 static Object OpenObject(Call call, const std::string &file)
 {
 	warnings.clear();
@@ -45,6 +59,7 @@ static Object OpenObject(Call call, const std::string &file)
 	Object object(bpf_object__open_file(file.c_str(), nullptr), bpf_object__close);
 
 	CheckLibbpf(call, "open " + file, object != nullptr);
+	SetPidNamespace(call, object.get());
 	return object;
 }
 

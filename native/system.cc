@@ -179,11 +179,14 @@ static Napi::Value BootTime(Call call)
 	return Napi::BigInt::New(call.Env(), uint64_t(now.tv_sec) * 1000000000 + now.tv_nsec);
 }
 
-static void MountBpffs(Call call)
+// (type, mount point, options), for a file system that the kernel itself fills.
+static void Mount(Call call)
 {
-	Check(call, "mount bpffs on " + Text(call, 0),
-	      mount("bpf", Text(call, 0).c_str(), "bpf", MS_NOSUID | MS_NODEV | MS_NOEXEC,
-		    "mode=700"));
+	std::string type = Text(call, 0), point = Text(call, 1);
+
+	Check(call, "mount " + type + " on " + point,
+	      mount(type.c_str(), point.c_str(), type.c_str(), MS_NOSUID | MS_NODEV | MS_NOEXEC,
+		    Text(call, 2).c_str()));
 }
 
 void ExportSystem(Napi::Env env, Napi::Object exports)
@@ -199,5 +202,5 @@ void ExportSystem(Napi::Env env, Napi::Object exports)
 	exports.Set("execute", Napi::Function::New<Execute>(env));
 	exports.Set("tryLock", Napi::Function::New<TryLock>(env));
 	exports.Set("bootTime", Napi::Function::New<BootTime>(env));
-	exports.Set("mountBpffs", Napi::Function::New<MountBpffs>(env));
+	exports.Set("mount", Napi::Function::New<Mount>(env));
 }

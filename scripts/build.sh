@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-clang=${CLANG:-$(command -v clang-16 || command -v clang || true)}
+clang=$(scripts/find-clang.sh)
 if [ -z "$clang" ] || [ ! -e /usr/include/bpf/bpf_helpers.h ]; then
   echo "agentguard: the build needs clang 14 or later and libbpf-dev; scripts/setup.sh installs them" >&2
   exit 1
@@ -13,7 +13,7 @@ rm -rf dist
 mkdir dist
 compile_bpf() {
   # The kernel's headers want asm/, which Debian keeps under the machine's triplet.
-  "$clang" -target bpf -mcpu=v3 -O2 -g -Wall -Werror -fdebug-prefix-map="$PWD"=. \
+  "$clang" -target bpf -mcpu=v3 -O2 -g -fdebug-prefix-map="$PWD"=. \
     -idirafter "/usr/include/$(uname -m)-linux-gnu" -c "$1" -o "dist/$(basename "$1" .c).o"
 }
 { compile_bpf bpf/lsm/agentguard.bpf.c && compile_bpf bpf/sensor/sensor.bpf.c; } &

@@ -2,14 +2,14 @@
 // It holds only the names that src/ and test/ import from it: to use another, import it and run this.
 // Usage: node scripts/generate-abi.js [--check]
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { machine } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const OUTPUT = join(ROOT, 'src/abi/generated.ts');
-const CLANG = process.env.CLANG ?? (existsSync('/usr/bin/clang-16') ? 'clang-16' : 'clang');
+const CLANG = execFileSync(join(ROOT, 'scripts/find-clang.sh'), { encoding: 'utf8' }).trim();
 const LINE_WIDTH = 110;
 const BANNER = `// Generated from bpf/include/*abi.h, which explain each name. Do not edit: run \`npm run abi\`.
 // A struct is its \`sizeof\` and its fields' byte offsets. An enum is a list of names, indexed by value.

@@ -36,6 +36,10 @@ is_offered() {
   [[ $(apt-cache policy "$1") =~ Candidate:\ [0-9] ]]
 }
 
+newest_offered_clang() {
+  apt-cache pkgnames clang- | grep -xE 'clang-[0-9]+' | sort -V | tail -n 1
+}
+
 # Container images come without lists, and the launcher needs them to download kernels.
 has_package_lists() {
   # shellcheck disable=SC2016 # apt expands this, not the shell.
@@ -55,7 +59,7 @@ install_system_packages() {
   for package in "${build_packages[@]}" "${launcher_packages[@]}" "${guest_packages[@]}"; do
     is_installed "$package" || missing+=("$package")
   done
-  is_installed clang-16 || is_installed clang || missing+=(clang-16)
+  [[ -n $(scripts/find-clang.sh) ]] || missing+=(clang)
 
   if ((${#missing[@]} > 0)) || ! has_package_lists; then
     step "Updating the package lists"
@@ -65,7 +69,7 @@ install_system_packages() {
     step "System packages are in place"
     return
   fi
-  LC_ALL=C is_offered clang-16 || missing=("${missing[@]/#clang-16/clang}")
+  missing=("${missing[@]/%clang/$(newest_offered_clang)}")
   step "Installing ${missing[*]}"
   apt_get install -y --no-install-recommends --no-remove "${missing[@]}"
 }

@@ -45,17 +45,15 @@ static __always_inline bool is_null(const void *argument)
 	return !address_of(argument) || !argument;
 }
 
+/* arm64 reorders loads. BPF has no barrier, but an atomic exchange is fully ordered. */
+static __always_inline void full_barrier(__u64 *scratch)
+{
+	__sync_lock_test_and_set(scratch, 0);
+}
+
 static __always_inline struct task_struct *current_task(void)
 {
 	return (struct task_struct *)bpf_get_current_task();
-}
-
-/* bpf_get_current_pid_tgid() is not offered to packet programs. */
-static __always_inline __u32 current_pid(void)
-{
-	struct task_struct *task = current_task();
-
-	return BPF_CORE_READ(task, tgid);
 }
 
 static __always_inline bool runs_interpreter(struct linux_binprm *bprm)

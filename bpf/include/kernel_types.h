@@ -253,8 +253,13 @@ struct fs_context {
 	enum fs_context_purpose purpose : 8;
 };
 
+struct pid_namespace {
+	struct ns_common ns;
+};
+
 struct upid {
 	int nr;
+	struct pid_namespace *ns;
 };
 
 struct pid {
@@ -315,6 +320,7 @@ struct files_struct {
 struct kernfs_node {
 	struct kernfs_node *parent;
 	const char *name;
+	__u64 id;
 };
 
 struct kernfs_node___6_15 {

@@ -12,6 +12,7 @@
 #define MAX_PER_USER 1024
 #define MAX_USERS 16384
 #define MAX_MOVES 65536
+#define MAX_PODS 4096
 #define ANY_USER 0xffffffff
 
 /* How many of an interpreter's arguments are searched for its script, and the buffer for each. */

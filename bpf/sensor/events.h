@@ -5,6 +5,7 @@
 
 #include "../include/kernel.h"
 #include "../include/sensor_abi.h"
+#include "../include/pids.h"
 #include "types.h"
 
 /* A program shows what it is in its first acts, so each may report a burst and then a trickle. */
@@ -35,7 +36,7 @@ struct {
 
 static __always_inline __u32 this_process(void)
 {
-	return bpf_get_current_pid_tgid() >> 32;
+	return sees_every_task() ? bpf_get_current_pid_tgid() >> 32 : current_pid();
 }
 
 static __always_inline struct process *find_process(__u32 pid)

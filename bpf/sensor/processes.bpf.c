@@ -16,7 +16,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	struct sensor_event event = {.kind = SENSOR_FORK, .parent = this_process()};
 	struct process *process;
 
-	event.pid = BPF_CORE_READ(child, tgid);
+	event.pid = pid_of(child);
 	if (event.pid == event.parent)
 		return 0;
 	process = find_process(event.parent);

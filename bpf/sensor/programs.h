@@ -168,7 +168,7 @@ __noinline int report_program(struct sensor_event *event)
 	if (!event)
 		return 0;
 	event->kind = SENSOR_EXEC;
-	event->parent = BPF_CORE_READ(parent, tgid);
+	event->parent = pid_of(parent);
 	event->program =
 		BPF_CORE_READ(program, i_ino) * 0x9e3779b1 + BPF_CORE_READ(program, i_sb, s_dev);
 	event->argument_bytes = scan.end - scan.cursor;
@@ -186,6 +186,8 @@ static __always_inline struct process *follow_late(__u32 pid)
 {
 	struct sensor_event event = {.pid = pid, .traits = TRAIT_LATE};
 
+	if (!pid)
+		return NULL;
 	follow(pid);
 	report_program(&event);
 	return find_process(pid);

@@ -123,7 +123,8 @@ function attach(directory: string): void {
  * and share the maps meanwhile, so that no act goes unjudged.
  */
 export function loadPrograms(): void {
-  if (!readMounts().some(({ type, point }) => type === 'bpf' && point === BPFFS)) addon().mountBpffs(BPFFS);
+  if (!readMounts().some(({ type, point }) => type === 'bpf' && point === BPFFS))
+    addon().mount('bpf', BPFFS, 'mode=700');
   mkdirSync(MAPS, { recursive: true, mode: 0o700 });
   const current = linksOfThisBuild();
   if (!existsSync(`${PINS}/${current}`)) {

@@ -65,7 +65,7 @@ interface Addon {
   bindInNetwork(namespace: number, ipv6: boolean, tcp: boolean, port: number): number;
   tryLock(descriptor: number): boolean;
   bootTime(): bigint;
-  mountBpffs(path: string): void;
+  mount(type: string, point: string, options: string): void;
 }
 
 /** This machine cannot do what was asked. The message says why, and what to do. */

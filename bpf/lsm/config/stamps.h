@@ -14,6 +14,7 @@
 
 #include "../../include/kernel.h"
 #include "../../include/config_abi.h"
+#include "../../include/pids.h"
 #include "../core/activity.h"
 #include "../core/decision.h"
 #include "../core/maps.h"

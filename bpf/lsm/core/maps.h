@@ -123,6 +123,15 @@ static __always_inline void *first_entry(void *map)
 	return bpf_map_lookup_elem(map, &first);
 }
 
+static __always_inline bool has_left_host(void)
+{
+	struct task_struct *task = current_task();
+	struct settings *host = first_entry(&settings);
+
+	return host && host->host_mounts &&
+	       BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum) != host->host_mounts;
+}
+
 /* Returns 0 for an untagged task. Ids start at 1. */
 static __always_inline __u32 neighbourhood_of(struct task_struct *task)
 {

@@ -6,6 +6,7 @@
 #include "../../include/abi.h"
 #include "../../include/match_abi.h"
 #include "../../include/scopes_abi.h"
+#include "../../include/pids.h"
 #include "maps.h"
 
 HASH(origins, __u32, struct origin, MAX_NEIGHBOURHOODS);

@@ -39,14 +39,13 @@ enum relation {
 	ABOVE,
 };
 
-/* BPF has no read barrier, but an atomic exchange is fully ordered. */
 static __always_inline __u32 read_sequence(struct decision *d, struct dentry *dentry)
 {
 	__u32 sequence = 1;
 
-	__sync_lock_test_and_set(&d->fence, 0);
+	full_barrier(&d->fence);
 	bpf_core_read(&sequence, sizeof(sequence), &dentry->d_seq);
-	__sync_lock_test_and_set(&d->fence, 0);
+	full_barrier(&d->fence);
 	return sequence;
 }
 

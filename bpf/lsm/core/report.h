@@ -6,6 +6,7 @@
 
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
+#include "../../include/pids.h"
 #include "activity.h"
 #include "decision.h"
 #include "losses.h"
@@ -72,7 +73,7 @@ __noinline int find_parent(void)
 		if (!(BPF_CORE_READ(task, flags) & PF_FORKNOEXEC))
 			break;
 	}
-	return BPF_CORE_READ(task, tgid);
+	return pid_of(task);
 }
 
 static __always_inline void describe_program(struct decision *d)

@@ -4,6 +4,7 @@
 
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
+#include "../../include/pids.h"
 #include "decision.h"
 #include "layers.h"
 #include "maps.h"

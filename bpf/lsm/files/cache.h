@@ -5,8 +5,9 @@
  *
  * An entry belongs to one dentry, so each hard link has its own, and cache.bpf.c clears it before
  * that memory is reused. It holds a keyed hash of the neighbourhood and of d_seq of each dentry up
- * to the root. A rename raises d_seq of what it moves. The counts only grow and the walk starts at
- * the leaf, so if all are unchanged, the path was the cached one when the walk began.
+ * to the root. A rename raises d_seq of what it moves. The counts only grow, so if all are
+ * unchanged, the path was the cached one when the first of them was loaded. That holds in any order
+ * of loads, so a hit needs no barrier.
  *
  * For a directory it also stores the automata's states. A new name is run from those, and if no
  * list entry ends in that name, it has the directory's verdict.
@@ -246,13 +247,19 @@ static __always_inline __u64 digest_of(const struct probe *probe, struct dentry 
 static __always_inline __u32 learn_verbs(const struct probe *probe, struct dentry *dentry,
 					 __u64 before)
 {
-	struct dentry *parent = *(struct dentry *volatile *)&dentry->d_parent;
-	struct directory_entry *entry = directory_bucket(number_of(parent, probe->stamp));
-	__u64 digest = digest_of(probe, parent), address = address_of(dentry);
-	union reach directory;
+	struct directory_entry *entry;
+	struct dentry *parent;
+	union reach directory = {};
+	__u64 digest, address;
 	__u32 clear;
 	bool known;
 
+	/* Names and tables are read after the key and `before`, and before the last digest. */
+	full_barrier(&directory.words[0]);
+	parent = *(struct dentry *volatile *)&dentry->d_parent;
+	entry = directory_bucket(number_of(parent, probe->stamp));
+	digest = digest_of(probe, parent);
+	address = address_of(dentry);
 	/* An odd count means that the dentry is halfway through a rename. */
 	if (!entry || !before || !digest || *(volatile __u32 *)&dentry->d_seq & 1)
 		return 0;
@@ -267,7 +274,7 @@ static __always_inline __u32 learn_verbs(const struct probe *probe, struct dentr
 	if (dentry == parent || !is_like_directory(&directory, address))
 		clear = survey_path(probe->id, address, NULL);
 
-	__sync_lock_test_and_set(&address, 0);
+	full_barrier(&address);
 	if (digest_of(probe, dentry) != before)
 		return 0;
 	if (!known) {

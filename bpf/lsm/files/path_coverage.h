@@ -11,6 +11,7 @@
 #include "../core/decision.h"
 #include "../core/maps.h"
 #include "../core/paths.h"
+#include "container_homes.h"
 #include "strict_reading.h"
 
 static __always_inline void read_from(struct decision *d, const struct prefix *anchor, __u32 start,
@@ -54,7 +55,7 @@ static __always_inline long read_under_mount(struct decision *d, __u32 index,
 {
 	__u32 id = d->mounts.first + index;
 	struct placement *mount = bpf_map_lookup_elem(&placements, &id);
-	int relation;
+	int relation, home;
 
 	if (!mount) {
 		count_shortage(SHORTAGE_RECORDS);
@@ -72,6 +73,9 @@ static __always_inline long read_under_mount(struct decision *d, __u32 index,
 
 	replace_prefix(d, &mount->root, &mount->point);
 	read_name(d, neighbourhood);
+	home = mount->point.length ? 0 : container_home_length(d);
+	if (home)
+		run_automaton(d, START_HOME, d->start + home);
 	replace_prefix(d, &mount->point, &mount->root);
 	d->names_read++;
 	return 0;

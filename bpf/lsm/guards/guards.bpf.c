@@ -13,6 +13,7 @@
 
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
+#include "../../include/pids.h"
 #include "../core/maps.h"
 #include "../core/report.h"
 #include "processes.h"
@@ -32,7 +33,7 @@ int BPF_PROG(on_signal, struct task_struct *target, void *info, int signal, cons
 SEC("lsm/task_setrlimit")
 int BPF_PROG(on_set_limit, struct task_struct *target)
 {
-	if (BPF_CORE_READ(target, tgid) == current_pid())
+	if (pid_of(target) == current_pid())
 		return 0;
 	return check_reach(target, REASON_SIGNAL, false);
 }
@@ -55,9 +56,7 @@ static __always_inline bool is_own_pid(int number)
 {
 	struct task_struct *task = current_task();
 	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
-	void *numbers = (void *)pid + bpf_core_field_offset(struct pid, numbers);
-	struct upid *innermost =
-		numbers + BPF_CORE_READ(pid, level) * bpf_core_type_size(struct upid);
+	struct upid *innermost = upid_at(pid, BPF_CORE_READ(pid, level));
 
 	return number == BPF_CORE_READ(innermost, nr);
 }

@@ -38,15 +38,6 @@ static __always_inline bool is_hosts(struct mount *mount)
 	return !host || BPF_CORE_READ(mount, mnt_ns, ns.inum) == host->host_mounts;
 }
 
-static __always_inline bool has_left_host(void)
-{
-	struct task_struct *task = current_task();
-	struct settings *host = first_entry(&settings);
-
-	return host && host->host_mounts &&
-	       BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum) != host->host_mounts;
-}
-
 /* Whether the mount is the host's, or is shared and so could propagate to the host. */
 static __always_inline bool may_reach_host(struct mount *mount)
 {

@@ -4,6 +4,7 @@
 
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
+#include "../../include/pids.h"
 #include "../core/decision.h"
 #include "../core/maps.h"
 #include "../core/report.h"
@@ -49,7 +50,7 @@ static __always_inline int check_reach(struct task_struct *target, __u32 reason,
 	if (!d)
 		return undecided();
 	d->act.target_kind = TARGET_PROCESS;
-	d->act.number = BPF_CORE_READ(target, tgid);
+	d->act.number = pid_of(target);
 	deny_in_all_views(d, VERB_GUARD, reason, shared_depth(id, target_id));
 	if (quiet)
 		keep_quiet(d);

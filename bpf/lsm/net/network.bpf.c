@@ -14,6 +14,7 @@
 
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
+#include "../../include/pids.h"
 #include "../core/decision.h"
 #include "../core/layers.h"
 #include "../core/maps.h"

@@ -4,6 +4,7 @@
 
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
+#include "../../include/pids.h"
 #include "../core/maps.h"
 #include "../core/origins.h"
 

@@ -12,6 +12,7 @@
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
 #include "../../include/receipts_abi.h"
+#include "../../include/pids.h"
 #include "../core/decision.h"
 #include "../core/maps.h"
 #include "../core/paths.h"
@@ -114,8 +115,8 @@ static __always_inline void describe_process(struct exec_record *record, struct 
 {
 	struct uts_namespace *uts = BPF_CORE_READ(task, nsproxy, uts_ns);
 
-	record->pid = task->tgid;
-	record->parent_pid = task->real_parent->tgid;
+	record->pid = pid_of_typed(task);
+	record->parent_pid = pid_of_typed(task->real_parent);
 	record->forked = task->start_boottime;
 	record->uid = task->cred->uid.val;
 	record->euid = task->cred->euid.val;
@@ -185,7 +186,7 @@ static __always_inline int record_exec(struct task_struct *task, struct linux_bi
 
 	if (!id)
 		return 0;
-	pid = task->tgid;
+	pid = pid_of_typed(task);
 	now.exec_id = task->self_exec_id;
 	before = bpf_map_lookup_elem(&running_programs, &pid);
 	/* An earlier copy has done it, which during an upgrade may be another build's. */
@@ -241,7 +242,7 @@ TRACEPOINT("tp_btf/sched_process_exec", record_exec, (void *)ctx[0], (void *)ctx
 static __always_inline int inherit_program(struct task_struct *parent, struct task_struct *child,
 					   __u32 copy)
 {
-	__u32 from = parent->tgid, to = child->tgid;
+	__u32 from = pid_of_typed(parent), to = pid_of_typed(child);
 	struct running_program *program, forked = {.flags = RECORD_FORKED};
 
 	program = from == to ? NULL : bpf_map_lookup_elem(&running_programs, &from);
@@ -258,7 +259,7 @@ TRACEPOINT("tp_btf/sched_process_fork", inherit_program, (void *)ctx[0], (void *
 /* Called for each thread. Several can see that none is left alive, and only one reports it. */
 static __always_inline int record_exit(struct task_struct *task, __u32 copy)
 {
-	__u32 pid = task->tgid;
+	__u32 pid = pid_of_typed(task);
 	struct running_program *program = bpf_map_lookup_elem(&running_programs, &pid);
 	struct exit_record record = {.head.kind = RECORD_EXIT, .pid = pid};
 

@@ -5,6 +5,7 @@
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
 #include "../../include/match_abi.h"
+#include "../../include/pids.h"
 #include "../core/decision.h"
 #include "../core/layers.h"
 #include "../core/maps.h"
@@ -12,6 +13,7 @@
 #include "../core/paths.h"
 #include "../guards/devices.h"
 #include "matching.h"
+#include "pods.h"
 #include "workspace.h"
 
 #define SIGKILL 9
@@ -221,6 +223,7 @@ __noinline int create_neighbourhood(struct decision *d, __u64 tag)
 	if (count_created(uid, 1) <= MAX_PER_USER && draft_neighbourhood(d, id, outer) &&
 	    store_neighbourhood(m->slot, id) && !move_task(address_of(current_task()), outer, id)) {
 		__builtin_memcpy(m->creation.lineage, m->draft.lineage, sizeof(m->draft.lineage));
+		note_pod_of(id);
 		return announce_creation(d);
 	}
 	dissolve(id, uid);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Tags a process at exec if its program, script and cgroup fit one of the policy's matches.
+ * Tags a process at exec if its program, script and cgroup fit one of the policy's matches, or
+ * if its pod has a label.
  *
  * Guarantees: the tag comes after the exec's point of no return, so a failed exec changes nothing,
  * and before the program's first instruction. If matching cannot finish while a rule is enforced,
@@ -14,6 +15,7 @@
 #include "../../include/abi.h"
 #include "../../include/config_abi.h"
 #include "../../include/match_abi.h"
+#include "../../include/pids.h"
 #include "../config/marks.h"
 #include "../core/decision.h"
 #include "../core/maps.h"
@@ -23,6 +25,7 @@
 #include "match_cache.h"
 #include "match_groups.h"
 #include "matching.h"
+#include "pods.h"
 #include "program_kinds.h"
 
 #define ELF_MAGIC 0x7f454c46
@@ -85,7 +88,7 @@ __noinline int serves_daemon(void)
 
 	for (int level = 0; settings && level < DAEMON_GENERATIONS; level++) {
 		task = BPF_CORE_READ(task, real_parent, group_leader);
-		if (BPF_CORE_READ(task, tgid) == settings->daemon)
+		if (pid_of(task) == settings->daemon)
 			return BPF_CORE_READ(task, start_boottime) < settings->daemon_known_at;
 	}
 	return false;
@@ -129,6 +132,19 @@ static __always_inline void try_policy_slot(struct decision *d, __u32 policy_slo
 		bpf_loop(header->groups, try_group, &loop, 0);
 }
 
+/* A label is the cluster's word and no policy's, so its tag outlasts a dry run. */
+static __always_inline void tag_by_pod(struct decision *d)
+{
+	__u64 tag = tag_of_current_pod();
+
+	if (!tag)
+		return;
+	matching_of(d)->policy_slot = POLICY_APPLIED;
+	d->view.generation = live_generation(POLICY_APPLIED) ?: live_generation(POLICY_DRY_RUN);
+	if (d->view.generation)
+		create_neighbourhood(d, tag);
+}
+
 /* Tags a git hook that an agent installed as `agent`, until the daemon has cleared the file. */
 static __always_inline void confine_hook(struct decision *d)
 {
@@ -158,10 +174,14 @@ int BPF_PROG(match_program, struct linux_binprm *bprm)
 {
 	struct task_struct *task = current_task();
 	__u64 key = (__u64)task, *script = NULL, digest = 0;
-	__u32 slot = claim_callers_slot(), uid = bpf_get_current_uid_gid(), known;
-	struct decision *d = bpf_map_lookup_elem(&decisions, &slot);
+	__u32 slot, uid = bpf_get_current_uid_gid(), known;
+	struct decision *d;
 	struct matching *m;
 
+	if (is_outsider())
+		return 0;
+	slot = claim_callers_slot();
+	d = bpf_map_lookup_elem(&decisions, &slot);
 	if (!d) {
 		end_unmatched_program();
 		return 0;
@@ -182,12 +202,15 @@ int BPF_PROG(match_program, struct linux_binprm *bprm)
 		digest = digest_program(bprm->file->f_path.dentry);
 	m->known = known = recall_program(digest);
 	m->may_fit = false;
+	full_barrier(&d->fence);
+	tag_by_pod(d);
 	if (!(known & FITS_NO_MATCH))
 		for (__u32 policy_slot = 0; policy_slot < POLICY_SLOTS; policy_slot++)
 			try_policy_slot(d, policy_slot);
 	m->known |= m->may_fit ? 0 : FITS_NO_MATCH;
 	confine_hook(d);
 	classify_program(d);
+	full_barrier(&d->fence);
 	if (m->is_unreadable) {
 		count_shortage(SHORTAGE_READS);
 		end_unmatched_program();

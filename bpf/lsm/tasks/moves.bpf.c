@@ -10,6 +10,7 @@
 
 #include "../../include/kernel.h"
 #include "../../include/match_abi.h"
+#include "../../include/pids.h"
 #include "../core/maps.h"
 #include "../core/origins.h"
 
@@ -26,10 +27,10 @@ int list_tasks(struct bpf_iter__task *ctx)
 	if (!task || BPF_CORE_READ(task, flags) & PF_KTHREAD)
 		return 0;
 	row.started = BPF_CORE_READ(task, group_leader, start_boottime);
-	row.pid = BPF_CORE_READ(task, tgid);
-	row.parent = BPF_CORE_READ(task, real_parent, tgid);
+	row.pid = pid_of(task);
+	row.parent = pid_of(BPF_CORE_READ(task, real_parent));
 	row.uid = BPF_CORE_READ(task, real_cred, uid.val);
-	row.thread = BPF_CORE_READ(task, pid);
+	row.thread = thread_id_of(task);
 	row.has_exited = BPF_CORE_READ(task, exit_state) != 0;
 	move = bpf_map_lookup_elem(&moves, &row.pid);
 	if (move && move->started == row.started && move->from == neighbourhood_of(task))

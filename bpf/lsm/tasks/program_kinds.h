@@ -10,6 +10,7 @@
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
 #include "../../include/match_abi.h"
+#include "../../include/pids.h"
 #include "../core/decision.h"
 #include "../core/maps.h"
 #include "../core/origins.h"

@@ -13,6 +13,7 @@
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
 #include "../../include/config_abi.h"
+#include "../../include/pids.h"
 #include "../config/stamps.h"
 #include "../core/decision.h"
 #include "../core/maps.h"
@@ -73,10 +74,11 @@ int BPF_PROG(join_neighbourhood, int option, unsigned long wanted)
 	struct neighbourhood *neighbourhood;
 	__u32 id = wanted, outer;
 
+	/* An outsider's own system may run another copy of these programs. */
+	if ((option != PRCTL_STAMP && option != PRCTL_JOIN) || is_outsider())
+		return 0;
 	if (option == PRCTL_STAMP)
 		return as_error(stamp_descriptor(wanted));
-	if (option != PRCTL_JOIN)
-		return 0;
 	if (!id)
 		return describe_status();
 	neighbourhood = find_neighbourhood(id);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { runOnHost } from '../harness/host.js';
 import { useGuest } from '../harness/index.js';
-import { vmDir } from '../harness/paths.js';
+import { checkoutDir, vmDir } from '../harness/paths.js';
 import { jsonLines } from '../support/command-line.js';
 import { APPLY_TIMEOUT_MS } from '../support/guard.js';
 
@@ -35,7 +35,7 @@ test('as root it has the verifier load the programs, attaches nothing, and ignor
 
 test('where the verifier refuses, root is told why, and a user is told what was not checked', async () => {
   const built = join(await runOnHost('mktemp', ['-d']).then((path) => path.trim()), 'refused.o');
-  const compile = `$(command -v clang-16 || command -v clang) -target bpf -O2 -g -c "$0" -o "$1"`;
+  const compile = `$(${checkoutDir}/scripts/find-clang.sh) -target bpf -O2 -g -c "$0" -o "$1"`;
   await runOnHost('sh', ['-c', compile, join(vmDir, 'commands/refused.bpf.c'), built]);
   await guest.writeFile('/tmp/refused.o', await readFile(built));
   await runOnHost('rm', ['-r', join(built, '..')]);

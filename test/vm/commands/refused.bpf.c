@@ -6,4 +6,6 @@ __attribute__((section("lsm/file_open"))) int reads_too_far(unsigned long *argum
 	return arguments[100];
 }
 
+__attribute__((section(".rodata.pids"))) const volatile unsigned int pid_namespace;
+
 __attribute__((section("license"))) char LICENSE[] = "GPL";

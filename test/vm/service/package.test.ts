@@ -1,6 +1,6 @@
 // The .deb's life on one machine, in order: installed by the Ansible example, upgraded, removed and purged.
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, writeFileSync } from 'node:fs';
+import { cpSync, writeFileSync } from 'node:fs';
 import { machine as architecture } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -22,7 +22,7 @@ function makeNextRelease(root: string): void {
     `/usr/include/${architecture()}-linux-gnu`,
   ];
   const files = ['-c', join(vmDir, 'service/next-release.bpf.c'), '-o', join(root, 'dist/agentguard.bpf.o')];
-  const clang = process.env.CLANG ?? (existsSync('/usr/bin/clang-16') ? 'clang-16' : 'clang');
+  const clang = execFileSync(`${checkoutDir}/scripts/find-clang.sh`, { encoding: 'utf8' }).trim();
   execFileSync(clang, [...flags, ...files]);
   writeFileSync(join(root, 'dist/release'), 'next\n');
 }

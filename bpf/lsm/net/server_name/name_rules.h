@@ -9,6 +9,7 @@
 #include "../../../include/kernel.h"
 #include "../../../include/abi.h"
 #include "../../../include/names_abi.h"
+#include "../../../include/pids.h"
 #include "../../core/approvals.h"
 #include "../../core/automaton.h"
 #include "../../core/decision.h"

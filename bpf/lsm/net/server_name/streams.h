@@ -16,6 +16,7 @@
 
 #include "../../../include/kernel.h"
 #include "../../../include/abi.h"
+#include "../../../include/pids.h"
 #include "../../core/decision.h"
 #include "../../core/maps.h"
 #include "../../core/views.h"
