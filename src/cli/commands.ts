@@ -1,4 +1,5 @@
 /** Declares every command. Each one's code is imported only when it runs, to keep start-up fast. */
+import { Option } from 'commander';
 import { addApprovalCommands } from './approvals/commands.js';
 import { addBrokerCommands } from './broker/commands.js';
 import { addConfigCommands } from './config/commands.js';
@@ -40,7 +41,16 @@ report(
   'doctor',
   'say whether this kernel can enforce, and how to fix it; exit 3 if not',
   'agentguard doctor',
-).action(async (options) => exitWith((await import('./lifecycle/doctor.js')).doctor(options)));
+  'sudo agentguard doctor --fix',
+)
+  .addOption(
+    new Option('--fix', 'show the change that turns the BPF LSM on at boot, and ask (root)').conflicts(
+      'json',
+    ),
+  )
+  .addOption(new Option('--undo', 'take that change back (root)').conflicts(['json', 'fix']))
+  .option('-y, --yes', 'do not ask')
+  .action(async (options) => exitWith(await (await import('./lifecycle/doctor.js')).doctor(options)));
 
 report(
   'apply [policy]',

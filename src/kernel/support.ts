@@ -1,8 +1,9 @@
 /** Whether this machine can enforce a policy. Nothing here needs root, or loads anything. */
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { release } from 'node:os';
 import { addon, KernelError } from '../sys/addon.js';
 import { readMounts } from '../sys/mounts.js';
+import { ACTIVE_LSMS, activeLsms, lsmParameter } from './security-modules.js';
 
 export interface SupportCheck {
   check: string;
@@ -13,7 +14,7 @@ export interface SupportCheck {
   unchecked?: true;
 }
 
-const ACTIVE_LSMS = '/sys/kernel/security/lsm';
+export const LSM_CHECK = 'BPF LSM';
 const NEWER_KERNEL = "Install your distribution's current kernel, 6.1 or later";
 
 /** The newest BPF helpers in use. Distributions backport them, so a version number tells nothing. */
@@ -24,22 +25,17 @@ function finding(check: string, ok: boolean, detail: string, fix: string): Suppo
 }
 
 function checkLsm(): SupportCheck {
-  let active: string;
-  try {
-    active = readFileSync(ACTIVE_LSMS, 'utf8').trim();
-  } catch {
-    const fix =
-      'Run "mount -t securityfs securityfs /sys/kernel/security". In a container, run agentguard on the host.';
-    return finding('BPF LSM', false, `cannot read ${ACTIVE_LSMS}`, fix);
+  const active = activeLsms();
+  if (!active) {
+    const fix = `Run this as root, which mounts securityfs. In a container, run agentguard on the host.`;
+    return finding(LSM_CHECK, false, `cannot read ${ACTIVE_LSMS}`, fix);
   }
-  const ok = active.split(',').includes('bpf');
-  const others = active.split(',').filter((name) => name !== 'capability');
+  const ok = active.includes('bpf');
   return finding(
-    'BPF LSM',
+    LSM_CHECK,
     ok,
-    `bpf is ${ok ? '' : 'not '}among the active LSMs (${active})`,
-    `Add the boot parameter lsm=${[...others, 'bpf'].join(',')} (GRUB_CMDLINE_LINUX in /etc/default/grub, then ` +
-      'update-grub) and reboot. The kernel must have CONFIG_BPF_LSM=y.',
+    `bpf is ${ok ? '' : 'not '}among the active LSMs (${active.join(',')})`,
+    `Run "sudo agentguard doctor --fix", or add the boot parameter ${lsmParameter(active)} yourself, and reboot.`,
   );
 }
 

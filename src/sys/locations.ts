@@ -23,6 +23,8 @@ export const LAST_GOOD_TABLES = `${STATE_DIRECTORY}/last-good-tables`;
 export const POLICY_REVISION = `${STATE_DIRECTORY}/policy-revision.json`;
 export const MOVED_LOCATIONS = `${STATE_DIRECTORY}/moved-locations.json`;
 export const DAEMON_LOG = `${STATE_DIRECTORY}/daemon.log`;
+/** What `doctor --fix` changed. */
+export const BOOT_CHANGE = `${STATE_DIRECTORY}/boot-change.json`;
 export const RUNTIME_COPY = `${STATE_DIRECTORY}/runtime`;
 
 export const RUN_DIRECTORY = '/run/agentguard';

@@ -16,7 +16,7 @@ import { HANDOVER_DIRECTORY } from './locations.js';
 const HANDOVER_VERSION = 1;
 
 /** Writes now, and returns the step that puts the file in place, which a full disk cannot fail. */
-export function prepareFile(path: string, contents: string, mode: number): () => void {
+export function prepareFile(path: string, contents: string | Buffer, mode: number): () => void {
   writeFileSync(`${path}.new`, contents, { mode, flush: true });
   return () => renameSync(`${path}.new`, path);
 }

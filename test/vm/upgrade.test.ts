@@ -19,6 +19,7 @@ import { APPLY_TIMEOUT_MS, Guard } from './support/guard.js';
 const RELEASE = '75011e7';
 /** That release loads these from node_modules, and this build has them in its bundles. */
 const LIBRARIES = [
+  'argparse',
   'balanced-match',
   'brace-expansion',
   'commander',

@@ -1,5 +1,4 @@
 import { dirname } from 'node:path';
-import { createInterface } from 'node:readline';
 import { attempt } from '../../base/attempt.js';
 import { type Bytes, fromBytes } from '../../base/bytes.js';
 import { ask, type ResultOf } from '../../daemon/client.js';
@@ -12,6 +11,7 @@ import { findWorkspace } from '../../sys/git/workspace.js';
 import { isWithin } from '../../sys/real-path.js';
 import { CommandError, EXIT } from '../exit.js';
 import { countOf, type JsonOption, printJson } from '../output.js';
+import { answersYes } from '../question.js';
 import { byFile, spell, warnIfCut } from './list.js';
 import { askForRows, realName, targetOf } from './source.js';
 
@@ -35,11 +35,8 @@ function scopesOf(written: string[]): Scope[] {
 async function confirm(files: number): Promise<void> {
   if (!process.stdin.isTTY)
     throw new CommandError('Nothing was trusted; read the entries, then add --yes', EXIT.no);
-  process.stderr.write(`Let agents load ${countOf(files, 'file')} with these entries? [y/N] `);
-  const lines = createInterface({ input: process.stdin });
-  const { value: answer = '' } = await lines[Symbol.asyncIterator]().next();
-  lines.close();
-  if (!/^y(es)?$/i.test(answer.trim())) throw new CommandError('nothing was trusted', EXIT.no);
+  if (!(await answersYes(`Let agents load ${countOf(files, 'file')} with these entries?`)))
+    throw new CommandError('nothing was trusted', EXIT.no);
 }
 
 /** Values are never shortened here, since the part cut off could be the command. */

@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { createInterface } from 'node:readline';
 import { ask } from '../../daemon/client.js';
 import { SecretStore } from '../../features/broker/secret-store.js';
 import { missingSecretWarnings } from '../../features/broker/secret-uses.js';
@@ -15,6 +14,7 @@ import { countOf, type JsonOption, printJson } from '../output.js';
 import { checkPolicyFile, failingPolicy } from '../policy/check.js';
 import { DEFAULT_POLICY_PATH, invalidPolicy, printDiagnostics, readSignature } from '../policy/file.js';
 import { requireRoot } from '../privilege.js';
+import { answersYes } from '../question.js';
 import { keepThroughReboots } from './reboots.js';
 
 interface ApplyOptions extends JsonOption {
@@ -28,11 +28,8 @@ async function confirmLoosening(path: string): Promise<void> {
   if (!process.stdin.isTTY) {
     throw new CommandError(`${warning} Nothing was applied; read the changes, then add --yes`, EXIT.no);
   }
-  process.stderr.write(`${printable(warning)} Apply it? [y/N] `);
-  const lines = createInterface({ input: process.stdin });
-  const { value: answer = '' } = await lines[Symbol.asyncIterator]().next();
-  lines.close();
-  if (!/^y(es)?$/i.test(answer.trim())) throw new CommandError('nothing was applied', EXIT.no);
+  if (!(await answersYes(`${printable(warning)} Apply it?`)))
+    throw new CommandError('nothing was applied', EXIT.no);
 }
 
 /** The daemon runs a root-owned copy of such an install, but `sudo agentguard` runs the original. */

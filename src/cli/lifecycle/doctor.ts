@@ -1,9 +1,16 @@
 import { kernelStatus } from '../../kernel/caller.js';
 import { verifyPrograms } from '../../kernel/programs.js';
-import { checkSupport, type SupportCheck } from '../../kernel/support.js';
+import { checkSupport, LSM_CHECK, type SupportCheck } from '../../kernel/support.js';
 import { printable } from '../../policy/diagnostics.js';
 import { EXIT } from '../exit.js';
 import { type JsonOption, paint, printJson } from '../output.js';
+import { offerBootChange, undoBootChange } from './boot-change.js';
+
+interface DoctorOptions extends JsonOption {
+  fix?: boolean;
+  undo?: boolean;
+  yes?: boolean;
+}
 
 function checkPrograms(isSupported: boolean): SupportCheck {
   const check = 'programs';
@@ -38,9 +45,12 @@ function conclusion(findings: SupportCheck[]): string {
     : 'This kernel can enforce a policy.';
 }
 
-export function doctor({ json }: JsonOption): number {
+export async function doctor({ json, fix, undo, yes }: DoctorOptions): Promise<number> {
+  if (undo) return undoBootChange(yes);
   const support = checkSupport();
-  const findings = [...support, checkPrograms(support.every(({ ok }) => ok))];
+  const faults = support.filter(({ ok }) => !ok);
+  if (fix && faults.length === 1 && faults[0]?.check === LSM_CHECK) return offerBootChange(yes);
+  const findings = [...support, checkPrograms(faults.length === 0)];
   findings.forEach(json ? printJson : print);
   if (!json) console.log(`\n${conclusion(findings)}`);
   return findings.every(({ ok }) => ok) ? EXIT.yes : EXIT.cannot;
