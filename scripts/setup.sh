@@ -1,7 +1,8 @@
 #!/bin/bash
 # Installs whatever is missing to build agentguard and run its tests, on Debian or Ubuntu.
 # It installs no kernel and starts no service. With --browser, also Chromium, which the report's tests open.
-# With --service, also what builds the .deb and a guest with systemd.
+# With --service, also what builds the packages and a guest with systemd.
+# With --platforms, also what builds the chart's image and an arm64 guest.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -93,7 +94,8 @@ install_npm_packages() {
   fi
 }
 
-if [[ ${1:-} == --service ]]; then launcher_packages+=(dpkg-dev mmdebstrap uidmap); fi
+if [[ ${1:-} == --service ]]; then launcher_packages+=(dpkg-dev mmdebstrap rpm uidmap); fi
+if [[ ${1:-} == --platforms ]]; then launcher_packages+=(debootstrap g++-aarch64-linux-gnu patchelf qemu-system-arm); fi
 check_machine
 install_system_packages
 if [[ ${1:-} == --browser ]]; then install_browser; fi

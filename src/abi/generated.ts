@@ -84,6 +84,7 @@ export const SECRET_DISPOSABLE = 2;
 export const MAX_PER_USER = 1024;
 export const MAX_USERS = 16384;
 export const MAX_MOVES = 65536;
+export const MAX_PODS = 4096;
 export const ANY_USER = 0xffffffff;
 export const ARGUMENTS_READ = 16;
 export const ARGUMENT_BYTES = 512;

@@ -23,6 +23,8 @@ import { haltingRequests } from '../features/halting/requests.js';
 import { Halting } from '../features/halting/service.js';
 import { heldLayers, layerRequests } from '../features/layers/requests.js';
 import { Layers } from '../features/layers/service.js';
+import { podRequests } from '../features/pods/requests.js';
+import { Pods } from '../features/pods/service.js';
 import { recordExportRequests } from '../features/receipts/record/requests.js';
 import { keyRequests, receiptRequests } from '../features/receipts/requests.js';
 import { Receipts } from '../features/receipts/service.js';
@@ -44,13 +46,14 @@ export async function buildDaemon(log: Logger) {
   const approvals = new Approvals(core, layers, [heldConfig(core, config), heldLayers(layers)]);
   const broker = new Broker(core, approvals);
   const halting = new Halting(core);
+  const pods = new Pods(core);
   const collection = setTimeout(() => globalThis.gc?.(), COLLECT_AFTER_MS).unref();
 
   // They start in this order, and stop in the reverse.
   core.services.add({
     storage: new Storage(core, receipts),
     host: core.hostWatch,
-    dns: new Dns(core, broker.leasing.interception),
+    dns: new Dns(core, broker.leasing.interception, pods),
     telemetry: new Telemetry({ ...core, receipts }),
     // Before any event is read, so that size limits hold from the first write and waiting events are sent.
     'settings file': new SettingsFile(core),
@@ -66,6 +69,7 @@ export async function buildDaemon(log: Logger) {
     homes: core.homeWatch,
     'hard link search': core.hardLinks,
     'running programs': core.recognition,
+    pods,
     'config store': config,
     broker,
     halting,
@@ -92,6 +96,7 @@ export async function buildDaemon(log: Logger) {
       ...brokerRequests(core, broker, receipts),
       ...ownSecretRequests(core, broker),
       ...haltingRequests(core, halting),
+      ...podRequests(pods),
     },
     identify: (descriptor: number) => core.membership.identify(descriptor),
     prepareFor: ({ uid }: Caller) => core.adoption.settled(uid),

@@ -6,7 +6,7 @@ import { attempt } from '../base/attempt.js';
 import { type Bytes, fromBytes } from '../base/bytes.js';
 import { addon } from '../sys/addon.js';
 import { MOUNTINFO, type Mount, parseMounts } from '../sys/mounts.js';
-import { linkOf } from '../sys/process.js';
+import { isInOwnMounts, linkOf } from '../sys/process.js';
 import { fitsPrefix, isWithin } from '../sys/real-path.js';
 import { words } from './encoding.js';
 import { isNfs, NfsRoots } from './nfs-roots.js';
@@ -37,6 +37,10 @@ function byFileSystem(mounts: Mount[]): Map<number, Mount[]> {
 function placeUnder({ root, point }: Mount, path: Bytes): Bytes {
   const rest = root !== '/' ? path.slice(root.length) : path === '/' ? '' : path;
   return point === '/' ? rest || '/' : point + rest;
+}
+
+function mountsOf(pid: number): Mount[] {
+  return parseMounts(attempt(() => readFileSync(`/proc/${pid}/mountinfo`, 'latin1')) ?? '');
 }
 
 export class MountTable {
@@ -83,8 +87,7 @@ export class MountTable {
     const namespaces = new Map(untagged.map(({ pid }) => [linkOf(pid, 'ns/mnt'), pid]));
     namespaces.delete(linkOf(process.pid, 'ns/mnt'));
     for (const pid of namespaces.values()) {
-      const mountinfo = attempt(() => readFileSync(`/proc/${pid}/mountinfo`, 'latin1')) ?? '';
-      for (const { device, root, point, type } of parseMounts(mountinfo)) {
+      for (const { device, root, point, type } of mountsOf(pid)) {
         // Where a map is full, the file system stays without names, which fails closed.
         if (root === '/' && point === '/' && CONTAINER_ROOT_TYPE.test(type))
           attempt(() => this.containerRoots.set(words(device), words(0)));
@@ -92,6 +95,21 @@ export class MountTable {
           attempt(() => this.ownFileSystems.set(words(device), words(0)));
       }
     }
+  }
+
+  /** The host's name for a process's working directory, which /proc spells by the process's own mounts. */
+  workingDirectoryOf(pid: number): Bytes | undefined {
+    const path = linkOf(pid, 'cwd');
+    if (!path?.startsWith('/')) return undefined;
+    if (!isInOwnMounts(pid)) return path;
+    const mount = mountsOf(pid)
+      .filter(({ point }) => isWithin(path, point))
+      .sort((one, other) => one.point.length - other.point.length)
+      .at(-1);
+    const swapped = mount && { ...mount, root: mount.point, point: mount.root };
+    return (
+      swapped && this.namesOf(SHARED_FILE_SYSTEMS[mount.type] ?? mount.device, placeUnder(swapped, path))[0]
+    );
   }
 
   /** Returns every name that a path in a file system is judged by. A name in a container comes first. */

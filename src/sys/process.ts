@@ -5,8 +5,9 @@ import type { Bytes } from '../base/bytes.js';
 import { kernelDeviceOf } from './mounts.js';
 
 const TERMINAL = /^\/dev\/(pts\/\d+|tty\d+|console)$/;
-/** `env_end` in proc_pid_stat(5), counted from the field after the state. */
-const ENVIRONMENT_END_FIELD = 47;
+/** `flags` and `env_end` in proc_pid_stat(5), counted from the field after the state. */
+const [FLAGS_FIELD, ENVIRONMENT_END_FIELD] = [5, 47];
+const PF_FORKNOEXEC = 0x40;
 const NO_LOGIN = 0xffff_ffff;
 
 /** Reads a link in /proc/PID, without " (deleted)", so that an upgraded program keeps its name. */
@@ -49,11 +50,28 @@ export function isRunning(pid: number): boolean {
   return /^State:\s*R/m.test(attempt(() => readFileSync(`/proc/${pid}/status`, 'latin1')) ?? '');
 }
 
+/** From the state on. The name before it may hold anything. */
+function statFields(pid: number): string[] {
+  const stat = attempt(() => readFileSync(`/proc/${pid}/stat`, 'latin1')) ?? '';
+  return stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+}
+
 /** The kernel reports a new neighbourhood during the exec, just before /proc shows the new environment. */
 export function isStillInExec(pid: number): boolean {
-  const stat = attempt(() => readFileSync(`/proc/${pid}/stat`, 'latin1')) ?? '';
-  const [state, ...fields] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  const [state, ...fields] = statFields(pid);
   return state !== 'Z' && fields[ENVIRONMENT_END_FIELD] === '0';
+}
+
+/** Whether the process has executed a program since its fork. */
+export function hasExecuted(pid: number): boolean {
+  const [, ...fields] = statFields(pid);
+  return (Number(fields[FLAGS_FIELD] ?? PF_FORKNOEXEC) & PF_FORKNOEXEC) === 0;
+}
+
+/** Whether the process has another mount namespace than the caller, as in a container. */
+export function isInOwnMounts(pid: number): boolean {
+  const own = linkOf(pid, 'ns/mnt');
+  return own !== undefined && own !== linkOf(process.pid, 'ns/mnt');
 }
 
 /** The first standard stream that is a terminal, with its device numbers as the kernel holds them. */

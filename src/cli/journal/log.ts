@@ -51,14 +51,19 @@ function wrapped(text: string, width: number): string[] {
 
 /** On a terminal, what does not fit beside the target goes on indented lines below it. */
 export function formatEvent(event: StoredEvent, layout: Layout, host?: string): string {
-  const { time, verdict, action, count, exe, pid, neighbourhood, rule, because, detail } = event;
+  const { time, verdict, action, count, exe, pid, neighbourhood, rule, because, detail, pod } = event;
   const when = localTime(time);
   const verb = printable(action).padEnd(WIDTH.action);
   const head = `${paint('dim', when)}  ${paint(COLOURS[verdict], verdict.padEnd(WIDTH.verdict))}  ${verb}  `;
   const target = printable(count > 1 ? `${event.target} (${count} times)` : event.target);
   const actor = `by ${fitted(basename(exe), WIDTH.program) || '?'}[${pid}]${neighbourhood ? ` in ${neighbourhood}` : ''}${host === undefined ? '' : ` on ${fitted(host, WIDTH.host)}`}`;
   const reasons = printable(
-    [!['allowed', 'admin', 'lost'].includes(verdict) && `rule: ${rule}`, detail, layout === 'wide' && because]
+    [
+      !['allowed', 'admin', 'lost'].includes(verdict) && `rule: ${rule}`,
+      pod && `pod ${pod}`,
+      detail,
+      layout === 'wide' && because,
+    ]
       .filter(Boolean)
       .join('; '),
   );

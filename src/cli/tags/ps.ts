@@ -38,7 +38,7 @@ function printSurvivors(all: NeighbourhoodSummary[]): void {
 
 function rowsOf(all: NeighbourhoodSummary[], siblings: NeighbourhoodSummary[], depth: number): string[][] {
   return siblings.flatMap(
-    ({ id, pid, user, tags, tasks, limited, bound, workspace, exe, survivors, frozen }) => [
+    ({ id, pid, user, tags, tasks, limited, bound, workspace, exe, survivors, frozen, pod }) => [
       [
         `${depth > 0 ? `${'  '.repeat(depth - 1)}└ ` : ''}${id}`,
         survivors ? 'ended' : String(pid),
@@ -47,7 +47,7 @@ function rowsOf(all: NeighbourhoodSummary[], siblings: NeighbourhoodSummary[], d
         limited ? 'yes' : 'no',
         bound ? `${tasks}${frozen ? ', frozen' : ''}` : '-',
         bound ? (workspace ?? '(none)') : '-',
-        exe,
+        pod ? `${exe} in pod ${pod}` : exe,
       ],
       ...rowsOf(
         all,

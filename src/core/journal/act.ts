@@ -79,5 +79,5 @@ export function profileOf(neighbourhood: Profile): Profile {
 export interface Circumstances {
   act?: Act;
   /** The actor's neighbourhood and those that enclose it. */
-  lineage?: Profile[];
+  lineage?: (Profile & { pod?: string })[];
 }

@@ -27,6 +27,8 @@ export interface JournalEvent {
   uid: number;
   /** Neighbourhood ids, outermost first, ending with `neighbourhood`. */
   lineage: number[];
+  /** The neighbourhood's Kubernetes pod, as NAMESPACE/NAME. */
+  pod?: string;
 }
 
 const GIVINGS = ['tag', 'lease', 'secret', 'do'];

@@ -71,6 +71,9 @@ const MIGRATIONS = [
     FROM events GROUP BY neighbourhood;
   ALTER TABLE totals ADD COLUMN activity_bytes INTEGER NOT NULL DEFAULT 0;
   ALTER TABLE totals ADD COLUMN pruned_until_ms INTEGER NOT NULL DEFAULT 0;`,
+
+  `ALTER TABLE events ADD COLUMN pod TEXT;
+  ALTER TABLE activity ADD COLUMN pod TEXT;`,
 ];
 
 export const JOURNAL_FORMAT = { name: 'journal', migrations: MIGRATIONS, walBytes: WAL_BYTES };

@@ -82,7 +82,9 @@ export class Journal extends JournalReader {
     this.witnesses.push(witness);
   }
 
-  append(event: JournalEvent, circumstances: Circumstances = {}): void {
+  append(bare: JournalEvent, circumstances: Circumstances = {}): void {
+    const pod = circumstances.lineage?.findLast((each) => each.pod)?.pod;
+    const event = pod ? { ...bare, pod } : bare;
     for (const witness of this.witnesses) witness(event);
     if (this.closing || !this.queue.add(event, circumstances)) this.countAsLost(event);
     else if (this.queue.size >= FULL_BATCH_EVENTS) void this.flush();

@@ -35,13 +35,13 @@ const CONDITIONS = {
 type Condition = keyof typeof CONDITIONS;
 
 const EVENT_COLUMNS = `time_ms AS time, verdict, action, target, rule, because, detail, dry_run AS dryRun, count, pid,
-  parent_pid AS parentPid, exe, neighbourhood, tags, uid, lineage`;
+  parent_pid AS parentPid, exe, neighbourhood, tags, uid, lineage, pod`;
 
 type EventRow = Omit<
   StoredEvent,
-  'time' | 'dryRun' | 'tags' | 'lineage' | 'because' | 'detail' | 'parentPid'
+  'time' | 'dryRun' | 'tags' | 'lineage' | 'because' | 'detail' | 'parentPid' | 'pod'
 > &
-  Record<'because' | 'detail', string | null> & { parentPid: number | null } & Record<
+  Record<'because' | 'detail' | 'pod', string | null> & { parentPid: number | null } & Record<
     'time' | 'dryRun',
     number
   > &
@@ -80,7 +80,7 @@ function decoded<Value>(id: number, decode: () => Value): Value {
   }
 }
 
-function toEvent({ id, because, detail, parentPid, ...row }: EventRow): StoredEvent {
+function toEvent({ id, because, detail, parentPid, pod, ...row }: EventRow): StoredEvent {
   return decoded(id, () => ({
     id,
     ...row,
@@ -91,16 +91,17 @@ function toEvent({ id, because, detail, parentPid, ...row }: EventRow): StoredEv
     ...(because === null ? {} : { because }),
     ...(detail === null ? {} : { detail }),
     ...(parentPid === null ? {} : { parentPid }),
+    ...(pod === null ? {} : { pod }),
   }));
 }
 
 /** Returns a row as `log` shows it. */
 export function storedEventOf(row: Row): StoredEvent {
   const [verdict, action, target, rule, dryRun, count, neighbourhood, , time, because, pid, ...rest] = row;
-  const [parentPid, exe, detail, uid, tags, lineage, id] = rest;
+  const [parentPid, exe, detail, uid, tags, lineage, id, pod = null] = rest;
   return toEvent({
     ...{ id, time, verdict, action, target, rule, because, detail, dryRun, count, pid, parentPid },
-    ...{ exe, neighbourhood, tags, uid, lineage },
+    ...{ exe, neighbourhood, tags, uid, lineage, pod },
   });
 }
 
@@ -165,9 +166,9 @@ export class Queries {
 
   /** Returns events as text for `decodeRows`. An object for each row would take three times as long. */
   rows(filter: JournalFilter, stretch: Stretch, brief: boolean): Page<string> {
-    const statement = this.selecting(`json_array(${rowColumns(brief)}, id)`, filter).pluck();
+    const statement = this.selecting(`json_array(${rowColumns(brief)})`, filter).pluck();
     const { contents, reached } = readPage<string>(statement, filter, stretch, {
-      idOf: (row) => JSON.parse(row).at(-1),
+      idOf: (row) => JSON.parse(row).at(brief ? -1 : -2),
       sizeOf: (row) => row.length,
     });
     return { contents: `[${contents.join(',')}]`, reached };

@@ -58,14 +58,15 @@ export type Row = [
   tags: string,
   lineage: string,
   id: number,
+  pod?: string | null,
 ];
 
 const BRIEF_COLUMNS = 'verdict, action, target, rule, dry_run, count, neighbourhood, json(act)';
 
-/** The columns before `id`. A brief row holds only what it takes to judge the act. */
+/** A brief row holds only what it takes to judge the act. */
 export function rowColumns(brief: boolean): string {
-  const rest = 'time_ms, because, pid, parent_pid, exe, detail, uid, tags, lineage';
-  return brief ? BRIEF_COLUMNS : `${BRIEF_COLUMNS}, ${rest}`;
+  const rest = 'time_ms, because, pid, parent_pid, exe, detail, uid, tags, lineage, id, pod';
+  return brief ? `${BRIEF_COLUMNS}, id` : `${BRIEF_COLUMNS}, ${rest}`;
 }
 
 /** What a brief row lacks is left empty. */

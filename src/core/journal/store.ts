@@ -14,8 +14,8 @@ const EVENTS_BETWEEN_SWEEPS = 10_000;
 
 const insertInto = (table: string): string => `INSERT INTO ${table}
   (id, time_ms, verdict, uid, lineage, neighbourhood, dry_run, count, pid, action, rule, tags, exe, target, because,
-    detail, parent_pid, act)
-  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
+    detail, parent_pid, act, pod)
+  VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`;
 const pruneFrom = (table: string): string =>
   `DELETE FROM ${table} WHERE id IN (SELECT id FROM ${table} ORDER BY id LIMIT ${PRUNED_AT_ONCE}) RETURNING time_ms`;
 const expireFrom = (table: string): string => `DELETE FROM ${table} WHERE id IN
@@ -81,6 +81,7 @@ function toRow({ event, timeMs, act }: Entry, id: number): unknown[] {
     event.detail,
     event.parentPid,
     act,
+    event.pod,
   ];
 }
 

@@ -40,6 +40,8 @@ export interface Neighbourhood extends Basis {
   /** Its dry run is over. Its members stay, with no tag and no rule. */
   ended?: boolean;
   recordsFiles?: true;
+  /** Its Kubernetes pod, as NAMESPACE/NAME. */
+  pod?: string;
 }
 
 /** A tag is firm unless learned or from a dry run: those may lift no limit (bpf/include/match_abi.h). */

@@ -86,6 +86,11 @@ export class Recognition implements Service {
     return this.tagger.tag(this.requireTask(pid), { tag, source: 'declared' });
   }
 
+  /** Tags a running process as the kernel would have at its exec. A failure is a fault in `status`. */
+  async match(task: Task, tag: string): Promise<void> {
+    await this.attempt(task, { tag, source: 'matched' });
+  }
+
   /** Returns how many processes it untagged. The classifier leaves them alone from then on. */
   untag(pid: number): number {
     const root = this.requireTask(pid);
@@ -181,7 +186,7 @@ export class Recognition implements Service {
     }
   }
 
-  private async attempt(task: Task, basis: Basis, exe: Bytes): Promise<Neighbourhood[]> {
+  private async attempt(task: Task, basis: Basis, exe?: Bytes): Promise<Neighbourhood[]> {
     try {
       return await this.tagger.tag(task, basis, exe);
     } catch (error) {

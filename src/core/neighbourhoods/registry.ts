@@ -164,6 +164,11 @@ export class Registry {
     return known;
   }
 
+  /** Changes the record in place, as `complete` does. */
+  setPod(known: Neighbourhood, pod: string): void {
+    this.keep(Object.assign(known, { pod }));
+  }
+
   /** Updates a tag that is not firm: it may become firm, gain confidence, or end. */
   revise(
     known: Neighbourhood,

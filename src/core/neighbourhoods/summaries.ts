@@ -30,6 +30,7 @@ export interface NeighbourhoodSummary {
   /** Present once the first process, `pid`, has ended: the processes that are left. */
   survivors?: number[];
   frozen?: true;
+  pod?: string;
 }
 
 /** Lists each tag once, as the innermost neighbourhood with that tag has it. */
@@ -118,6 +119,7 @@ export async function summariseNeighbourhoods(
       limited: policies.limits(each),
       bound: true,
       survivors: survivors.get(each.id),
+      pod: each.pod,
     };
   });
   return [...bound, ...unbound];

@@ -1,6 +1,7 @@
 /** Tags a running process tree, or removes all its tags. */
 
 import { type Bytes, fromBytes } from '../../base/bytes.js';
+import type { MountTable } from '../../kernel/mount-table.js';
 import type { Task, TaskList } from '../../kernel/task-list.js';
 import { linkOf } from '../../sys/process.js';
 import type { Accounts } from '../survey/accounts.js';
@@ -30,6 +31,7 @@ export function standsInFor(held: Basis & { ended?: boolean }, wanted: Basis): b
 export interface TaggerParts {
   accounts: Accounts;
   adoption: Adoption;
+  mounts: MountTable;
   registry: Registry;
   starts: Starts;
   tasks: TaskList;
@@ -45,17 +47,16 @@ export class Tagger {
 
   /** Returns the neighbourhoods that it created: one inside each that the tree's tasks were in. */
   async tag(root: Task, basis: Basis, script?: Bytes): Promise<Neighbourhood[]> {
-    const { accounts, starts, tasks } = this.parts;
+    const { accounts, mounts, starts, tasks } = this.parts;
     const hasTag = (task: Task): boolean => this.lineageOf(task).some((held) => standsInFor(held, basis));
     const running = tasks.read();
     const tree = addDescendants(new Set([root.pid]), running);
     if (running.every((task) => !tree.has(task.pid) || hasTag(task))) return [];
 
     const { pid, uid } = root;
-    const directory = linkOf(pid, 'cwd');
     const exe = fromBytes(script ?? linkOf(pid, 'exe') ?? '');
     const around = this.lineageOf(root).map(({ id }) => id);
-    const process = { pid, uid, directory: directory?.startsWith('/') ? directory : undefined };
+    const process = { pid, uid, directory: mounts.workingDirectoryOf(pid) };
     // A process whose files do not answer is tagged all the same, under the stricter reading.
     const read = await starts.read(process, around).catch(() => undefined);
     const start: ProcessStart = read ?? { account: accounts.known(uid) };

@@ -8,7 +8,13 @@ import { isAmong, OWN_CODE, tagsWithRules } from '../../policy/match.js';
 import type { Verdict } from './verdict.js';
 
 export async function giveLearnedTag(
-  { helpers, journal, policies, recognition }: Needs<'helpers' | 'journal' | 'policies' | 'recognition'>,
+  {
+    helpers,
+    journal,
+    policies,
+    recognition,
+    registry,
+  }: Needs<'helpers' | 'journal' | 'policies' | 'recognition' | 'registry'>,
   task: Task,
   verdict: Verdict,
   hasJobControl: boolean,
@@ -29,20 +35,23 @@ export async function giveLearnedTag(
     verdict.tag === 'agent' ||
     policies.all().some(({ policy }) => tagsWithRules(policy).includes(verdict.tag));
   if (!given || !matters) return;
-  journal.append({
-    time: new Date().toISOString(),
-    verdict: 'allowed',
-    action: 'tag',
-    target: verdict.tag,
-    rule: '',
-    detail: `learned with confidence ${verdict.confidence.toFixed(2)}; ${verdict.evidence.join('; ')}`,
-    dryRun: false,
-    count: 1,
-    pid: task.pid,
-    exe: fromBytes(exe),
-    neighbourhood: given.at(-1) as number,
-    tags: [verdict.tag],
-    uid: task.uid,
-    lineage: given,
-  });
+  journal.append(
+    {
+      time: new Date().toISOString(),
+      verdict: 'allowed',
+      action: 'tag',
+      target: verdict.tag,
+      rule: '',
+      detail: `learned with confidence ${verdict.confidence.toFixed(2)}; ${verdict.evidence.join('; ')}`,
+      dryRun: false,
+      count: 1,
+      pid: task.pid,
+      exe: fromBytes(exe),
+      neighbourhood: given.at(-1) as number,
+      tags: [verdict.tag],
+      uid: task.uid,
+      lineage: given,
+    },
+    { lineage: registry.lineageOf({ lineage: given }) },
+  );
 }

@@ -3,6 +3,7 @@ import { GUARD_RULE } from '../../compile/built-in-rules.js';
 import type { Answer } from '../../core/addresses/address-leases.js';
 import type { Needs } from '../../core/core.js';
 import { type Actor, type Judge, treeOfActor } from '../../core/events/recorder.js';
+import type { Neighbourhood } from '../../core/neighbourhoods/neighbourhood.js';
 import type { Service } from '../../core/service.js';
 import type { Query } from '../../kernel/network.js';
 import { NOBODY } from '../../sys/become-user.js';
@@ -40,12 +41,18 @@ export interface Interceptor {
   resolved(tree: number, answer: Answer): void;
 }
 
+/** What it needs to know of a cluster. */
+export interface Pods {
+  dnsFor(neighbourhood: Neighbourhood): { servers: string[]; searchDomains: string[] } | undefined;
+}
+
 export class Dns implements Service {
   private resolver?: ResolverProcess;
 
   constructor(
     private readonly parts: Parts,
     private readonly interceptor: Interceptor,
+    private readonly pods: Pods,
   ) {}
 
   async start(): Promise<void> {
@@ -91,7 +98,7 @@ export class Dns implements Service {
   }
 
   /** Returns the tree to charge the answer to, or undefined to refuse the query. */
-  private admit(query: Query, name: string, searchDomains: string[]): ReturnType<QueryHooks['admit']> {
+  private admit(query: Query, name: string, hostDomains: string[]): ReturnType<QueryHooks['admit']> {
     const { lookups } = this.parts;
     const { actor } = this.identify(query) ?? {};
     if (!actor) return undefined;
@@ -100,9 +107,12 @@ export class Dns implements Service {
     // The gateway listens only in the host's network namespace.
     const address = query.network === undefined && this.interceptor.standInFor(lineage, name);
     if (address) return { tree, standIn: { address } };
-    if (lookups.refuses(actor, 'enforced', { name, searchDomains })) return undefined;
-    lookups.passed(actor, 'enforced', { name, searchDomains });
-    return { tree };
+    const cluster =
+      query.network === undefined ? undefined : this.pods.dnsFor(actor.lineage[0] as Neighbourhood);
+    const lookup = { name, searchDomains: cluster?.searchDomains ?? hostDomains };
+    if (lookups.refuses(actor, 'enforced', lookup)) return undefined;
+    lookups.passed(actor, 'enforced', lookup);
+    return { tree, upstreams: cluster?.servers };
   }
 
   /** Logs the refusal under the rule that forbids the name or, if none does, as agentguard's own. */

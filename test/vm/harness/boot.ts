@@ -50,7 +50,15 @@ async function assembleMachine(options: BootOptions, workDir: string): Promise<M
     buildInitramfs(kernelDir, initramfs),
   ]);
   const disks = [root, home, spare, ...software, ...(options.disks ?? [])];
-  return { kernelDir, initramfs, cmdline, disks, consoleLog: newConsoleLog(kernel), extraArgs: qemuArgs };
+  const parameters = `${process.env.AGENTGUARD_TEST_CMDLINE ?? ''} ${cmdline}`;
+  return {
+    kernelDir,
+    initramfs,
+    cmdline: parameters,
+    disks,
+    consoleLog: newConsoleLog(kernel),
+    extraArgs: qemuArgs,
+  };
 }
 
 export function newConsoleLog(kernel: Kernel): string {

@@ -10,6 +10,9 @@ export interface Machine {
   disks: Disk[];
   consoleLog: string;
   extraArgs: string[];
+  /** A boot loader's image, which is started in the kernel's place. */
+  bootLoader?: string;
+  isArm64?: boolean;
 }
 
 // Ubuntu's kernels leave bpf out of their default list. A later lsm= overrides this one.
@@ -21,19 +24,25 @@ const speedUps = 'tsc=reliable transparent_hugepage=never norandmaps cryptomgr.n
 // slower. A test that needs the second brings it online.
 const cpus = 'maxcpus=1';
 // With full preemption a hook can be interrupted anywhere, which is the hardest case for it.
-const baseCmdline = `console=ttyS0 loglevel=5 panic=-1 preempt=full ${cpus} ${speedUps} ${securityModules}`;
+const baseCmdline = `loglevel=5 panic=-1 preempt=full ${cpus} ${speedUps} ${securityModules}`;
 // With these features emulated, Node programs on Linux 6.1 stall for tens of seconds in the kernel.
 const emulatedCpu = 'max,erms=off,pku=off,la57=off';
 
 /** Starts QEMU with no network device. Its standard input and output reach the guest's command server. */
 export function startQemu(machine: Machine): ChildProcessWithoutNullStreams {
+  const [program, serial] = machine.isArm64
+    ? ['qemu-system-aarch64', 'ttyAMA0']
+    : ['qemu-system-x86_64', 'ttyS0'];
   const args = [
-    ...(canUseKvm() && !machine.extraArgs.includes('-icount')
-      ? ['-accel', 'kvm', '-cpu', 'host']
-      : ['-accel', 'tcg', '-cpu', emulatedCpu]),
+    ...processorArgs(machine),
     ...['-smp', '2', '-m', '3072', '-nic', 'none', '-nodefaults', '-no-reboot', '-display', 'none'],
-    ...['-kernel', join(machine.kernelDir, 'vmlinuz'), '-initrd', machine.initramfs],
-    ...['-append', `${baseCmdline} ${machine.cmdline}`, '-serial', `file:${machine.consoleLog}`],
+    ...['-kernel', machine.bootLoader ?? join(machine.kernelDir, 'vmlinuz'), '-initrd', machine.initramfs],
+    ...[
+      '-append',
+      `console=${serial} ${baseCmdline} ${machine.cmdline}`,
+      '-serial',
+      `file:${machine.consoleLog}`,
+    ],
     ...['-chardev', 'stdio,id=commands,signal=off', '-device', 'virtio-serial-pci'],
     ...['-device', 'virtserialport,chardev=commands,nr=1'],
     ...shareArgs('usr', '/usr'),
@@ -41,7 +50,13 @@ export function startQemu(machine: Machine): ChildProcessWithoutNullStreams {
     ...machine.disks.flatMap(diskArgs),
     ...machine.extraArgs,
   ];
-  return spawn('setpriv', ['--pdeathsig', 'KILL', 'qemu-system-x86_64', ...args]);
+  return spawn('setpriv', ['--pdeathsig', 'KILL', program, ...args]);
+}
+
+function processorArgs({ isArm64, extraArgs }: Machine): string[] {
+  if (isArm64) return ['-machine', 'virt', '-accel', 'tcg', '-cpu', 'neoverse-n1'];
+  const isEmulated = !canUseKvm() || extraArgs.includes('-icount');
+  return isEmulated ? ['-accel', 'tcg', '-cpu', emulatedCpu] : ['-accel', 'kvm', '-cpu', 'host'];
 }
 
 /** /dev/kvm can exist without hardware support, and then the guest hangs. */

@@ -23,6 +23,21 @@ const podmanPackages = [
   ...['libgpgme11', 'libassuan0', 'netavark'],
 ];
 
+const dockerPackages = [
+  ...['docker.io', 'containerd', 'runc', 'tini', 'libdevmapper1.02.1', 'containernetworking-plugins'],
+  ...[
+    'iptables',
+    'libip4tc2',
+    'libip6tc2',
+    'libxtables12',
+    'libnftnl11',
+    'libnetfilter-conntrack3',
+    'libnfnetlink0',
+  ],
+];
+
+const kubernetesPackages = ['kubernetes-server=1.34', 'kubernetes-node=1.34', 'kubernetes-client=1.34'];
+
 const toolchainPackages = [
   ...['golang-1.19-go', 'golang-1.19-src'],
   ...['pre-commit', 'python3-cfgv', 'python3-identify', 'python3-yaml'],
@@ -31,6 +46,8 @@ const toolchainPackages = [
 /** Large disks, which a guest gets only if it asks for them. Each is mounted at /opt/NAME. */
 const extraDisks = {
   podman: (name: string) => debianDisk(name, podmanPackages),
+  docker: (name: string) => debianDisk(name, dockerPackages),
+  kubernetes: (name: string) => condaDisk(name, [...kubernetesPackages, 'kubernetes-helm=4.2', 'etcd=3.4']),
   'slow-agents': (name: string) => agentDisk(name, 'slow'),
   'corpus-agents': (name: string) => agentDisk(name, 'corpus'),
   'conda-agents': condaAgentDisk,

@@ -1,4 +1,4 @@
-import { cp, mkdir, mkdtemp, readFile, rm } from 'node:fs/promises';
+import { cp, mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { newConsoleLog, powerOn } from './boot.js';
 import { cached, fingerprint } from './cache.js';
@@ -23,7 +23,7 @@ export async function debianRoot(): Promise<string> {
   return join(dir, 'root.img');
 }
 
-async function stageMachine(dir: string): Promise<void> {
+export async function stageMachine(dir: string): Promise<void> {
   await cp(join(machineDir, 'root/opt/machine'), dir, { recursive: true });
   await cp(join(machineDir, 'systemd/etc'), join(dir, 'etc'), { recursive: true });
   for (const name of ['hostname', 'hosts'])
@@ -31,7 +31,11 @@ async function stageMachine(dir: string): Promise<void> {
   await bundleMocks(join(dir, 'mocks.cjs'));
 }
 
-async function optDisk(name: string, workDir: string, fill: (dir: string) => Promise<void>): Promise<Disk> {
+export async function optDisk(
+  name: string,
+  workDir: string,
+  fill: (dir: string) => Promise<void>,
+): Promise<Disk> {
   const dir = join(workDir, name);
   await mkdir(dir);
   await fill(dir);
@@ -97,6 +101,16 @@ export class SystemdMachine {
     });
     await this.guest.exec('systemctl is-system-running --wait');
     return this.guest;
+  }
+
+  /** From now on the machine starts this multiboot image, with the kernel and initramfs in its /boot. */
+  async useBootLoader(image: Buffer): Promise<void> {
+    await this.guest.writeFile('/boot/initrd.img', await readFile(this.machine.initramfs));
+    await this.guest.must(
+      'cp /opt/kernel/vmlinuz /boot/vmlinuz-$(uname -r); mv /boot/initrd.img{,-$(uname -r)}',
+    );
+    this.machine.bootLoader = join(this.workDir, 'boot-loader');
+    await writeFile(this.machine.bootLoader, image);
   }
 
   async close(): Promise<void> {

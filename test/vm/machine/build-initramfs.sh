@@ -1,5 +1,5 @@
 #!/bin/bash
-# Usage: build-initramfs.sh KERNEL_DIR FILE INIT
+# Usage: build-initramfs.sh KERNEL_DIR FILE INIT [BUSYBOX]
 # Packs BusyBox, the script INIT and the modules needed to boot. The guest loads other modules on demand.
 set -euo pipefail
 kernel=$1
@@ -8,7 +8,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 mkdir "$work"/{bin,dev,modules,root,sys}
-cp "$(command -v busybox)" "$work/bin/busybox"
+cp "${4:-$(command -v busybox)}" "$work/bin/busybox"
 install -m 755 "$3" "$work/init"
 
 modprobe --config /dev/null --dirname "$kernel" --set-version "$(ls "$kernel/lib/modules")" --show-depends --all \

@@ -1,9 +1,10 @@
 #!/bin/bash
-# Usage: fetch-kernel.sh SERIES|newest DIR
+# Usage: fetch-kernel.sh SERIES|newest DIR [ARCHITECTURE]
 # Unpacks Debian's latest kernel of that series into DIR, as vmlinuz and lib/modules. Installs nothing.
 set -euo pipefail
 series=$1
 destination=$2
+architecture=${3:-amd64}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -15,7 +16,7 @@ debian_mirror_labelled() {
 
 # Gives apt package lists of its own, so the machine's sources stay as they are.
 switch_apt_to_debian() {
-  local options='[arch=amd64 signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]' mirror suites suite
+  local options='[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]' mirror suites suite
   mirror=${AGENTGUARD_TEST_DEBIAN_MIRROR:-$(debian_mirror_labelled Debian)}
   [[ -n $mirror ]] || return 1
   case $series in
@@ -33,6 +34,8 @@ Dir::State::Lists "$work/apt/lists";
 Dir::State::Status "$work/apt/status";
 Dir::Cache "$work/apt/cache";
 APT::Sandbox::User "$(id -un)";
+APT::Architecture "$architecture";
+APT::Architectures "$architecture";
 CONF
   export APT_CONFIG=$work/apt/apt.conf
   apt-get update -qq >&2 || exit 1
@@ -42,7 +45,7 @@ CONF
 latest_image() {
   local prefix=${series/./\\.}
   [[ $series != newest ]] || prefix='[0-9]+\.[0-9]+'
-  apt-cache pkgnames linux-image- | grep -E "^linux-image-$prefix\.[-+.0-9deb]+-amd64$" | sort -V | tail -n 1
+  apt-cache pkgnames linux-image- | grep -E "^linux-image-$prefix\.[-+.0-9deb]+-$architecture$" | sort -V | tail -n 1
 }
 
 dependencies_named() {

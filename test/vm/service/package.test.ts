@@ -1,31 +1,14 @@
 // The .deb's life on one machine, in order: installed by the Ansible example, upgraded, removed and purged.
-import { execFileSync } from 'node:child_process';
-import { cpSync, writeFileSync } from 'node:fs';
-import { machine as architecture } from 'node:os';
+import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { buildDeb } from '../../../packaging/deb.js';
-import { checkoutDir, vmDir } from '../harness/paths.js';
+import { checkoutDir } from '../harness/paths.js';
 import { jsonLines } from '../support/command-line.js';
 import { Guard } from '../support/guard.js';
 import { underDeniedActs } from './denied-acts.js';
+import { makeNextRelease } from './next-release.js';
 import { daemonPid, HELPER, programsInKernel, SECRET, SLOW, useSystemdMachine } from './support.js';
-
-function makeNextRelease(root: string): void {
-  const flags = [
-    '-target',
-    'bpf',
-    '-mcpu=v3',
-    '-O2',
-    '-g',
-    '-idirafter',
-    `/usr/include/${architecture()}-linux-gnu`,
-  ];
-  const files = ['-c', join(vmDir, 'service/next-release.bpf.c'), '-o', join(root, 'dist/agentguard.bpf.o')];
-  const clang = execFileSync(`${checkoutDir}/scripts/find-clang.sh`, { encoding: 'utf8' }).trim();
-  execFileSync(clang, [...flags, ...files]);
-  writeFileSync(join(root, 'dist/release'), 'next\n');
-}
 
 const { guest } = await useSystemdMachine(async (output) => {
   buildDeb({ output, revision: '1', compression: 'none' });

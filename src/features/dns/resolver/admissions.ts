@@ -1,14 +1,14 @@
 /** Tracks admitted queries, so that an answer can allow addresses only for the name that was admitted. */
 import { FairPool } from '../../../base/fair-pool.js';
 import { MAX_PENDING_QUERIES, MAX_PENDING_QUERIES_PER_TREE } from './limits.js';
-import type { Address, Asker, Resolution, StandIn, UnservedQuery, Verdict } from './protocol.js';
+import type { Address, Asker, Leave, Resolution, UnservedQuery, Verdict } from './protocol.js';
 
 export interface QueryHooks {
   /**
    * Decides before anything is sent upstream. Returns the tree to charge the answer to, or undefined to
    * refuse (NXDOMAIN). Throwing gives SERVFAIL.
    */
-  admit(asker: Asker, name: string, searchDomains: string[]): { tree: number; standIn?: StandIn } | undefined;
+  admit(asker: Asker, name: string, searchDomains: string[]): ({ tree: number } & Leave) | undefined;
   /** Returns the uid whose quota a tree's queries count against. */
   userOf(tree: number): number;
   unserved(query: UnservedQuery): void;
@@ -25,17 +25,17 @@ export class Admissions {
 
   constructor(private readonly hooks: QueryHooks) {}
 
-  admit(query: number, asker: Asker, name: string, searchDomains: string[]): Verdict | StandIn {
+  admit(query: number, asker: Asker, name: string, searchDomains: string[]): Verdict | Leave {
     if (this.pending.has(query)) throw new Error('a query was announced twice');
     return this.failOnThrow(() => {
-      const { tree, standIn } = this.hooks.admit(asker, name, searchDomains) ?? {};
+      const { tree, standIn, upstreams } = this.hooks.admit(asker, name, searchDomains) ?? {};
       if (tree === undefined) return 'refuse';
       const ofTree = this.pendingByTree.get(tree) ?? 0;
       const user = this.hooks.userOf(tree);
       if (ofTree >= MAX_PENDING_QUERIES_PER_TREE || !this.pendingByUser.take(user)) return 'fail';
       this.pending.set(query, { tree, user, name });
       this.pendingByTree.set(tree, ofTree + 1);
-      return standIn ?? 'proceed';
+      return standIn || upstreams ? { standIn, upstreams } : 'proceed';
     });
   }
 

@@ -78,6 +78,8 @@ export interface ResolverSettings {
 export type Verdict = 'proceed' | 'refuse' | 'fail';
 /** An intercepted name is answered with this address. It is still looked up, for its other ports. */
 export type StandIn = { address: string };
+/** A query may go on, with a stand-in or to other servers than the host's. */
+export type Leave = { standIn?: StandIn; upstreams?: string[] };
 
 export type ResolverCalls = {
   decode(copy: { base64: string; protocol: Protocol }): ObservedAnswer | undefined;
@@ -86,7 +88,7 @@ export type ResolverCalls = {
 };
 
 export type DaemonCalls = {
-  admit(query: v.InferOutput<typeof ADMIT>): Verdict | StandIn;
+  admit(query: v.InferOutput<typeof ADMIT>): Verdict | Leave;
   unserved(query: UnservedQuery): void;
   resolved(answer: v.InferOutput<typeof RESOLVED>): Verdict;
 };

@@ -7,7 +7,7 @@ import { lookUp } from './look-up.js';
 import { loopbackAnswer, standInAnswer } from './loopback-answer.js';
 import { RCODE, TYPE } from './message.js';
 import { readObservedAnswer } from './observed-answer.js';
-import type { Asker, DaemonCalls, ObservedAnswer, Protocol, ResolverSettings } from './protocol.js';
+import type { Asker, DaemonCalls, Leave, ObservedAnswer, Protocol, ResolverSettings } from './protocol.js';
 import { type Lookup, readQuery } from './query.js';
 import { readResolvConf } from './resolv-conf.js';
 import type { Responder } from './serve.js';
@@ -54,11 +54,11 @@ export class ResolverService {
     const admission = await this.withinShare(asker, () =>
       this.daemon.call('admit', { query, asker, name: lookup.name, searchDomains }),
     );
-    const standIn = typeof admission === 'object' ? admission : undefined;
-    if (!standIn && admission !== 'proceed')
-      return admission === 'refuse' ? { rcode: RCODE.NXDOMAIN } : FAILURE;
+    if (admission === 'refuse') return { rcode: RCODE.NXDOMAIN };
+    if (admission === 'fail' || admission === undefined) return FAILURE;
 
-    const outcome = await lookUp(lookup, conf, this.settings.upstreamPort ?? DNS_PORT);
+    const { standIn, upstreams = conf.upstreams }: Leave = admission === 'proceed' ? {} : admission;
+    const outcome = await lookUp(lookup, { ...conf, upstreams }, this.settings.upstreamPort ?? DNS_PORT);
     const release = await this.daemon.call('resolved', { query, addresses: outcome?.addresses ?? [] });
     if (release !== 'proceed') return FAILURE;
     if (standIn && ADDRESS_TYPES.includes(lookup.type)) return standInAnswer(lookup, standIn.address);

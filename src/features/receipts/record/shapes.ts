@@ -69,7 +69,8 @@ function isRow(row: unknown): boolean {
     isWhole(row[14]) &&
     isText(row[15]) &&
     isText(row[16]) &&
-    isWhole(row[17])
+    isWhole(row[17]) &&
+    isText(row[18] ?? '')
   );
 }
 

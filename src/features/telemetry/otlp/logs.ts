@@ -37,6 +37,7 @@ function attributes(values: Record<string, Value>): object[] {
 }
 
 function logRecord(event: JournalEvent, uid: string): object {
+  const [namespace, pod] = event.pod?.split('/') ?? [];
   return {
     timeUnixNano: `${Date.parse(event.time)}000000`,
     ...SEVERITIES[event.verdict],
@@ -54,6 +55,7 @@ function logRecord(event: JournalEvent, uid: string): object {
       'process.pid': event.pid,
       'process.executable.path': event.exe,
       'user.id': String(event.uid),
+      ...(namespace && pod ? { 'k8s.namespace.name': namespace, 'k8s.pod.name': pod } : {}),
     }),
   };
 }

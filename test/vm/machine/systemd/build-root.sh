@@ -9,7 +9,7 @@ trap 'rm -rf "$work"' EXIT
 
 packages=(
   systemd-sysv systemd-resolved libnss-resolve dbus kmod iproute2 procps sudo curl
-  ansible-core python3-apt bash-completion bpftool libbpf1
+  ansible-core python3-apt bash-completion bpftool libbpf1 grub2-common grub-pc-bin rpm
 )
 # shellcheck disable=SC2016 # apt expands this, not the shell.
 mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)

@@ -3,6 +3,13 @@
 set -eu
 export PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin
 
+# As WSL2 starts a distribution. Each line written to /run/outside is run outside its namespaces.
+if [[ ${1:-} != inside ]] && grep -qw agentguard.test=child-namespace /proc/cmdline; then
+  mkfifo /run/outside
+  while read -r line; do bash -c "$line" || true; done <>/run/outside &
+  exec unshare --pid --fork --mount-proc bash -c "umount /sys/kernel/security /sys/fs/bpf; exec $0 inside"
+fi
+
 python3 -I -S -B /opt/machine/command_server.py &
 server=$!
 
