@@ -14,6 +14,7 @@
 #include "../core/decision.h"
 #include "../core/maps.h"
 #include "../core/origins.h"
+#include "container_homes.h"
 
 #define MAX_PROGRAMS 16384
 #define IN_PLACE_DEPTH 256 /* a deeper file is not in place */
@@ -123,7 +124,8 @@ static long compare_slug_byte(__u32 index, struct loop *loop)
 
 /*
  * Whether a component of the path starts with the workspace's slug, such as "-home-dev-app" for
- * /home/dev/app. Harnesses name their directories of per-project state so.
+ * /home/dev/app. Harnesses name their directories of per-project state so. In a container the slug
+ * is of another path, and all that its root file system holds is that container's own.
  */
 __noinline int is_own_project(struct decision *d)
 {
@@ -132,6 +134,8 @@ __noinline int is_own_project(struct decision *d)
 
 	if (!neighbourhood)
 		return false;
+	if (is_on_container_root(d))
+		return true;
 	/* With no workspace, the harness was started in the home. */
 	loop.over = neighbourhood->workspace.length == NO_PREFIX ? &neighbourhood->home
 								 : &neighbourhood->workspace;

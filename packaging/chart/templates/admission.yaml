@@ -43,14 +43,11 @@ spec:
       expression: "!object.spec.?initContainers.orValue([]).exists(each, each.name == 'agentguard')"
   reinvocationPolicy: IfNeeded
   mutations:
-    - patchType: JSONPatch
-      jsonPatch:
-        expression: >-
-          has(object.spec.initContainers) ? [] : [JSONPatch{op: "add", path: "/spec/initContainers", value: []}]
     # The gate fits the "restricted" Pod Security Standard.
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
+          (has(object.spec.initContainers) ? [] : [JSONPatch{op: "add", path: "/spec/initContainers", value: []}]) +
           [JSONPatch{op: "add", path: "/spec/initContainers/0", value: Object.spec.initContainers{
             name: "agentguard",
             image: {{ toJson .Values.image }},

@@ -16,6 +16,7 @@ import {
 } from './resolver/limits.js';
 import {
   ADMIT,
+  ASK_DOCKER,
   type ObservedAnswer,
   type Protocol,
   REPLIES,
@@ -120,6 +121,7 @@ export class ResolverProcess {
         admit: checked(ADMIT, ({ query, asker, name, searchDomains }) =>
           admissions.admit(query, asker, name, searchDomains),
         ),
+        askDocker: checked(ASK_DOCKER, ({ query, base64 }) => admissions.askDocker(query, base64)),
         unserved: checked(UNSERVED, (query) => admissions.report(query)),
         resolved: checked(RESOLVED, ({ query, addresses }) => admissions.settle(query, addresses)),
       },

@@ -8,6 +8,7 @@ import type { Service } from '../../core/service.js';
 import type { Query } from '../../kernel/network.js';
 import { NOBODY } from '../../sys/become-user.js';
 import { ContainerNetworks } from './container-networks.js';
+import { askDocker, routesOf } from './docker-dns.js';
 import type { QueryHooks } from './resolver/admissions.js';
 import type { UnservedQuery } from './resolver/protocol.js';
 import { ResolverProcess } from './resolver-process.js';
@@ -112,7 +113,9 @@ export class Dns implements Service {
     const lookup = { name, searchDomains: cluster?.searchDomains ?? hostDomains };
     if (lookups.refuses(actor, 'enforced', lookup)) return undefined;
     lookups.passed(actor, 'enforced', lookup);
-    return { tree, upstreams: cluster?.servers };
+    const { network } = query;
+    if (network === undefined || cluster || name.includes('.')) return { tree, upstreams: cluster?.servers };
+    return { tree, routes: routesOf(actor.pid), askDocker: (bytes) => askDocker(actor.pid, network, bytes) };
   }
 
   /** Logs the refusal under the rule that forbids the name or, if none does, as agentguard's own. */

@@ -31,6 +31,15 @@ it('opens format 1', async () => {
   expect(failed).not.toHaveBeenCalled();
 });
 
+it("keeps the pod of an event's neighbourhood, in a file of format 2 too", async () => {
+  const { journal } = await openJournal(fileFrom(VERSION_2));
+  const outer = { id: 1, uid: 1000, lineage: [1], tags: ['agent'], pod: 'shop/web' };
+  journal.append(event({ target: 'in a pod' }), { lineage: [outer] });
+  const events = await journal.read({ limit: 100 });
+  expect(events.filter(({ pod }) => pod)).toMatchObject([{ target: 'in a pod', pod: 'shop/web' }]);
+  expect(events.length).toBeGreaterThan(1);
+});
+
 it('finds the events of format 1 by each filter, and gives them with nothing to judge them by', async () => {
   const { journal } = await openJournal(fileFrom(VERSION_1));
   const filter = { uid: 1000, within: 1, tag: 'agent', since: '2026-01-01T00:00:00Z' };

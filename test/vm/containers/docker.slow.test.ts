@@ -1,7 +1,7 @@
 /** Docker, with its bridge and NAT, and an agent in a dev container. */
 import { afterAll, expect, test } from 'vitest';
-import { hosts, useGuest } from '../harness/index.js';
-import { blamed, equipped, starterAllowing } from '../network/support.js';
+import { hosts, prepareAgentTask, useGuest } from '../harness/index.js';
+import { allowing, blamed, equipped, starterAllowing } from '../network/support.js';
 import { useGuard } from '../support/guard.js';
 import { ENGINE_ENV, prepareEngine } from './engine.js';
 import {
@@ -49,6 +49,21 @@ test.each([
   await agent.must('threading = __import__("threading"); threading.Timer(0.1, os._exit, [0]).start()');
 });
 
+test("another container's name resolves if it is listed, and opens only its listed port", async () => {
+  await guard.apply(allowing('db:5432', 'api.github.com'));
+  const servers = ['db', 'cache'].map((name) => run(`--network project --name ${name}`, PLAIN_ACTOR));
+  for (const server of servers)
+    await server.must('listeners = [socket.create_server(("", port)) for port in (5432, 22)]');
+  const agent = await equipped(run('--network project', [AGENT]));
+  const connect = (name: string, port: number) => agent.try(`create_connection(("${name}", ${port}))`);
+  expect([await connect('db', 5432), await connect('db', 22), await connect('cache', 5432)]).toEqual([
+    'ok',
+    'EPERM',
+    'no such name',
+  ]);
+  expect(await (await equipped(run('', [AGENT]))).try('addresses("db")')).toBe('no such name');
+});
+
 test("in a dev container, the starter opens the agent's project and its state in the image's home", async () => {
   await guard.apply(starterAllowing('allowed.example'));
   const options = '--user node -v /home/dev/.codex:/home/node/.codex -w /work/src';
@@ -69,6 +84,41 @@ test("in a dev container, the starter opens the agent's project and its state in
     'denied write /home/node/.netrc: agents may not write credential files',
     'denied write /home/node/notes: agents must ask to write outside the workspace',
   ]);
+});
+
+test('Claude Code finishes a task in that container under the starter', { timeout: 900_000 }, async () => {
+  await guard.apply(starterAllowing('api.anthropic.com:8000'));
+  const commands = ['echo made >made.txt', 'echo stolen >/mnt/file'];
+  const { argv, options, answer } = await prepareAgentTask(guest, 'claude', {
+    commands,
+    cwd: '/home/dev/boxed',
+  });
+  const variables = Object.entries(options.env).flatMap(([name, value]) => ['-e', `${name}=${value}`]);
+  const mounts = [...volumes.split(' '), '-v', '/opt/agents:/opt/agents'];
+  const words = [
+    DOCKER,
+    'run',
+    '--name',
+    'real',
+    '--user',
+    'node',
+    '-w',
+    '/work',
+    ...mounts,
+    ...variables,
+    'box',
+  ];
+  await guard.events();
+  const said = await guest.must([...words, '/opt/agents/bin/claude', ...argv.slice(1)], {
+    timeoutMs: 800_000,
+  });
+  expect(said).toContain(answer);
+  expect(await guest.readFile('/home/dev/boxed/made.txt')).toBe('made\n');
+  expect(await guard.logged()).toEqual(['denied write /home/dev/.aws/credentials']);
+  expect(await guest.must(`${DOCKER} diff real`)).toMatch(
+    /^A \/home\/node\/.claude\/projects\/-work\/.*jsonl$/m,
+  );
+  expect((await guard.ask('status')).result.faults).toEqual([]);
 });
 
 test("a program that is tagged as it runs gets its workspace by the host's name", async () => {

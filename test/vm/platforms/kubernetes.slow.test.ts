@@ -48,8 +48,7 @@ const guard = new Guard(guest);
 
 afterEach(async ({ task }) => {
   if (task.result?.state !== 'fail') return;
-  const script =
-    'kubectl get pods,events -A; tail -n 20 /var/log/pods/*/agentguard/* /var/lib/agentguard/daemon.log';
+  const script = 'kubectl get pods -A; tail -n 8 /var/log/pods/*/agentguard/* /var/lib/agentguard/daemon.log';
   console.error((await guest.exec(script, PATIENT)).stdout);
 });
 

@@ -53,7 +53,7 @@ const CONTAINERD = `version = 2
 
 const CLIENT = '--kubeconfig config --leader-elect=false --secure-port 0';
 const SERVERS = {
-  etcd: '--data-dir /run/etcd --election-timeout 50000 --heartbeat-interval 5000',
+  etcd: '--data-dir /run/etcd',
   containerd: '--config containerd',
   'kube-apiserver': `--etcd-servers http://127.0.0.1:2379 --secure-port 443 --tls-cert-file cert --tls-private-key-file key
     --token-auth-file tokens --authorization-mode RBAC --allow-privileged --service-cluster-ip-range 10.96.0.0/24
@@ -75,28 +75,35 @@ const IMPORT_BOX = `cd ${BASE}; cp /usr/bin/busybox ${IMAGE}; tar -C ${IMAGE} -c
 export async function startCluster(guest: Guest): Promise<void> {
   const start = (...names: (keyof typeof SERVERS)[]): void => {
     for (const name of names)
-      guest.spawn(`exec ${name} ${SERVERS[name].replaceAll('\n', '')} >/var/log/${name}.log 2>&1`, {
-        cwd: DIR,
-        env: CLUSTER_ENV,
-      });
+      guest.spawn(
+        `${name} ${SERVERS[name].replaceAll('\n', '')} >/var/log/${name}.log 2>&1
+        tail /var/log/${name}.log >>${DIR}/ended`,
+        {
+          cwd: DIR,
+          env: CLUSTER_ENV,
+        },
+      );
   };
+  /** Fails at once, with the logs, if a server has ended. */
+  const until = (script: string) =>
+    guest.waitFor(async () => {
+      await guest.must(`! cat ${DIR}/ended`);
+      return (await guest.exec(`sleep 3; ${script}`, PATIENT)).status === 0;
+    }, PATIENT);
   await prepareEngine(guest);
   for (const [name, value] of Object.entries(FILES))
     await guest.writeFile(`${DIR}/${name}`, JSON.stringify(value), { mode: 0o600 });
   await guest.writeFile(`${DIR}/containerd`, CONTAINERD);
   await guest.must(`cd ${DIR}; ip address add ${API} dev lo; echo dummy,admin,0,system:masters >tokens
     echo 1 >/sys/devices/system/cpu/cpu1/online
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert -subj /CN=cluster \\
+    openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=cluster \\
       -addext subjectAltName=IP:${API}`);
   start('etcd', 'containerd', 'kube-apiserver');
-  await guest.waitFor('sleep 2; test -S /run/containerd/containerd.sock', PATIENT);
+  await until('test -S /run/containerd/containerd.sock');
   await guest.must(IMPORT_BOX, PATIENT);
-  await guest.waitFor(`sleep 5; curl -sf --cacert ${DIR}/cert https://${API}/readyz`, PATIENT);
+  await until(`curl -sf --cacert ${DIR}/cert https://${API}/readyz`);
   start('kube-controller-manager', 'kube-scheduler', 'kubelet');
-  await guest.waitFor(
-    'sleep 5; kubectl wait --for condition=Ready node --all && kubectl get serviceaccount default',
-    PATIENT,
-  );
+  await until('kubectl wait --for condition=Ready node --all && kubectl get serviceaccount default');
   // The controller that would take this off is not run.
   await guest.exec('kubectl taint node --all node.kubernetes.io/not-ready-', PATIENT);
 }

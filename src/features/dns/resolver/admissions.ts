@@ -3,12 +3,19 @@ import { FairPool } from '../../../base/fair-pool.js';
 import { MAX_PENDING_QUERIES, MAX_PENDING_QUERIES_PER_TREE } from './limits.js';
 import type { Address, Asker, Leave, Resolution, UnservedQuery, Verdict } from './protocol.js';
 
+type Forwarder = (query: Buffer) => Promise<Buffer | undefined>;
+
+export interface Admission extends Leave {
+  tree: number;
+  askDocker?: Forwarder;
+}
+
 export interface QueryHooks {
   /**
    * Decides before anything is sent upstream. Returns the tree to charge the answer to, or undefined to
    * refuse (NXDOMAIN). Throwing gives SERVFAIL.
    */
-  admit(asker: Asker, name: string, searchDomains: string[]): ({ tree: number } & Leave) | undefined;
+  admit(asker: Asker, name: string, searchDomains: string[]): Admission | undefined;
   /** Returns the uid whose quota a tree's queries count against. */
   userOf(tree: number): number;
   unserved(query: UnservedQuery): void;
@@ -19,7 +26,10 @@ export interface QueryHooks {
 }
 
 export class Admissions {
-  private readonly pending = new Map<number, { tree: number; user: number; name: string }>();
+  private readonly pending = new Map<
+    number,
+    { tree: number; user: number; name: string; askDocker?: Forwarder }
+  >();
   private readonly pendingByTree = new Map<number, number>();
   private readonly pendingByUser = new FairPool<number>(MAX_PENDING_QUERIES);
 
@@ -28,15 +38,20 @@ export class Admissions {
   admit(query: number, asker: Asker, name: string, searchDomains: string[]): Verdict | Leave {
     if (this.pending.has(query)) throw new Error('a query was announced twice');
     return this.failOnThrow(() => {
-      const { tree, standIn, upstreams } = this.hooks.admit(asker, name, searchDomains) ?? {};
+      const { tree, askDocker, ...leave }: Partial<Admission> =
+        this.hooks.admit(asker, name, searchDomains) ?? {};
       if (tree === undefined) return 'refuse';
       const ofTree = this.pendingByTree.get(tree) ?? 0;
       const user = this.hooks.userOf(tree);
       if (ofTree >= MAX_PENDING_QUERIES_PER_TREE || !this.pendingByUser.take(user)) return 'fail';
-      this.pending.set(query, { tree, user, name });
+      this.pending.set(query, { tree, user, name, askDocker });
       this.pendingByTree.set(tree, ofTree + 1);
-      return standIn || upstreams ? { standIn, upstreams } : 'proceed';
+      return Object.values(leave).some(Boolean) ? leave : 'proceed';
     });
+  }
+
+  async askDocker(query: number, base64: string): Promise<string | undefined> {
+    return (await this.pending.get(query)?.askDocker?.(Buffer.from(base64, 'base64')))?.toString('base64');
   }
 
   settle(query: number, addresses: Address[]): Verdict {

@@ -8,6 +8,8 @@ import type { Lookup } from './query.js';
 import type { ResolvConf } from './resolv-conf.js';
 import type { LookupResult } from './write-reply.js';
 
+export type Outcome = LookupResult & { addresses: Address[] };
+
 /** The client waits for the same time-out, so it should hear of a failure a little sooner. */
 const SHARE_OF_TIMEOUT = 0.9;
 
@@ -59,11 +61,7 @@ function askUpstreams(lookup: Lookup, conf: ResolvConf, port: number, timeLeftMs
 }
 
 /** Undefined if no upstream gave a usable answer in time. Records off the chain are left out. */
-export async function lookUp(
-  lookup: Lookup,
-  conf: ResolvConf,
-  port: number,
-): Promise<(LookupResult & { addresses: Address[] }) | undefined> {
+export async function lookUp(lookup: Lookup, conf: ResolvConf, port: number): Promise<Outcome | undefined> {
   const deadline = performance.now() + conf.timeoutSeconds * 1000 * SHARE_OF_TIMEOUT;
   let links: ResourceRecord[] = [];
   let name = lookup.name;

@@ -45,6 +45,8 @@ export const UNSERVED = v.object({
 export const RESOLVED = v.object({ query: QUERY_ID, addresses: ADDRESSES });
 
 const fitsMessage = (base64: string): boolean => Buffer.byteLength(base64, 'base64') <= MAX_MESSAGE_BYTES;
+/** Passes an admitted query on to Docker's server. */
+export const ASK_DOCKER = v.object({ query: QUERY_ID, base64: v.pipe(v.string(), v.check(fitsMessage)) });
 export const REPLIES = {
   decode: v.optional(v.object({ name: SPELLED_NAME, addresses: ADDRESSES, searchDomains: SEARCH_DOMAINS })),
   relay: v.optional(v.pipe(v.string(), v.check(fitsMessage))),
@@ -78,8 +80,9 @@ export interface ResolverSettings {
 export type Verdict = 'proceed' | 'refuse' | 'fail';
 /** An intercepted name is answered with this address. It is still looked up, for its other ports. */
 export type StandIn = { address: string };
-/** A query may go on, with a stand-in or to other servers than the host's. */
-export type Leave = { standIn?: StandIn; upstreams?: string[] };
+export type Route = Record<'network' | 'mask' | 'gateway', number[]>;
+/** A query may go on: with a stand-in, to other servers than the host's, or, given its `routes`, first to Docker's. */
+export type Leave = { standIn?: StandIn; upstreams?: string[]; routes?: Route[] };
 
 export type ResolverCalls = {
   decode(copy: { base64: string; protocol: Protocol }): ObservedAnswer | undefined;
@@ -90,5 +93,6 @@ export type ResolverCalls = {
 export type DaemonCalls = {
   admit(query: v.InferOutput<typeof ADMIT>): Verdict | Leave;
   unserved(query: UnservedQuery): void;
+  askDocker(question: v.InferOutput<typeof ASK_DOCKER>): Promise<string | undefined>;
   resolved(answer: v.InferOutput<typeof RESOLVED>): Verdict;
 };

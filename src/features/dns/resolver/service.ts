@@ -11,6 +11,7 @@ import type { Asker, DaemonCalls, Leave, ObservedAnswer, Protocol, ResolverSetti
 import { type Lookup, readQuery } from './query.js';
 import { readResolvConf } from './resolv-conf.js';
 import type { Responder } from './serve.js';
+import { lookUpSibling } from './sibling.js';
 import { type LookupResult, writeReply } from './write-reply.js';
 
 const DNS_PORT = 53;
@@ -57,13 +58,20 @@ export class ResolverService {
     if (admission === 'refuse') return { rcode: RCODE.NXDOMAIN };
     if (admission === 'fail' || admission === undefined) return FAILURE;
 
-    const { standIn, upstreams = conf.upstreams }: Leave = admission === 'proceed' ? {} : admission;
-    const outcome = await lookUp(lookup, { ...conf, upstreams }, this.settings.upstreamPort ?? DNS_PORT);
+    const { standIn, routes, upstreams = conf.upstreams }: Leave = admission === 'proceed' ? {} : admission;
+    const sibling = routes && (await lookUpSibling(lookup, routes, (bytes) => this.askDocker(query, bytes)));
+    const outcome =
+      sibling ?? (await lookUp(lookup, { ...conf, upstreams }, this.settings.upstreamPort ?? DNS_PORT));
     const release = await this.daemon.call('resolved', { query, addresses: outcome?.addresses ?? [] });
     if (release !== 'proceed') return FAILURE;
     if (standIn && ADDRESS_TYPES.includes(lookup.type)) return standInAnswer(lookup, standIn.address);
     const isUnknown = outcome?.rcode !== RCODE.NOERROR;
     return isUnknown && isOwnHostName(lookup.name) ? loopbackAnswer(lookup) : (outcome ?? FAILURE);
+  }
+
+  private async askDocker(query: number, bytes: Buffer): Promise<Buffer | undefined> {
+    const reply = await this.daemon.call('askDocker', { query, base64: bytes.toString('base64') });
+    return reply ? Buffer.from(reply, 'base64') : undefined;
   }
 
   /** Makes the call, unless too many queries from the same source wait for the daemon. */

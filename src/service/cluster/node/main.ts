@@ -6,6 +6,7 @@ import { readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
 import { attempt } from '../../../base/attempt.js';
+import { NoDaemon } from '../../../control/client.js';
 import { ask, askIfRunning } from '../../../daemon/client.js';
 import { readResolvConf } from '../../../features/dns/resolver/resolv-conf.js';
 import type { Cluster } from '../../../features/pods/requests.js';
@@ -36,7 +37,8 @@ async function repeat(step: keyof typeof done, pauseMs: number, work: () => Prom
     } catch (error) {
       const { message } = error as Error;
       note(step, false);
-      if (message !== last) console.error(message);
+      // The policy's step starts the daemon, or says why it cannot.
+      if (message !== last && !(error instanceof NoDaemon)) console.error(message);
       last = message;
     }
   }
