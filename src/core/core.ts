@@ -3,6 +3,7 @@
 import type { Logger } from 'pino';
 import { EventRing } from '../kernel/events.js';
 import { UseRing } from '../kernel/file-uses.js';
+import { Halts } from '../kernel/halts.js';
 import { LayerMaps } from '../kernel/layer-maps.js';
 import { Membership } from '../kernel/membership.js';
 import { MountTable } from '../kernel/mount-table.js';
@@ -50,8 +51,11 @@ export async function buildCore(log: Logger) {
   const journal = await opening;
 
   const scopes = new Scopes();
+  const tasks = new TaskList();
   const kernel = {
     scopes,
+    tasks,
+    halts: new Halts(tasks),
     layerMaps: new LayerMaps(scopes),
     membership: new Membership(),
     mounts: new MountTable(),
@@ -59,7 +63,6 @@ export async function buildCore(log: Logger) {
     origins: new Origins(),
     ring: new EventRing(),
     tables: new Tables(),
-    tasks: new TaskList(),
     useRing: new UseRing(),
   };
   const registry = new Registry({ ...kernel, faults }, await journal.lastNeighbourhood());

@@ -18,6 +18,16 @@ export function stemsOf(name: string, searchDomains: string[]): string[] {
   );
 }
 
+/**
+ * A pod tries each search domain before the name itself, so its first try is not what its program asked for.
+ * The second domain is left on, since it makes a service's full name of SERVICE.NAMESPACE.
+ */
+export function nameAskedInPod(name: string, searchDomains: string[]): string {
+  const domain = searchDomains.find((each) => name.endsWith(`.${each}`));
+  const stem = domain && domain !== searchDomains[1] ? name.slice(0, -domain.length - 1) : '';
+  return stem.includes('.') ? stem : name;
+}
+
 export class SearchEchoes {
   private readonly first = new BoundedMap<string, { name: string; time: number }>(REMEMBERED_NAMES);
 

@@ -20,6 +20,8 @@ const REMEMBERED_LOOKUPS = 4096;
 interface Lookup {
   name: string;
   searchDomains: string[];
+  /** The stem of `name` to log a refusal under. */
+  asked?: string;
 }
 
 /** Knows what approvals lift. */
@@ -54,12 +56,14 @@ export class LookupJudge {
    * name with each search domain added. Those tries are refused too, but one look-up logs one event, and
    * none if the bare name is allowed.
    */
-  refuses(actor: Actor, channel: Channel, { name, searchDomains }: Lookup): boolean {
+  refuses(actor: Actor, channel: Channel, { name, searchDomains, asked = name }: Lookup): boolean {
     const refusal = this.refusalOn(channel, actor, name);
     if (!refusal) return false;
     const stems = stemsOf(name, searchDomains);
-    if (
-      stems.every((stem) => this.refusalOn(channel, actor, stem)) &&
+    const isReal = stems.every((stem) => this.refusalOn(channel, actor, stem));
+    if (isReal && asked !== name) this.refuses(actor, channel, { name: asked, searchDomains });
+    else if (
+      isReal &&
       !this.echoes.isEcho(`${channel} ${actor.pid}`, name, searchDomains, actor.time.getTime())
     ) {
       const { judge, gates } = refusal;

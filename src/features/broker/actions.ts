@@ -1,5 +1,4 @@
 /** Runs the applied policy's actions, each in a neighbourhood of its own that lies outside the caller's. */
-import { attempt } from '../../base/attempt.js';
 import { fromBytes } from '../../base/bytes.js';
 import { didYouMean } from '../../base/did-you-mean.js';
 import { Refusal, type RefusalKind } from '../../control/protocol.js';
@@ -35,7 +34,9 @@ export class Actions {
   private readonly running = new Set<Order>();
 
   constructor(
-    private readonly core: Needs<'accounts' | 'adoption' | 'journal' | 'policies' | 'registry' | 'tasks'>,
+    private readonly core: Needs<
+      'accounts' | 'adoption' | 'faults' | 'halts' | 'journal' | 'policies' | 'registry' | 'tasks'
+    >,
     private readonly store: SecretStore,
   ) {}
 
@@ -139,19 +140,21 @@ export class Actions {
     return neighbourhood.id;
   }
 
-  /** Kills by neighbourhood membership, which neither setsid nor a double fork escapes. */
+  /** Kills by neighbourhood membership, which neither setsid nor a chain of forks escapes. */
   private killAll(ids: number[]): void {
+    const { adoption, halts, tasks } = this.core;
     const killed = new Set<number>();
-    for (let pass = 0; pass < MAX_KILL_PASSES; pass++) {
-      const members = this.core.tasks
-        .read()
-        .filter(({ neighbourhood }) => ids.includes(this.core.adoption.find(neighbourhood)?.lineage[0] ?? 0))
-        .filter(({ pid }) => !killed.has(pid));
-      if (members.length === 0) return;
-      for (const { pid } of members) {
-        killed.add(pid);
-        attempt(() => process.kill(pid, 'SIGKILL'));
+    const killMembers = async (): Promise<void> => {
+      for (let pass = 0; pass < MAX_KILL_PASSES; pass++) {
+        const members = tasks
+          .read()
+          .filter(({ neighbourhood }) => ids.includes(adoption.find(neighbourhood)?.lineage[0] ?? 0))
+          .filter(({ pid }) => !killed.has(pid));
+        if (members.length === 0) return;
+        for (const { pid } of members) killed.add(pid);
+        halts.signal(members, 'SIGKILL');
       }
-    }
+    };
+    halts.during(ids, 'SIGKILL', killMembers).catch((error) => this.core.faults.report('actions', error));
   }
 }

@@ -7,7 +7,16 @@ import { Leasing } from './leasing.js';
 import { SecretStore } from './secret-store.js';
 
 type Parts = Needs<
-  'accounts' | 'adoption' | 'faults' | 'journal' | 'lookups' | 'policies' | 'reaper' | 'registry' | 'tasks'
+  | 'accounts'
+  | 'adoption'
+  | 'faults'
+  | 'halts'
+  | 'journal'
+  | 'lookups'
+  | 'policies'
+  | 'reaper'
+  | 'registry'
+  | 'tasks'
 >;
 
 export class Broker implements Service {

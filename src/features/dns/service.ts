@@ -1,6 +1,7 @@
 /** Runs the resolver, and decides the look-ups that the kernel steers to it. */
 import { GUARD_RULE } from '../../compile/built-in-rules.js';
 import type { Answer } from '../../core/addresses/address-leases.js';
+import { nameAskedInPod } from '../../core/addresses/search-echoes.js';
 import type { Needs } from '../../core/core.js';
 import { type Actor, type Judge, treeOfActor } from '../../core/events/recorder.js';
 import type { Neighbourhood } from '../../core/neighbourhoods/neighbourhood.js';
@@ -110,7 +111,8 @@ export class Dns implements Service {
     if (address) return { tree, standIn: { address } };
     const cluster =
       query.network === undefined ? undefined : this.pods.dnsFor(actor.lineage[0] as Neighbourhood);
-    const lookup = { name, searchDomains: cluster?.searchDomains ?? hostDomains };
+    const searchDomains = cluster?.searchDomains ?? hostDomains;
+    const lookup = { name, searchDomains, asked: cluster && nameAskedInPod(name, searchDomains) };
     if (lookups.refuses(actor, 'enforced', lookup)) return undefined;
     lookups.passed(actor, 'enforced', lookup);
     const { network } = query;

@@ -7,7 +7,6 @@ import { Refusal } from '../../control/protocol.js';
 import type { Needs } from '../../core/core.js';
 import type { Neighbourhood } from '../../core/neighbourhoods/neighbourhood.js';
 import type { Service } from '../../core/service.js';
-import { Halts } from '../../kernel/halts.js';
 import type { Task } from '../../kernel/task-list.js';
 import { cgroupOf } from '../../sys/process.js';
 import { Handover } from '../../sys/stored.js';
@@ -29,15 +28,14 @@ const PATIENCE_MS = 30_000;
 const BETWEEN_PASSES_MS = 5;
 
 export class Halting implements Service {
-  private readonly halts: Halts;
   private readonly handover = new Handover<Freeze>(FREEZES);
   private readonly freezes = this.handover.readAll();
   /** One user's acts take turns, and wait for no other user's. */
   private readonly turns = new Map<number, Turns>();
 
-  constructor(private readonly parts: Needs<'faults' | 'membership' | 'reaper' | 'registry' | 'tasks'>) {
-    this.halts = new Halts(parts.tasks);
-  }
+  constructor(
+    private readonly parts: Needs<'faults' | 'halts' | 'membership' | 'reaper' | 'registry' | 'tasks'>,
+  ) {}
 
   /** Removes the cgroups of neighbourhoods that have ended, or were untagged. */
   tick(): void {
@@ -99,10 +97,10 @@ export class Halting implements Service {
       const signalled = new Set<string>();
       const kill = (processes: Task[]): void => {
         for (const { pid, started } of processes) signalled.add(`${pid} ${started}`);
-        this.halts.signal(processes, 'SIGKILL');
+        this.parts.halts.signal(processes, 'SIGKILL');
       };
       const members = (): Task[] => this.members([id]);
-      const left = await this.halts.during([id], 'SIGKILL', () => this.untilNone(members, kill));
+      const left = await this.parts.halts.during([id], 'SIGKILL', () => this.untilNone(members, kill));
       reaper.cutOff(id);
       if (!left) for (const each of this.freezesWithin(id)) await this.release(each);
       return { processes: signalled.size, survivors: left?.map(({ pid }) => pid) ?? [] };
@@ -145,9 +143,9 @@ export class Halting implements Service {
       return processes;
     };
     try {
-      return await this.halts.during([id], 'SIGSTOP', () => work(moved));
+      return await this.parts.halts.during([id], 'SIGSTOP', () => work(moved));
     } finally {
-      this.halts.signal(stopped, 'SIGCONT');
+      this.parts.halts.signal(stopped, 'SIGCONT');
     }
   }
 

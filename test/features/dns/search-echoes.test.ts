@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ECHO_MS, SearchEchoes } from '../../../src/core/addresses/search-echoes.js';
+import { ECHO_MS, nameAskedInPod, SearchEchoes } from '../../../src/core/addresses/search-echoes.js';
 
 const DOMAINS = ['example', 'lan.example', 'home.test'];
 
@@ -21,4 +21,15 @@ test('a repeat, another name, another asker and a later try are all news', () =>
   expect(news(['wiki'], ['wiki'], ['mail.home.test'])).toHaveLength(3);
   expect(news(['wiki'], ['wiki.home.test', 0, 'other'])).toHaveLength(2);
   expect(news(['wiki'], ['wiki.home.test', ECHO_MS])).toHaveLength(2);
+});
+
+test.each([
+  ['evil.example.shop.svc.cluster.local', 'evil.example'],
+  ['evil.example.cluster.local', 'evil.example'],
+  ['db.other.svc.cluster.local.shop.svc.cluster.local', 'db.other.svc.cluster.local'],
+  ['db.other.svc.cluster.local', 'db.other.svc.cluster.local'],
+  ['db.shop.svc.cluster.local', 'db.shop.svc.cluster.local'],
+  ['evil.example', 'evil.example'],
+])("a pod's try of %s is logged as %s", (name, asked) => {
+  expect(nameAskedInPod(name, ['shop.svc.cluster.local', 'svc.cluster.local', 'cluster.local'])).toBe(asked);
 });

@@ -34,7 +34,7 @@ for (const options of [{ revision: '1' }, { revision: '2', amend: makeNextReleas
 await runOnHost('tar', ['-cf', join(output, 'chart.tar'), '-C', join(checkoutDir, 'packaging'), 'chart']);
 await sh('tar -x -C /root', readFileSync(join(output, 'chart.tar')));
 rmSync(output, { recursive: true });
-const allowlist = [...README_POLICY.lists.allowlist, '*.svc.cluster.local'];
+const allowlist = [...README_POLICY.lists.allowlist, 'db.default.svc.cluster.local'];
 await guest.writeFile('/root/policy.yaml', JSON.stringify({ ...README_POLICY, lists: { allowlist } }));
 
 const { version } = JSON.parse(readFileSync(join(checkoutDir, 'package.json'), 'utf8'));

@@ -20,6 +20,7 @@ const POLICY_POLL_MS = 10_000;
 /** The kubelet's probe connects to it. It is open only while the ConfigMap's policy is the node's. */
 const readiness = createServer((socket) => socket.destroy());
 const done = { policy: false, pods: false };
+let cluster: Cluster | undefined;
 
 function note(step: keyof typeof done, succeeded: boolean): void {
   done[step] = succeeded;
@@ -56,6 +57,8 @@ function followPolicy(flags: string[]): Promise<void> {
     if (wanted !== applied || !(await askIfRunning('status', {}))) {
       applied = undefined;
       console.log(await applyOnNode(files, flags));
+      // After `off`, a new daemon knows of no pod.
+      if (cluster) await ask('setPods', cluster);
       applied = wanted;
     }
     note('policy', true);
@@ -72,7 +75,8 @@ function clusterDns(): Cluster['dns'] {
 function followPods(): Promise<void> {
   return repeat('pods', RETRY_MS, async () => {
     for await (const pods of watchPods()) {
-      await ask('setPods', { pods, dns: clusterDns() });
+      cluster = { pods, dns: clusterDns() };
+      await ask('setPods', cluster);
       note('pods', true);
     }
   });
