@@ -17,7 +17,7 @@ const WORKS = [
   { work: 'build', title: 'A C build', guards: SANDBOXES },
   { work: 'npm', title: 'npm install', guards: SANDBOXES },
 ];
-const [LABEL_WIDTH, BAR_WIDTH, COLUMN_WIDTH, LINE] = [130, 170, 370, 20];
+const [LABEL_WIDTH, BAR_WIDTH, COLUMN_WIDTH, LINE] = [145, 170, 385, 20];
 
 function column(name: string, figures: Figures, left: number): { shapes: string[]; height: number } {
   let y = 2.5 * LINE;
