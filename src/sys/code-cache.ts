@@ -1,14 +1,17 @@
 /**
  * Loads a script of the build with the bytecode that V8 made of it in an earlier run, since compiling is a
- * third of a short command's work. V8 ignores bytecode from another version of itself.
+ * third of a short command's work.
  */
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { Script } from 'node:vm';
 import { attempt } from '../base/attempt.js';
 
-const cacheOf = (file: string): string => `${file}.cache`;
+/** V8 checks only its version number, and crashes on bytecode from another build of that version. */
+function cacheOf(file: string): string {
+  return `${file}.${process.arch}-${process.version}-${statSync(process.execPath).size}.cache`;
+}
 
 /** Runs a CommonJS file, and returns its exports. With `saves`, it writes the cache as the process exits. */
 export function requireCached(file: string, { saves = false } = {}): unknown {

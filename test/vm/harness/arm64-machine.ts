@@ -1,7 +1,7 @@
 /** An emulated arm64 guest: Debian 13 with its own Node, and a checkout that is built for it in /opt/checkout. */
 import { once } from 'node:events';
 import { cp, mkdir, mkdtemp, readFile, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { build } from 'esbuild';
 import { newConsoleLog, powerOn } from './boot.js';
 import { cached, fingerprint } from './cache.js';
@@ -54,7 +54,7 @@ function crossCompile(sourceDir: string, libraries: string): Promise<string> {
   const tools = ['CC=aarch64-linux-gnu-gcc', 'CXX=aarch64-linux-gnu-g++', `LDFLAGS=-L${libraries}`];
   return runOnHost(
     'env',
-    [...tools, 'npm', 'exec', '--call', 'node-gyp rebuild --release --arch=arm64'],
+    [...tools, 'npm', 'exec', '--call', 'node-gyp rebuild --release --arch=arm64 --loglevel=error'],
     sourceDir,
   );
 }
@@ -75,10 +75,18 @@ async function stageCheckout(dir: string, rootDir: string): Promise<void> {
   const addon = join(SQLITE, 'build/Release/better_sqlite3.node');
   await cp(join(sqlite, addon), join(dir, addon));
 
-  // tsx would need its own native parts. The bundle lies as deep as the module that finds the checkout.
+  // tsx would need its own native parts. Each module finds files from where its source would be.
+  const relocate = async ({ path }: { path: string }) => {
+    const url = JSON.stringify(`file:///opt/checkout/${relative(checkoutDir, path)}`);
+    return {
+      contents: (await readFile(path, 'utf8')).replaceAll('import.meta.url', url),
+      loader: 'ts' as const,
+    };
+  };
   await build({
     entryPoints: [join(checkoutDir, 'packaging/main.ts')],
-    outfile: join(dir, 'packaging/bundled/main.mjs'),
+    outfile: join(dir, 'package.mjs'),
+    plugins: [{ name: 'relocate', setup: (builder) => builder.onLoad({ filter: /\.ts$/ }, relocate) }],
     banner: {
       js: 'import * as modules from "node:module"; const require = modules.createRequire(import.meta.url);',
     },

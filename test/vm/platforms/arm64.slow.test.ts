@@ -13,10 +13,7 @@ afterAll(() => guest.close());
 test('the package installs with no compiler, and the verifier accepts its programs', {
   timeout: 900_000,
 }, async () => {
-  await guest.must(
-    'node /opt/checkout/packaging/bundled/main.mjs deb --output /root --compression none',
-    SLOW,
-  );
+  await guest.must('node /opt/checkout/package.mjs deb --output /root --compression none', SLOW);
   await guest.must('dpkg --install /root/agentguard_*_arm64.deb', SLOW);
   expect(await guest.must('uname -m; command -v cc gcc clang || true')).toBe('aarch64\n');
   expect(await guest.must('agentguard doctor', SLOW)).toContain('This kernel can enforce a policy.');

@@ -93,7 +93,7 @@ describe('the chart', { timeout: 1_200_000 }, () => {
   test("a labelled pod is held to both of the README's rules, beside one with no label", async () => {
     await helm(image(1));
     await rolledOut();
-    await guard.start();
+    await guard.forgetEvents();
     await createPod('labelled', { 'agentguard/tag': 'agent' });
     await createPod('plain', {});
     await sh('kubectl wait --for condition=Ready --timeout 10m pod --all');

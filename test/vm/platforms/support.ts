@@ -18,7 +18,7 @@ export async function applyReadmePolicy(guest: Guest): Promise<Guard> {
   await guest.writeFile(AGENT, '#!/bin/sh\nexec python3 -BS /opt/guest/actor.py\n', { mode: 0o755 });
   expect(await guest.must('agentguard apply /root/policy.yaml', SLOW)).toContain('Enforcing 2 rules');
   const guard = new Guard(guest);
-  await guard.start();
+  await guard.forgetEvents();
   return guard;
 }
 

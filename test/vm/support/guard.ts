@@ -29,6 +29,10 @@ export class Guard {
       await this.guest.writeFile('/root/no-rules.yaml', 'rules: []\n');
       await this.guest.must('agentguard apply --yes /root/no-rules.yaml', { timeoutMs: APPLY_TIMEOUT_MS });
     }
+    await this.forgetEvents();
+  }
+
+  async forgetEvents(): Promise<void> {
     this.since = new Date((await this.root.must('time.time()')) * 1000).toISOString();
   }
 

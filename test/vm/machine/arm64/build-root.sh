@@ -14,7 +14,8 @@ packages=nodejs,python3,iproute2,kmod,procps,libbpf1,dpkg-dev,busybox-static
 truncate --size 4G "$destination/root.img"
 # shellcheck disable=SC2016 # The inner shell expands these.
 fakeroot sh -ec '
-  debootstrap --foreign --arch=arm64 --variant=minbase --include="$3" trixie "$1/root" "$4" >&2
+  debootstrap --foreign --arch=arm64 --variant=minbase --include="$3" trixie "$1/root" "$4" >"$1/log" ||
+    { tail "$1/log" >&2; exit 1; }
   mke2fs -q -t ext4 -d "$1/root" "$2/root.img"' sh "$work" "$destination" "$packages" "$mirror"
 for package in "$work"/root/var/cache/apt/archives/{busybox-static,libbpf1}_*.deb; do
   dpkg-deb -x "$package" "$destination/tools"
