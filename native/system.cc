@@ -65,6 +65,32 @@ static Napi::Value LookUpUserId(Call call)
 }
 
 // (path, name). Undefined if the file has no such extended attribute.
+static gid_t GroupId(Napi::Value given)
+{
+	if (given.IsNumber())
+		return given.ToNumber().Uint32Value();
+	std::string name = given.ToString();
+	group *found = getgrnam(name.c_str());
+
+	if (!found)
+		throw SystemError(given.Env(), "find the group " + name, ENOENT);
+	return found->gr_gid;
+}
+
+// (uid, group, groups), each group by name or by number. The C library changes every thread.
+static void ChangeUser(Call call)
+{
+	Napi::Array given = call[2].As<Napi::Array>();
+	uid_t uid = call[0].ToNumber().Uint32Value();
+	std::vector<gid_t> groups;
+
+	for (uint32_t index = 0; index < given.Length(); index++)
+		groups.push_back(GroupId(given.Get(index)));
+	Check(call, "set the groups", setgroups(groups.size(), groups.data()));
+	Check(call, "set the group", setgid(GroupId(call[1])));
+	Check(call, "set the user", setuid(uid));
+}
+
 static Napi::Value ReadAttribute(Call call)
 {
 	std::string path = Text(call, 0), name = Text(call, 1);
@@ -194,6 +220,7 @@ void ExportSystem(Napi::Env env, Napi::Object exports)
 	exports.Set("peerCredentials", Napi::Function::New<PeerCredentials>(env));
 	exports.Set("lookUpUser", Napi::Function::New<LookUpUser>(env));
 	exports.Set("lookUpUserId", Napi::Function::New<LookUpUserId>(env));
+	exports.Set("changeUser", Napi::Function::New<ChangeUser>(env));
 	exports.Set("readAttribute", Napi::Function::New<ReadAttribute>(env));
 	exports.Set("openProcess", Napi::Function::New<OpenProcess>(env));
 	exports.Set("signalProcess", Napi::Function::New<SignalProcess>(env));

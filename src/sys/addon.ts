@@ -52,6 +52,7 @@ interface Addon {
   peerCredentials(socket: number): { pid: number; uid: number };
   lookUpUser(uid: number): User | undefined;
   lookUpUserId(name: string): number | undefined;
+  changeUser(uid: number, group: number | string, groups: (number | string)[]): void;
   /** An extended attribute, if the file has it. */
   readAttribute(path: string, name: string): Buffer | undefined;
   openProcess(pid: number): number;

@@ -1,4 +1,6 @@
 /** The one place that gives up root. */
+import { readdirSync, readFileSync } from 'node:fs';
+import { attempt } from '../base/attempt.js';
 import { addon } from './addon.js';
 
 const PR_SET_DUMPABLE = 4;
@@ -13,13 +15,20 @@ export interface Identity {
 
 export const NOBODY = { uid: 65534 };
 
+/** Some versions of libuv do file operations on a kernel thread, which keeps the user that it began with. */
+function hasRingThread(): boolean {
+  return readdirSync('/proc/self/task').some((thread) =>
+    attempt(() => readFileSync(`/proc/self/task/${thread}/comm`, 'latin1'))?.startsWith('iou-sqp'),
+  );
+}
+
 /** Changes user and nothing else. Only for the broker's actions, which may need sudo. */
 export function becomeUserWhoMayElevate({ uid, gid, groups = [] }: Identity): void {
   // A group with no name is given by its number.
   const ids = groups.map((group) => (/^\d+$/.test(group) ? Number(group) : group));
-  process.setgroups?.(ids);
-  process.setgid?.(gid ?? ids[0] ?? NOBODY.uid);
-  process.setuid?.(uid);
+  if (hasRingThread()) throw new Error('an io_uring would keep root; set UV_USE_IO_URING=0');
+  // Node's own calls always refuse where it uses the system's libuv, as Debian's and Fedora's builds do.
+  addon().changeUser(uid, gid ?? ids[0] ?? NOBODY.uid, ids);
 }
 
 /** Changes user for good: no program that this process runs gains privileges, and its memory is private. */

@@ -6,6 +6,9 @@ import { attempt } from '../base/attempt.js';
 
 export const SYSTEM_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
 
+/** A helper cannot give up root while libuv has an io_uring thread: see become-user.ts. */
+export const HELPER_ENVIRONMENT = { UV_USE_IO_URING: '0' };
+
 /**
  * Keeps a new process or thread from inheriting the daemon's raised priority. On Linux priority is per
  * thread, so a child that lowered itself would leave Node's other threads raised.

@@ -111,9 +111,9 @@ test('a kept process is restarted unasked, after pauses that double up to a limi
   expect(supervisor.running).toBeUndefined();
 });
 
-test('a process gets no environment or argument, and can gain no privilege', async () => {
+test("a process gets no argument and none of the daemon's environment, and can gain no privilege", async () => {
   const description = await run(startProcess, { settings: 'secret' }).call('describe', '');
-  expect(description).toMatch(/^\[\{\},\[\]\].*\nUid:\t[1-9].*\nNoNewPrivs:\t1\n/s);
+  expect(description).toMatch(/^\[\{"UV_USE_IO_URING":"0"\},\[\]\].*\nUid:\t[1-9].*\nNoNewPrivs:\t1\n/s);
 });
 
 test("no thread of a process inherits the daemon's raised priority", async ({ skip }) => {

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { Worker } from 'node:worker_threads';
 import * as v from 'valibot';
-import { atNormalPriority } from '../spawn.js';
+import { atNormalPriority, HELPER_ENVIRONMENT } from '../spawn.js';
 import { type Calls, CHANNEL_DESCRIPTOR, readLines } from './channel.js';
 import { describeFault, Helper, type HelperOptions, type Replies } from './helper.js';
 
@@ -39,7 +39,7 @@ export function startProcess<Remote extends Calls>(options: ProcessOptions<Remot
     const child = atNormalPriority(() =>
       spawn(process.execPath, [...nodeFlags, entry], {
         cwd: '/',
-        env: {},
+        env: HELPER_ENVIRONMENT,
         // The helper then has no terminal, and a Ctrl-C meant for the daemon does not look like a crash.
         detached: true,
         stdio: ['ignore', 'ignore', quoteStderr ? 'pipe' : 'ignore', 'pipe'],

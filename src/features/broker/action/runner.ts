@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { builtFile } from '../../../sys/locations.js';
-import { atNormalPriority } from '../../../sys/spawn.js';
+import { atNormalPriority, HELPER_ENVIRONMENT } from '../../../sys/spawn.js';
 import { formsOf, Scrubber } from '../scrubber.js';
 import { LAUNCH_DESCRIPTOR, type Launch } from './launch.js';
 
@@ -43,7 +43,7 @@ export async function runJob({ secrets, timeoutMs, ...launch }: Job, hooks: JobH
   const child = atNormalPriority(() =>
     spawn(process.execPath, [builtFile('features/broker/action/main.js')], {
       cwd: '/',
-      env: {},
+      env: HELPER_ENVIRONMENT,
       detached: true,
       stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
     }),
