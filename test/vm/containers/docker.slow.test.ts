@@ -25,7 +25,7 @@ guest.spawn('dockerd --storage-driver overlay2 --log-driver none >/var/log/docke
 });
 await guest.waitFor(`${DOCKER} version`, { timeoutMs: 180_000 });
 // The image's user has dev's uid, and another name and home.
-await guest.must(`cd ${IMAGE}; sed -i 's/^dev:/node:/; s,/home/dev,/home/node,' etc/passwd; install -d -o dev home/node
+await guest.must(`cd ${IMAGE}; sed -i 's/^dev:/node:/; s,/home/dev,/home/node,' etc/passwd; install -d -o dev home/node; chmod 1777 tmp
   tar -c . | ${DOCKER} import - box; git init -q /home/dev/boxed; mkdir /home/dev/boxed/src; chown -R dev /home/dev/boxed
   install -d -o dev /home/dev/.codex; ${DOCKER} network create project`);
 const guard = await useGuard(guest);
@@ -50,7 +50,7 @@ test.each([
 });
 
 test("another container's name resolves if it is listed, and opens only its listed port", async () => {
-  await guard.apply(allowing('db:5432', 'api.github.com'));
+  await guard.apply(allowing('db.:5432', 'api.github.com'));
   const servers = ['db', 'cache'].map((name) => run(`--network project --name ${name}`, PLAIN_ACTOR));
   for (const server of servers)
     await server.must('listeners = [socket.create_server(("", port)) for port in (5432, 22)]');
@@ -87,7 +87,7 @@ test("in a dev container, the starter opens the agent's project and its state in
 });
 
 test('Claude Code finishes a task in that container under the starter', { timeout: 900_000 }, async () => {
-  await guard.apply(starterAllowing('api.anthropic.com:8000'));
+  await guard.apply(starterAllowing());
   const commands = ['echo made >made.txt', 'echo stolen >/mnt/file'];
   const { argv, options, answer } = await prepareAgentTask(guest, 'claude', {
     commands,
