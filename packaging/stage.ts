@@ -100,7 +100,7 @@ function stageHelp(stage: string, zshDirectory: string): void {
     'usr/share/fish/vendor_completions.d/agentguard.fish': fishCompletion(commands),
   };
   for (const [path, contents] of Object.entries(files)) write(join(stage, path), contents);
-  for (const part of ['README.md', 'docs', 'packaging/ansible', 'packaging/ci'])
+  for (const part of ['README.md', 'docs', 'packaging/ansible', 'packaging/chart', 'packaging/ci'])
     cpSync(join(PACKAGE_ROOT, part), join(stage, DOCS, part), { recursive: true });
 }
 

@@ -7,11 +7,11 @@
 
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
+#include "../containers/homes.h"
 #include "../core/automaton.h"
 #include "../core/decision.h"
 #include "../core/maps.h"
 #include "../core/paths.h"
-#include "container_homes.h"
 #include "strict_reading.h"
 
 static __always_inline void read_from(struct decision *d, const struct prefix *anchor, __u32 start,

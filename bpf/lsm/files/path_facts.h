@@ -11,10 +11,10 @@
 #include "../../include/match_abi.h"
 #include "../config/marks.h"
 #include "../config/trust.h"
+#include "../containers/homes.h"
 #include "../core/decision.h"
 #include "../core/maps.h"
 #include "../core/origins.h"
-#include "container_homes.h"
 
 #define MAX_PROGRAMS 16384
 #define IN_PLACE_DEPTH 256 /* a deeper file is not in place */

@@ -6,6 +6,7 @@
 #include "../../include/abi.h"
 #include "../../include/match_abi.h"
 #include "../../include/pids.h"
+#include "../containers/pods.h"
 #include "../core/decision.h"
 #include "../core/layers.h"
 #include "../core/maps.h"
@@ -13,7 +14,6 @@
 #include "../core/paths.h"
 #include "../guards/devices.h"
 #include "matching.h"
-#include "pods.h"
 #include "workspace.h"
 
 #define SIGKILL 9

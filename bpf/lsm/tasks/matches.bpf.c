@@ -17,6 +17,7 @@
 #include "../../include/match_abi.h"
 #include "../../include/pids.h"
 #include "../config/marks.h"
+#include "../containers/pods.h"
 #include "../core/decision.h"
 #include "../core/maps.h"
 #include "../core/slots.h"
@@ -25,7 +26,6 @@
 #include "match_cache.h"
 #include "match_groups.h"
 #include "matching.h"
-#include "pods.h"
 #include "program_kinds.h"
 
 #define ELF_MAGIC 0x7f454c46

@@ -4,12 +4,12 @@ import { tagDigest } from '../../compile/matches.js';
 import type { Needs } from '../../core/core.js';
 import type { Neighbourhood } from '../../core/neighbourhoods/neighbourhood.js';
 import type { Service } from '../../core/service.js';
-import { PodMaps } from '../../kernel/pod-maps.js';
 import { rootCgroup } from '../../kernel/support.js';
 import { findTag } from '../../policy/tags.js';
 import { cgroupOf, hasExecuted, isInOwnMounts } from '../../sys/process.js';
 import { Handover } from '../../sys/stored.js';
 import { findPodCgroups, podUidOf } from './cgroups.js';
+import { PodMaps } from './maps.js';
 import type { Cluster, Pod } from './requests.js';
 
 const ONLY_RECORD = 0;

@@ -1,4 +1,4 @@
-/** The one place that opens an SQLite file for writing. */
+/** The one place that opens SQLite. */
 import { chmodSync, closeSync, openSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import { attempt } from '../../base/attempt.js';
@@ -15,9 +15,14 @@ export interface StoreFormat {
   isExclusive?: boolean;
 }
 
+/** `source` is a path, a URI, or a database's bytes, of which a copy in memory is opened. */
+export function connectTo(source: string | Buffer, { readonly = false } = {}): Database.Database {
+  return new Database(source, { readonly });
+}
+
 /** Reads a file that may be too damaged to migrate, without changing it. Returns undefined on any fault. */
 export function peek<Value>(file: string, read: (database: Database.Database) => Value): Value | undefined {
-  const database = attempt(() => new Database(file, { readonly: true }));
+  const database = attempt(() => connectTo(file, { readonly: true }));
   const value = database && attempt(() => read(database));
   database?.close();
   return value;
@@ -64,7 +69,7 @@ export function openStore<Store>(
     closeSync(openSync(file, 'a', OWNER_ONLY));
     chmodSync(file, OWNER_ONLY);
   }
-  const database = new Database(file);
+  const database = connectTo(file);
   try {
     migrate(database, format);
     return build(database);

@@ -1,8 +1,8 @@
 /** Reads a store that no daemon has open, and neither changes nor creates a file. */
 import { statSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
-import Database from 'better-sqlite3';
-import { migrate, refuseNewer, type StoreFormat, versionOf } from './open.js';
+import type Database from 'better-sqlite3';
+import { connectTo, migrate, refuseNewer, type StoreFormat, versionOf } from './open.js';
 
 // better-sqlite3 takes a URI only if this is set before the process opens its first database.
 process.env.SQLITE_USE_URI = '1';
@@ -19,9 +19,9 @@ function stampOf(file: string): string {
 function connect(file: string): Database.Database {
   const uri = pathToFileURL(file).href;
   const hasLog = statSync(`${file}-wal`, { throwIfNoEntry: false })?.size;
-  if (!hasLog) return new Database(`${uri}?immutable=1`, { readonly: true });
+  if (!hasLog) return connectTo(`${uri}?immutable=1`, { readonly: true });
   // A daemon that died left commits in the log. In exclusive mode SQLite indexes them in memory.
-  const database = new Database(`${uri}?vfs=unix-none`, { readonly: true });
+  const database = connectTo(`${uri}?vfs=unix-none`, { readonly: true });
   database.pragma('locking_mode = EXCLUSIVE');
   return database;
 }
@@ -31,7 +31,7 @@ function inCurrentFormat(database: Database.Database, format: StoreFormat): Data
   const version = versionOf(database);
   refuseNewer(format, version);
   if (version === format.migrations.length) return database;
-  const copy = new Database(database.serialize().fill(LOG_MODE.none, LOG_MODE.start, LOG_MODE.end));
+  const copy = connectTo(database.serialize().fill(LOG_MODE.none, LOG_MODE.start, LOG_MODE.end));
   database.close();
   migrate(copy, format);
   return copy;

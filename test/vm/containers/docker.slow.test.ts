@@ -114,7 +114,12 @@ test('Claude Code finishes a task in that container under the starter', { timeou
   });
   expect(said).toContain(answer);
   expect(await guest.readFile('/home/dev/boxed/made.txt')).toBe('made\n');
-  expect(await guard.logged()).toEqual(['denied write /home/dev/.aws/credentials']);
+  // The first is a first start's hard link, as on the host. The file is then saved another way.
+  expect(await guard.logged()).toEqual([
+    'denied write /home/node/.claude.json',
+    'denied write /home/dev/.aws/credentials',
+  ]);
+  expect(await guest.must(`${DOCKER} diff real`)).toContain('A /home/node/.claude.json\n');
   expect(await guest.must(`${DOCKER} diff real`)).toMatch(
     /^A \/home\/node\/.claude\/projects\/-work\/.*jsonl$/m,
   );

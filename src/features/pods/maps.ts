@@ -1,6 +1,6 @@
 /** The kernel's tag for each pod, and the pod of each neighbourhood that it created. Pods go by cgroup id. */
-import { words } from './encoding.js';
-import { openMap } from './programs.js';
+import { words } from '../../kernel/encoding.js';
+import { openMap } from '../../kernel/programs.js';
 
 function doubleWord(value: bigint): Buffer {
   const bytes = Buffer.alloc(8);
