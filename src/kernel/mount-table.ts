@@ -6,7 +6,7 @@ import { attempt } from '../base/attempt.js';
 import { type Bytes, fromBytes } from '../base/bytes.js';
 import { addon } from '../sys/addon.js';
 import { MOUNTINFO, type Mount, parseMounts } from '../sys/mounts.js';
-import { isInOwnMounts, linkOf } from '../sys/process.js';
+import { isInOwnMounts, linkOf, tableOf } from '../sys/process.js';
 import { fitsPrefix, isWithin } from '../sys/real-path.js';
 import { words } from './encoding.js';
 import { isNfs, NfsRoots } from './nfs-roots.js';
@@ -17,6 +17,8 @@ import type { Task } from './task-list.js';
 const SHARED_FILE_SYSTEMS: Record<string, number> = { proc: FS_PROC, sysfs: FS_SYS };
 const CONTAINER_ROOT_TYPE = /^(overlay|fuse)/;
 const MEMORY_TYPES = ['tmpfs', 'ramfs', 'devpts'];
+/** Of a container. That is some thousands of mounts. */
+const MAX_MOUNTINFO_BYTES = 1 << 20;
 
 /** A mount whose paths are too long for the kernel's table is left out, so its files stay unplaced. */
 function byFileSystem(mounts: Mount[]): Map<number, Mount[]> {
@@ -40,7 +42,7 @@ function placeUnder({ root, point }: Mount, path: Bytes): Bytes {
 }
 
 function mountsOf(pid: number): Mount[] {
-  return parseMounts(attempt(() => readFileSync(`/proc/${pid}/mountinfo`, 'latin1')) ?? '');
+  return parseMounts(tableOf(pid, 'mountinfo', MAX_MOUNTINFO_BYTES));
 }
 
 export class MountTable {

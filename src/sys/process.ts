@@ -1,5 +1,5 @@
 /** What /proc says of a running process. It may have ended, so each answer may be missing. */
-import { readFileSync, readlinkSync, statSync } from 'node:fs';
+import { closeSync, openSync, readFileSync, readlinkSync, readSync, statSync } from 'node:fs';
 import { attempt } from '../base/attempt.js';
 import type { Bytes } from '../base/bytes.js';
 import { kernelDeviceOf } from './mounts.js';
@@ -13,6 +13,20 @@ const NO_LOGIN = 0xffff_ffff;
 /** Reads a link in /proc/PID, without " (deleted)", so that an upgraded program keeps its name. */
 export function linkOf(pid: number, name: string): Bytes | undefined {
   return attempt(() => readlinkSync(`/proc/${pid}/${name}`, 'latin1'))?.replace(/ \(deleted\)$/, '');
+}
+
+/** Reads a table that the process's user can make as long as they like. Past `most` bytes it counts as empty. */
+export function tableOf(pid: number, name: string, most: number): Bytes {
+  const descriptor = attempt(() => openSync(`/proc/${pid}/${name}`, 'r'));
+  if (descriptor === undefined) return '';
+  const bytes = Buffer.allocUnsafe(most + 1);
+  let [length, added] = [0, 0];
+  do {
+    added = attempt(() => readSync(descriptor, bytes, length, bytes.length - length, null)) ?? 0;
+    length += added;
+  } while (added > 0 && length <= most);
+  closeSync(descriptor);
+  return length > most ? '' : bytes.toString('latin1', 0, length);
 }
 
 export function cgroupOf(pid: number): Bytes | undefined {

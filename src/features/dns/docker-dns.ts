@@ -1,13 +1,16 @@
 /** Reaches Docker's DNS server, which knows the other containers' names and answers only inside a container. */
 import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
-import { closeSync, fstatSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, fstatSync, openSync } from 'node:fs';
 import { attempt } from '../../base/attempt.js';
 import { addon } from '../../sys/addon.js';
+import { tableOf } from '../../sys/process.js';
 import { FAIL_OVER_MS } from './resolver/limits.js';
 import type { Route } from './resolver/protocol.js';
 
 const SERVER = { address: '127.0.0.11', port: 53 };
+/** A route takes 128. */
+const MAX_ROUTES_BYTES = 8192;
 
 /** Reads /proc/PID/net/route, whose addresses are in the machine's byte order. */
 export function parseRoutes(text: string): Route[] {
@@ -24,7 +27,7 @@ export function parseRoutes(text: string): Route[] {
 }
 
 export function routesOf(pid: number): Route[] {
-  return parseRoutes(attempt(() => readFileSync(`/proc/${pid}/net/route`, 'latin1')) ?? '');
+  return parseRoutes(tableOf(pid, 'net/route', MAX_ROUTES_BYTES));
 }
 
 function socketIn(pid: number, network: number): number | undefined {
