@@ -10,7 +10,7 @@ clients=(python3-requests)
 compilers=(tcc gfortran nasm yasm bison flex byacc ocaml-nox sassc cython3)
 builders=(autoconf ccache cmake entr meson ninja-build ocaml-dune rake scons)
 testers=(bats phpunit python3-pytest ruby-rspec)
-dev_tools=(clangd-16 cppcheck gdb mercurial pre-commit protobuf-compiler python3-pylsp quilt)
+dev_tools=(clang-16 clangd-16 cppcheck gdb mercurial pre-commit protobuf-compiler python3-pylsp quilt)
 copiers=(aria2 borgbackup httrack lftp p7zip-full rclone rdiff-backup unison wget)
 other_programs=(
   ansible-core gawk gnuplot-nox graphviz imagemagick jq less logrotate man-db moreutils nano parallel

@@ -5,6 +5,11 @@
  */
 #pragma once
 
+/* From version 21, clang warns of each BPF_CORE_READ() of a const field, with an older libbpf. */
+#if __has_warning("-Wdefault-const-init-var-unsafe")
+#pragma clang diagnostic ignored "-Wdefault-const-init-var-unsafe"
+#endif
+
 #include <stdbool.h>
 #include <linux/types.h>
 #include <linux/bpf.h>
