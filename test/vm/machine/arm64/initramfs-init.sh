@@ -16,6 +16,7 @@ mount -t ext4 "$(realpath /disks/root)" /root
 cd /root
 
 if [ -d debootstrap ]; then
+  # shellcheck disable=SC2016 # The inner shell expands it.
   PATH=/usr/sbin:/usr/bin /bin/chroot . sh -ec '/debootstrap/debootstrap --second-stage
     for user in dev other; do useradd --create-home --shell /bin/bash $user; done'
   sync
