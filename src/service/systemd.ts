@@ -13,7 +13,7 @@ import { dirname } from 'node:path';
 import { attempt } from '../base/attempt.js';
 import { Refusal } from '../control/protocol.js';
 import { DAEMON_UNIT, READY_UNIT, UNIT_DIRECTORY, UNIT_FILES } from '../sys/locations.js';
-import { runProgram } from '../sys/spawn.js';
+import { complaintOf, runProgram } from '../sys/spawn.js';
 import { prepareFile, syncDirectory } from '../sys/stored.js';
 import { fitsUnit, type Runtime, type Unit, unitsFor } from './units.js';
 
@@ -27,11 +27,7 @@ async function systemctl(...words: string[]): Promise<string> {
     const env = { PATH: '/usr/sbin:/usr/bin:/sbin:/bin' };
     return String((await runProgram('systemctl', words, { env })).stdout).trim();
   } catch (error) {
-    const { stderr, message } = error as Error & { stderr?: Buffer };
-    throw new Refusal(
-      'cannot',
-      `"systemctl ${words.join(' ')}" failed: ${stderr?.toString().trim() || message}`,
-    );
+    throw new Refusal('cannot', `"systemctl ${words.join(' ')}" failed: ${complaintOf(error)}`);
   }
 }
 

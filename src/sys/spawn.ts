@@ -37,3 +37,9 @@ export function runProgram(
   running.child.stdin?.on('error', () => {}).end(input);
   return running;
 }
+
+/** What a program that `runProgram` rejected for said, or else why it could not be run. */
+export function complaintOf(error: unknown): string {
+  const { stderr, message } = error as Error & { stderr?: Buffer };
+  return stderr?.toString().trim() || message;
+}

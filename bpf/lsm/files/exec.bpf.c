@@ -12,7 +12,6 @@
 
 #include "../../include/kernel.h"
 #include "../../include/abi.h"
-#include "../../include/pids.h"
 #include "../core/approvals.h"
 #include "../core/decision.h"
 #include "../core/maps.h"

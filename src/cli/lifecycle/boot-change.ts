@@ -6,7 +6,7 @@ import { printable } from '../../policy/diagnostics.js';
 import { type Change, makeFix, planFix, planUndo, storedFix, undoFix } from '../../service/boot/change.js';
 import { type BootLoader, findBootLoader, type System } from '../../service/boot/loaders.js';
 import { STATE_DIRECTORY } from '../../sys/locations.js';
-import { runProgram, SYSTEM_PATH } from '../../sys/spawn.js';
+import { complaintOf, runProgram, SYSTEM_PATH } from '../../sys/spawn.js';
 import { CommandError, EXIT } from '../exit.js';
 import { paint } from '../output.js';
 import { requireRoot } from '../privilege.js';
@@ -18,9 +18,7 @@ const THIS_SYSTEM: System = {
     try {
       return String((await runProgram(program, args, { env: { PATH: SYSTEM_PATH } })).stdout);
     } catch (error) {
-      const { stderr, message } = error as Error & { stderr?: Buffer };
-      const reason = stderr?.toString().trim() || message;
-      throw new CommandError(`${program} failed, so nothing was changed: ${reason}`, EXIT.cannot);
+      throw new CommandError(`${program} failed, so nothing was changed: ${complaintOf(error)}`, EXIT.cannot);
     }
   },
 };

@@ -22,7 +22,7 @@ export function parseRoutes(text: string): Route[] {
     .map(([, network, gateway, , , , , mask]) => ({
       network: bytesOf(network),
       gateway: bytesOf(gateway),
-      mask: bytesOf(mask),
+      prefixLength: Math.clz32(~Buffer.from(bytesOf(mask)).readUInt32BE()),
     }));
 }
 

@@ -80,7 +80,7 @@ export interface ResolverSettings {
 export type Verdict = 'proceed' | 'refuse' | 'fail';
 /** An intercepted name is answered with this address. It is still looked up, for its other ports. */
 export type StandIn = { address: string };
-export type Route = Record<'network' | 'mask' | 'gateway', number[]>;
+export type Route = { network: number[]; prefixLength: number; gateway: number[] };
 /** A query may go on: with a stand-in, to other servers than the host's, or, given its `routes`, first to Docker's. */
 export type Leave = { standIn?: StandIn; upstreams?: string[]; routes?: Route[] };
 

@@ -2,7 +2,7 @@
  * Looks up another container's name. Where the network is not Docker's, the agent itself could answer in the
  * server's place. So an answer counts only for addresses on the container's own link, less its gateway.
  */
-import { parseAddress } from '../../../base/address.js';
+import { inNetwork, parseAddress } from '../../../base/address.js';
 import { addressesOf, followChain } from './chain.js';
 import type { Outcome } from './look-up.js';
 import { FLAG, RCODE } from './message.js';
@@ -10,15 +10,11 @@ import type { Route } from './protocol.js';
 import { type Lookup, writeQuery } from './query.js';
 import { readMessage } from './read-message.js';
 
-export function isSibling(text: string, routes: Route[]): boolean {
+function isSibling(text: string, routes: Route[]): boolean {
   const address = parseAddress(text) ?? [];
-  const isOnLink = ({ network, mask, gateway }: Route): boolean =>
-    !gateway.some(Boolean) &&
-    mask.some(Boolean) &&
-    address.every((byte, at) => (byte & (mask[at] ?? 0)) === network[at]);
-  return (
-    address.length === 4 && routes.some(isOnLink) && !routes.some(({ gateway }) => gateway.join('.') === text)
-  );
+  const isOnLink = ({ network, prefixLength, gateway }: Route): boolean =>
+    !gateway.some(Boolean) && prefixLength > 0 && inNetwork(address, network, prefixLength);
+  return routes.some(isOnLink) && !routes.some(({ gateway }) => gateway.join('.') === text);
 }
 
 export async function lookUpSibling(

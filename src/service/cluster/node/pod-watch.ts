@@ -7,7 +7,7 @@ import { createInterface } from 'node:readline';
 import { json, text } from 'node:stream/consumers';
 import type { Pod } from '../../../features/pods/requests.js';
 
-export const TAG_LABEL = 'agentguard/tag';
+const TAG_LABEL = 'agentguard/tag';
 
 /** The server ends a watch after this long. A connection that is silent for twice that is dead. */
 const WATCH_SECONDS = 120;
@@ -20,10 +20,10 @@ interface Described {
   };
 }
 
-export type Ask = (query: Record<string, string>, as: string) => Promise<IncomingMessage>;
+type Ask = (query: Record<string, string>, as: string) => Promise<IncomingMessage>;
 
 /** Asks for metadata alone, since a pod's spec can hold secrets. The token is read anew, since it rotates. */
-export const askApi: Ask = async (query, as) => {
+const askApi: Ask = async (query, as) => {
   const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port, NODE_NAME } = process.env;
   const request = get({
     ...{ host, port, ca: readFileSync(`${ACCOUNT}/ca.crt`), timeout: 2000 * WATCH_SECONDS },
